@@ -1,0 +1,9 @@
+from .bayes import LinearBayes, QuadraticBayes
+from .capture import Capture
+from .errors import InputError, InputWarning
+from .filters import GaborBank, gaussian
+from .light import Light
+from .moments import covariance
+from .stereo import recover
+from .surface import Surface
+from .runtime import get_threads, set_threads

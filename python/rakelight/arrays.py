@@ -1,0 +1,108 @@
+"""Whatever users pass as an array, made ready for the core."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import limits
+from .errors import InputError, choice, positive
+
+Floats: TypeAlias = NDArray[np.float32]
+Doubles: TypeAlias = NDArray[np.float64]
+Mask: TypeAlias = NDArray[np.bool_]
+Labels: TypeAlias = NDArray[np.int16]
+Bytes: TypeAlias = NDArray[np.uint8]
+Array: TypeAlias = NDArray[Any]
+Encoding: TypeAlias = tuple[float, bool]
+"""The white level, and whether the response is sRGB."""
+
+RESPONSES = ("linear", "srgb")
+_LAYOUTS = {1: "(N,)", 2: "(rows, columns)", 3: "(photographs, rows, columns)"}
+_STORED = tuple(map(np.dtype, "BHfd"))
+
+
+def real(values: ArrayLike, name: str, ndim: int) -> Array:
+    """A non-empty array of real numbers, not copied."""
+    try:
+        array = np.asarray(values)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{name} must be one array, with parts of equal size: {error}") from None
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name} must hold real numbers, not {array.dtype}")
+    if array.ndim != ndim:
+        colour = array.ndim == ndim + 1 and array.shape[-1] in (3, 4)
+        hint = "; reduce colour to one channel, as load_image does" if colour else ""
+        raise InputError(f"{name} has shape {array.shape}, and must be {_LAYOUTS[ndim]}{hint}")
+    if not array.size:
+        raise InputError(f"{name} is empty: its shape is {array.shape}")
+    return array
+
+
+def packed(array: Array, dtype: DTypeLike = np.float32) -> Array:
+    """Row-major, aligned and of `dtype`; copied only if it is not."""
+    if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
+        return array
+    result = empty(array.shape, dtype)
+    with np.errstate(over="ignore"):
+        np.copyto(result, array, casting="unsafe")
+    return result
+
+
+def empty(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Array:
+    limits.check_memory(math.prod(shape) * np.dtype(dtype).itemsize, "the result")
+    return np.empty(shape, dtype)
+
+
+def stored_type(array: Array) -> np.dtype[Any]:
+    """The type that the core reads `array` in: its own if it is uint8, uint16 or a float."""
+    native = array.dtype.newbyteorder("=")
+    return native if native in _STORED else np.dtype(np.float32)
+
+
+def encoding_of(dtype: np.dtype[Any], response: str = "linear", white_level: float | None = None) -> Encoding:
+    if white_level is None:
+        white_level = float(np.iinfo(dtype).max) if dtype.kind == "u" else 1.0
+    return positive("white_level", white_level), choice("response", response, RESPONSES) == "srgb"
+
+
+def image_argument(
+    image: ArrayLike, response: str = "linear", white_level: float | None = None
+) -> tuple[Array, Encoding]:
+    """One image as the core takes it. The core follows strides, so a mapped file stays on disk."""
+    array = real(image, "the image", 2)
+    limits.check_pixels(*array.shape)
+    dtype = stored_type(array)
+    if array.dtype != dtype or not array.flags.aligned:
+        array = packed(array, dtype)
+    return array, encoding_of(dtype, response, white_level)
+
+
+def finite_plane(values: ArrayLike, name: str, shape: tuple[int, ...] | None = None) -> Floats:
+    plane = packed(real(values, name, 2))
+    if shape is not None and plane.shape != shape:
+        raise InputError(f"{name} has shape {plane.shape}, and {shape} is needed")
+    if not max(-plane.min(), plane.max()) < 1e15:
+        raise InputError(f"{name} holds values that are not finite; set them to 0 and mask them out")
+    return plane
+
+
+def mask_of(mask: ArrayLike | None, shape: tuple[int, ...]) -> Mask | None:
+    """True inside; None where there is no mask or it covers everything."""
+    if mask is None:
+        return None
+    inside = packed(real(mask, "the mask", 2) > 0, np.bool_)
+    if inside.shape != shape:
+        raise InputError(f"the mask has shape {inside.shape}, and the images have {shape}")
+    if not inside.any():
+        raise InputError("the mask leaves no pixel; it must be true, or white, on the sample")
+    return None if inside.all() else inside
+
+
+def bounds(mask: Mask) -> tuple[slice, slice]:
+    """The smallest rectangle around a mask."""
+    rows, cols = np.flatnonzero(mask.any(1)), np.flatnonzero(mask.any(0))
+    return slice(rows[0], rows[-1] + 1), slice(cols[0], cols[-1] + 1)

@@ -1,0 +1,65 @@
+"""What bad input raises, and the checks of plain arguments."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from ._core import InputError
+
+__all__ = ["InputError", "InputWarning", "about", "choice", "instance", "number", "positive", "warn"]
+
+T = TypeVar("T")
+
+
+class InputWarning(UserWarning):
+    """Part of the input was left out or mended. The message says which."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, InputWarning, stacklevel=3)
+
+
+@contextmanager
+def about(subject: object) -> Iterator[None]:
+    """Puts `subject`, such as a file or a class, at the head of any refusal within."""
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(str(subject)):
+            raise
+        raise InputError(f"{subject}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{error.filename or subject}: {error.strerror or error}") from None
+
+
+def choice(name: str, value: object, allowed: Sequence[str]) -> str:
+    if not isinstance(value, str) or value not in allowed:
+        raise InputError(f"{name} is {value!r}; choose from {', '.join(map(repr, allowed))}")
+    return value
+
+
+def instance(name: str, value: object, kind: type[T]) -> T:
+    if not isinstance(value, kind):
+        raise InputError(f"{name} must be a rakelight.{kind.__name__}, not {type(value).__name__}")
+    return value
+
+
+def number(name: str, value: Any) -> float:
+    try:
+        result = float(value)
+    except (TypeError, ValueError, OverflowError):
+        result = math.nan
+    if not math.isfinite(result):
+        raise InputError(f"{name} is {value!r}, and must be a finite number")
+    return result
+
+
+def positive(name: str, value: Any) -> float:
+    result = number(name, value)
+    if not 1e-30 < result < 1e30:
+        raise InputError(f"{name} is {value!r}, and must be above 0 and of an ordinary size")
+    return result

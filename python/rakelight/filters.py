@@ -1,0 +1,63 @@
+"""The Gabor bank and the Gaussian filter."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _core, limits
+from .arrays import Floats, empty, image_argument, real
+from .errors import choice, number
+
+
+@dataclass(frozen=True)
+class GaborBank:
+    """Quadrature Gabor filters, each followed by its magnitude and a Gaussian (thesis 5.4 and 5.5).
+
+    `frequencies` are in cycles per pixel and `orientations` in degrees, counter-clockwise from +x. The
+    bandwidths are at half the peak, in octaves and degrees. `smoothing` is the Gaussian's sigma in pixels.
+    """
+
+    frequencies: Sequence[float] = (25 / 512, 50 / 512, 100 / 512)
+    orientations: Sequence[float] = (0, 45, 90, 135)
+    bandwidth: float = 1.0
+    angular_bandwidth: float = 45.0
+    smoothing: float = 12.0
+    border: str = "reflect"
+
+    def __post_init__(self) -> None:
+        for name in "frequencies", "orientations":
+            values = real(np.atleast_1d(getattr(self, name)), name, 1)
+            object.__setattr__(self, name, tuple(values.astype(float).tolist()))
+        self._compiled()
+
+    def __len__(self) -> int:
+        return len(self.frequencies) * len(self.orientations)
+
+    def features(self, image: ArrayLike) -> Floats:
+        """(channels, H, W): every orientation of the first frequency, then of the next."""
+        argument = image_argument(image)
+        out = empty((len(self), *argument[0].shape))
+        self._compiled().features(argument, out)
+        return out
+
+    def _compiled(self) -> _core.GaborBank:
+        return _core.GaborBank(
+            self.frequencies,
+            self.orientations,
+            (number("bandwidth", self.bandwidth), number("angular_bandwidth", self.angular_bandwidth)),
+            number("smoothing", self.smoothing),
+            choice("border", self.border, ("reflect", "wrap")) == "wrap",
+        )
+
+
+def gaussian(image: ArrayLike, sigma: float) -> Floats:
+    """`image` smoothed by a Gaussian of `sigma` pixels, with a mirrored border."""
+    argument = image_argument(image)
+    limits.check_memory(9 * argument[0].size, "the Gaussian filter")
+    out = empty(argument[0].shape)
+    _core.gaussian(argument, number("sigma", sigma), out)
+    return out

@@ -1,0 +1,161 @@
+"""Arrays as 8-bit RGB pictures to look at: tones, class colours, legends and sheets. No matplotlib."""
+
+from __future__ import annotations
+
+import colorsys
+import io
+from collections.abc import Sequence
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .arrays import Array, Bytes, Labels, Mask
+from .light import Light
+
+if TYPE_CHECKING:
+    from PIL import ImageFont
+
+TOP_LEFT = Light(135, 55)
+"""Where the eye expects a light to be, so that bumps look like bumps."""
+NONE_OF_THESE = "none of these"
+_NONE_COLOUR = (230, 20, 30)
+# No red among these: that is for "none of these".
+_FIRST_COLOURS = "0072b2 e69f00 009e73 cc79a7 56b4e9 f0e442 7b3294 8c6d31 a6d854 1b3a6b 66f0d8 f5c9b0"
+_HEAT = np.array([(0, 0, 4), (87, 16, 110), (188, 55, 84), (249, 142, 9), (252, 255, 164)])
+_BALANCED = np.array([(5, 48, 97), (67, 147, 195), (247, 247, 247), (214, 96, 77), (103, 0, 31)])
+_PAPER, _INK = (255, 255, 255), (20, 20, 20)
+
+
+def _sampled(values: Array, mask: Mask | None) -> Array:
+    step = max(1, int(np.sqrt(values.size / 40_000)))
+    sample = values[::step, ::step] if mask is None else values[::step, ::step][mask[::step, ::step]]
+    sample = sample[np.isfinite(sample)]
+    return sample if sample.size else np.zeros(1)
+
+
+def levels(values: Array, low: float, high: float) -> Bytes:
+    """`low` to `high` as 0 to 255."""
+    scaled = (values - np.float32(low)) * np.float32(255 / max(high - low, 1e-30)) + np.float32(0.5)
+    return np.fmin(np.fmax(scaled, 0, out=scaled), 255, out=scaled).astype(np.uint8)
+
+
+def tones(linear: Array, white: float | None = None) -> Bytes:
+    """One channel of a linear image, encoded for a screen. By default its own highlights are white."""
+    white = float(np.percentile(_sampled(linear, None), 99.5)) if white is None else white
+    return levels(np.sqrt(np.fmax(linear, 0, dtype=np.float32)), 0, max(white, 0) ** 0.5)
+
+
+def grey(linear: Array, white: float | None = None) -> Bytes:
+    return np.repeat(tones(linear, white)[..., None], 3, -1)
+
+
+def _ramp(index: Bytes, stops: Array) -> Bytes:
+    at = np.linspace(0, 255, len(stops))
+    return np.stack([np.interp(np.arange(256), at, c) for c in stops.T], -1).astype(np.uint8).take(index, 0)
+
+
+def heat(values: Array, top: float) -> Bytes:
+    """Black at 0 to pale yellow at `top`."""
+    return _ramp(levels(values, 0, top), _HEAT)
+
+
+def signed(values: Array, mask: Mask | None = None) -> tuple[Bytes, float]:
+    """Blue below 0 and red above, and the value at which the colours end."""
+    reach = float(np.percentile(abs(_sampled(values, mask)), 99.5))
+    return _ramp(levels(values, -reach, reach), _BALANCED), reach
+
+
+def palette(count: int) -> Bytes:
+    """(count + 1, 3): a colour for each class, then the one that label -1 finds."""
+    colours = [tuple(bytes.fromhex(code)) for code in _FIRST_COLOURS.split()][:count]
+    for k in range(len(colours), count):
+        hue = 0.08 + 0.8 * (k * 0.618034 % 1)
+        colours.append(tuple(int(255 * c) for c in colorsys.hsv_to_rgb(hue, 0.4 + k % 3 / 4, 0.6 + k % 2 / 3)))
+    return np.array([*colours, _NONE_COLOUR], np.uint8)
+
+
+def class_map(labels: Labels, count: int, image: Array | None = None) -> Bytes:
+    """Each class in its colour, over a linear `image` if one is given."""
+    if image is None:
+        return palette(count).take(labels, 0)
+    blends = (0.42 * palette(count)[:, None] + 0.58 * np.arange(256)[:, None]).astype(np.uint8)
+    return blends.reshape(-1, 3).take(labels.astype(np.int32) * 256 + tones(image), 0)
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    """DejaVu Sans, which covers most scripts, from matplotlib's files and without its import."""
+    from PIL import ImageFont
+
+    spec = find_spec("matplotlib")
+    assert spec and spec.origin
+    return ImageFont.truetype(Path(spec.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf", size)
+
+
+def _flowed(items: Sequence[tuple[str, Sequence[int] | None]], width: int, size: int) -> Bytes:
+    """Texts, each with or without a swatch, set in lines of `width` pixels."""
+    from PIL import Image, ImageDraw
+
+    font, line, x, y, placed = _font(size), size * 3 // 2, size // 2, size // 3, []
+    for text, colour in items:
+        text = " ".join(text.split())[:200]
+        length = int(font.getlength(text)) + (line if colour is not None else 0)
+        if x > size and x + length > width:
+            x, y = size // 2, y + line
+        placed.append((x, y, text, colour))
+        x += length + (size if colour is not None else size // 3)
+    canvas = Image.new("RGB", (width, y + line), _PAPER)
+    draw = ImageDraw.Draw(canvas)
+    for x, y, text, colour in placed:
+        if colour is not None:
+            draw.rectangle((x, y + 1, x + size, y + size + 1), tuple(colour))
+        draw.text((x + (line if colour is not None else 0), y), text, _INK, font)
+    return np.asarray(canvas)
+
+
+def _text_size(width: int) -> int:
+    return int(np.clip(width // 70, 13, 96))
+
+
+def with_legend(picture: Bytes, names: Sequence[str], shown: Sequence[int]) -> Bytes:
+    """`picture` above the colours and names of the labels in `shown`."""
+    colours, names = palette(len(names)), [*names, NONE_OF_THESE]
+    width = picture.shape[1]
+    return np.vstack([picture, _flowed([(names[k], colours[k].tolist()) for k in shown], width, _text_size(width))])
+
+
+def resized(picture: Bytes, longest: int) -> Bytes:
+    from PIL import Image
+
+    scale = longest / max(picture.shape[:2])
+    size = (max(1, round(picture.shape[1] * scale)), max(1, round(picture.shape[0] * scale)))
+    return np.asarray(Image.fromarray(picture).resize(size, reducing_gap=2))
+
+
+def sheet(panels: Sequence[tuple[str, Bytes]], columns: int, longest: int = 480) -> Bytes:
+    """Titled pictures in a grid, each scaled to `longest` pixels."""
+    pictures = [resized(picture, longest) for _, picture in panels]
+    width = max(min(longest, 240), *(picture.shape[1] for picture in pictures))
+    size = 15 if longest >= 300 else 11
+    titles = [_flowed([(word, None) for word in title.split()], width, size) for title, _ in panels]
+    head, body, gap = max(map(len, titles)), max(map(len, pictures)), 8
+    rows = -(-len(panels) // columns)
+    page = np.full((rows * (head + body + gap) + gap, columns * (width + gap) + gap, 3), 255, np.uint8)
+    for k, (title, picture) in enumerate(zip(titles, pictures, strict=True)):
+        top, left = k // columns * (head + body + gap) + head, k % columns * (width + gap) + gap
+        page[top - len(title) : top, left : left + width] = title
+        page[top : top + len(picture), left : left + picture.shape[1]] = picture
+    return page
+
+
+def png(picture: Bytes, longest: int = 1024) -> bytes:
+    """For a notebook or a page, no larger than `longest`."""
+    from PIL import Image
+
+    file = io.BytesIO()
+    small = resized(picture, longest) if max(picture.shape[:2]) > longest else picture
+    Image.fromarray(small).save(file, "PNG", compress_level=3)
+    return file.getvalue()

@@ -1,0 +1,59 @@
+"""Photometric stereo."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from . import _core
+from .arrays import empty
+from .capture import Capture
+from .errors import choice, instance
+from .surface import Surface
+
+METHODS = ("robust", "least_squares", "simple")
+_FLATTEN_NODES = 12
+
+
+def recover(
+    capture: Capture, method: str = "robust", *, flatten: bool = False, estimate_gains: bool = True
+) -> Surface:
+    """The surface that the photographs show.
+
+    "robust" sets shadows, highlights and saturated samples aside and, from six lights, finds odd lamps.
+    "least_squares" weighs all samples alike. "simple" is the thesis's closed form for three lights.
+    `flatten` divides out each photograph's slow trend; use it only on a sample known to be flat.
+    """
+    instance("the capture", capture, Capture)
+    choice("method", method, METHODS)
+    if flatten:
+        capture = _flattened(capture)
+    vectors, gains = capture._vectors, [1.0] * len(capture)
+    if method == "robust" and estimate_gains and len(capture) > 3:
+        gains = _core.lamp_gains(capture._stack, vectors, capture.mask)
+        vectors = vectors * np.array(gains, np.float32)[:, None]
+    fields = empty((3 if len(capture) == 3 else 4, *capture.shape))
+    valid = np.empty((fields[0].size + 15) // 16, np.uint16)
+    _core.recover(capture._stack, vectors, capture.mask, method, fields, valid)
+    return Surface._of(
+        p=fields[0],
+        q=fields[1],
+        albedo=fields[2],
+        mask=capture.mask,
+        pixel_size=capture.pixel_size,
+        lights=capture.lights,
+        gains=tuple(gains),
+        response=capture.response,
+        _valid_bits=valid,
+        _residual=fields[3] if len(fields) > 3 else None,
+    )
+
+
+def as_surface(source: Capture | Surface, method: str = "robust") -> Surface:
+    return source if isinstance(source, Surface) else recover(source, method)
+
+
+def _flattened(capture: Capture) -> Capture:
+    """Makes each photograph, on the large scale, as bright as a level plane under its light."""
+    trend = _core.lighting_trend(capture._stack, capture.mask, _FLATTEN_NODES)
+    albedo = trend / np.maximum(capture._vectors[:, 2], 0.05)[:, None, None]
+    return capture._divided_by(albedo / np.median(albedo))

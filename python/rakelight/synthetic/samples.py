@@ -1,0 +1,96 @@
+"""A piece of a simulated material, and photographs of it."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from .. import _core, limits
+from ..arrays import Floats, empty, packed
+from ..capture import Capture
+from ..errors import InputError, choice, number
+from ..filters import gaussian
+from ..light import Light, LightLike, as_light, as_lights
+from ..surface import Surface
+from .materials import MATERIALS
+from .reliefs import clouds
+
+THESIS_LIGHTS = (Light(0, 45), Light(90, 45), Light(180, 45))
+_SMALLEST_TILE = 256
+
+
+@dataclass(frozen=True)
+class Camera:
+    """What a photograph has beyond Lambert's law, cast shadows and the material's gloss."""
+
+    bounce: float = 0.45
+    """The share of nearby light that a vertical facet receives."""
+    blur: float = 0.65
+    """The lens's Gaussian, in pixels."""
+    noise: float = 0.006
+    """Shot noise at white."""
+    flicker: float = 0.01
+    """The standard deviation of the lamp's brightness."""
+    shininess: float = 24.0
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A periodic tile of height and albedo, lying turned by `rotation`, of which `size` pixels are in view."""
+
+    height: Floats = field(repr=False)
+    albedo: Floats = field(repr=False)
+    gloss: float
+    size: int
+    seed: int
+    rotation: float = 0.0
+    camera: Camera = field(default_factory=Camera)
+    surface: Surface = field(init=False, repr=False)
+    """The truth."""
+
+    def __post_init__(self) -> None:
+        height, albedo = empty((2, self.size, self.size))
+        for tile, view in (self.height, height), (self.albedo, albedo):
+            if self.rotation:
+                _core.turn(packed(tile), number("rotation", self.rotation), True, view)
+            else:
+                margin = (len(tile) - self.size) // 2
+                view[:] = tile[margin : margin + self.size, margin : margin + self.size]
+        object.__setattr__(self, "surface", Surface.from_height(height, albedo))
+
+    def turned(self, degrees: float) -> Sample:
+        """The piece turned counter-clockwise, before it is lit."""
+        return replace(self, rotation=self.rotation + degrees)
+
+    def photograph(self, light: LightLike) -> Floats:
+        """Linear, mostly within 0 to 1. The same piece and light give the same noise."""
+        light, camera, out = as_light(light), self.camera, empty(self.surface.shape)
+        seed = zlib.crc32(f"{self.seed} {self.rotation:.3f} {light.tilt:.3f} {light.slant:.3f}".encode())
+        settings = (self.gloss, camera.shininess, camera.bounce, camera.blur, camera.noise)
+        _core.photograph(self.surface._fields, self.surface._relief, light.xyz, settings, seed, out)
+        out *= np.float32(np.random.default_rng(seed).normal(1, camera.flicker))
+        return out
+
+    def capture(self, lights: Iterable[LightLike] = THESIS_LIGHTS) -> Capture:
+        lights = as_lights(lights)
+        return Capture([self.photograph(light) for light in lights], lights)
+
+
+def sample(name: str, seed: int = 0, size: int = 512, camera: Camera | None = None) -> Sample:
+    """A piece of one of `MATERIALS`. Each seed is another piece, a little different in depth and shade."""
+    material = MATERIALS[choice("the material", name, list(MATERIALS))]
+    if size < 16 or seed < 0:
+        raise InputError(f"size is {size} and seed is {seed}; they must be at least 16 and 0")
+    limits.check_memory(64 * size**2, "the simulation")
+    seed = zlib.crc32(f"{name} {seed}".encode())
+    rng, side = np.random.default_rng(seed), max(size, _SMALLEST_TILE)
+    # Real edges are not as sharp as a pixel. Padding keeps the tile periodic.
+    height = gaussian(np.pad(material.relief(rng, side, *material.shape), 4, "wrap"), 0.75)[4:-4, 4:-4]
+    rough = Surface.from_height(height)
+    depth, shade = rng.normal(1, 0.03, 2).tolist()
+    height = height * (depth * material.aasr * 2 / (abs(rough.p).mean() + abs(rough.q).mean()))
+    albedo = 0.68 * shade * np.exp(material.stain * clouds(rng, side, material.stain_size))
+    return Sample(height, packed(np.minimum(albedo, 1)), material.gloss, size, seed, camera=camera or Camera())

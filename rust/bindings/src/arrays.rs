@@ -1,0 +1,98 @@
+//! NumPy arrays as the core's borrowed types.
+
+use ndarray::{ArrayView, ArrayViewMut, Dimension};
+use numpy::prelude::*;
+use numpy::{Element, PyReadonlyArray, PyReadonlyArray2, PyReadwriteArray, PyReadwriteArrayDyn};
+use pyo3::prelude::*;
+use rakelight_core::capture::{Encoding, Image, Pixels, Response};
+use rakelight_core::surface::Surface;
+use rakelight_core::{Border, Error, View};
+
+use crate::runtime::{InputError, refusal};
+
+pub type PlaneArg<'py> = PyReadonlyArray2<'py, f32>;
+pub type MaskArg<'py> = Option<PyReadonlyArray2<'py, bool>>;
+pub type Out<'py, T = f32> = PyReadwriteArrayDyn<'py, T>;
+
+fn expect_aligned(aligned: bool) -> PyResult<()> {
+    if aligned { Ok(()) } else { Err(InputError::new_err("the array is not aligned in memory")) }
+}
+
+/// With any strides. `as_array` alone does not check the alignment.
+pub fn strided<'a, T: Element, D: Dimension>(array: &'a PyReadonlyArray<T, D>) -> PyResult<ArrayView<'a, T, D>> {
+    expect_aligned(array.is_aligned())?;
+    Ok(array.as_array())
+}
+
+/// In row-major order. `as_slice` alone would accept Fortran order.
+pub fn flat<'a, T: Element, D: Dimension>(array: &'a PyReadonlyArray<T, D>) -> PyResult<&'a [T]> {
+    strided(array)?.to_slice().ok_or_else(|| refusal(Error::Layout("the array")))
+}
+
+pub fn strided_mut<'a, T: Element, D: Dimension>(array: &'a mut PyReadwriteArray<T, D>) -> PyResult<ArrayViewMut<'a, T, D>> {
+    expect_aligned(array.is_aligned())?;
+    Ok(array.as_array_mut())
+}
+
+pub fn flat_mut<'a, T: Element, D: Dimension>(array: &'a mut PyReadwriteArray<T, D>) -> PyResult<&'a mut [T]> {
+    strided_mut(array)?.into_slice().ok_or_else(|| refusal(Error::Layout("the output")))
+}
+
+pub fn view<'a>(plane: &'a PlaneArg) -> PyResult<View<'a>> {
+    View::try_from(strided(plane)?).map_err(refusal)
+}
+
+pub fn mask<'a>(mask: &'a MaskArg) -> PyResult<Option<&'a [bool]>> {
+    mask.as_ref().map(flat).transpose()
+}
+
+pub fn border(wrap: bool) -> Border {
+    if wrap { Border::Wrap } else { Border::Reflect }
+}
+
+/// The white level, and whether the response is sRGB.
+#[derive(FromPyObject, Clone, Copy)]
+pub struct EncodingArg(f32, bool);
+
+impl EncodingArg {
+    pub fn get(self) -> Encoding {
+        Encoding { white: self.0, response: if self.1 { Response::Srgb } else { Response::Linear } }
+    }
+}
+
+#[derive(FromPyObject)]
+enum PixelsArg<'py> {
+    F32(PyReadonlyArray2<'py, f32>),
+    U8(PyReadonlyArray2<'py, u8>),
+    U16(PyReadonlyArray2<'py, u16>),
+    F64(PyReadonlyArray2<'py, f64>),
+}
+
+#[derive(FromPyObject)]
+pub struct ImageArg<'py>(PixelsArg<'py>, EncodingArg);
+
+impl ImageArg<'_> {
+    pub fn get(&self) -> PyResult<Image<'_>> {
+        let pixels = match &self.0 {
+            PixelsArg::F32(array) => Pixels::F32(strided(array)?),
+            PixelsArg::U8(array) => Pixels::U8(strided(array)?),
+            PixelsArg::U16(array) => Pixels::U16(strided(array)?),
+            PixelsArg::F64(array) => Pixels::F64(strided(array)?),
+        };
+        Image::new(pixels, self.1.get()).map_err(refusal)
+    }
+}
+
+/// p, q, albedo and mask.
+#[derive(FromPyObject)]
+pub struct SurfaceArg<'py>(PlaneArg<'py>, PlaneArg<'py>, PlaneArg<'py>, MaskArg<'py>);
+
+impl SurfaceArg<'_> {
+    pub fn get(&self) -> PyResult<Surface<'_>> {
+        Surface::new(view(&self.0)?, view(&self.1)?, view(&self.2)?, mask(&self.3)?).map_err(refusal)
+    }
+}
+
+pub fn surfaces<'a>(list: &'a [SurfaceArg]) -> PyResult<Vec<Surface<'a>>> {
+    list.iter().map(SurfaceArg::get).collect()
+}

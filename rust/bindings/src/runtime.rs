@@ -1,0 +1,61 @@
+//! Running the core without the GIL: errors, Ctrl-C, threads and the SIMD level.
+
+use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
+use pyo3::prelude::*;
+use rakelight_core::{Error, parallel, simd};
+
+pyo3::create_exception!(rakelight, InputError, PyValueError, "Input that is broken or ambiguous. The message names the cause.");
+
+thread_local! {
+    /// What a signal's handler raised during the present call.
+    static RAISED: RefCell<Option<PyErr>> = const { RefCell::new(None) };
+}
+
+pub fn watch_signals() {
+    parallel::set_interrupt_check(|| {
+        RAISED.set(Python::try_attach(|py| py.check_signals().err()).flatten());
+        RAISED.with_borrow(Option::is_some)
+    });
+}
+
+pub fn refusal(error: Error) -> PyErr {
+    InputError::new_err(error.to_string())
+}
+
+pub fn run<T: Send>(py: Python, work: impl FnOnce() -> Result<T, Error> + Send) -> PyResult<T> {
+    match py.detach(|| catch_unwind(AssertUnwindSafe(work))) {
+        Ok(result) => result.map_err(refusal),
+        Err(payload) if payload.is::<parallel::Interrupted>() => {
+            Err(RAISED.take().unwrap_or_else(|| PyKeyboardInterrupt::new_err(())))
+        }
+        Err(payload) => resume_unwind(payload),
+    }
+}
+
+#[pyfunction]
+pub fn threads() -> usize {
+    parallel::threads()
+}
+
+#[pyfunction]
+pub fn set_threads(count: usize) {
+    parallel::set_threads(count);
+}
+
+#[pyfunction]
+pub fn simd_levels() -> Vec<&'static str> {
+    simd::levels()
+}
+
+#[pyfunction]
+pub fn simd_level() -> &'static str {
+    simd::level_name()
+}
+
+#[pyfunction]
+pub fn set_simd_level(name: &str) -> bool {
+    simd::set_level(name)
+}

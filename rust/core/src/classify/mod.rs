@@ -1,0 +1,10 @@
+//! Means and covariances, Bayes's discriminants, and labels from scores.
+
+mod discriminant;
+pub(crate) mod labels;
+mod moments;
+pub(crate) mod smoothing;
+
+pub use discriminant::{Discriminant, Gaussian, Linear};
+pub(crate) use discriminant::{BLOCK, Block};
+pub use moments::{Feature, Moments, class_moments};

@@ -1,0 +1,15 @@
+//! Linear filters: Fourier transforms, the Gabor bank, the Gaussian and resampling.
+
+mod bank;
+pub(crate) mod fft;
+pub(crate) mod gabor;
+mod gaussian;
+pub(crate) mod resample;
+pub(crate) mod tiling;
+pub(crate) mod transpose;
+mod turn;
+
+pub use bank::GaborBank;
+pub use gaussian::gaussian;
+pub(crate) use gaussian::{blurred, blurred_within};
+pub use turn::turn;

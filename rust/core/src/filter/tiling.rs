@@ -1,0 +1,88 @@
+//! Cuts an image into overlapping tiles whose sides transform fast.
+
+use std::ops::Range;
+
+use ndarray::{ArrayViewMut, Axis, Dimension};
+
+use super::fft::{QUANTUM, is_fast, next_fast};
+use crate::plane::{Border, Shape};
+
+/// The longest side of a tile, unless the halo asks for more: beyond it, transforms leave the cache.
+const LONGEST: usize = 1152;
+
+/// A tile along one axis.
+#[derive(Debug, Clone)]
+pub(crate) struct Span {
+    /// The pixels that this tile answers for.
+    pub core: Range<usize>,
+    /// The first pixel that it reads, which may lie outside the image.
+    pub origin: isize,
+    pub len: usize,
+}
+
+impl Span {
+    /// Where the core starts within the tile.
+    pub fn inset(&self) -> usize {
+        (self.core.start as isize - self.origin) as usize
+    }
+}
+
+/// Rows, then columns.
+pub(crate) type Tile = [Span; 2];
+
+/// What a tile reads around its core.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Halo {
+    /// Toward other tiles; a multiple of 16.
+    pub inner: usize,
+    /// Past the image's edge; a multiple of 16.
+    pub outer: usize,
+    pub border: Border,
+}
+
+impl Halo {
+    fn spans(&self, len: usize) -> Vec<Span> {
+        let longest = LONGEST.max(6 * self.inner);
+        if self.border == Border::Wrap && is_fast(len) && len <= longest + longest / 4 {
+            return vec![Span { core: 0..len, origin: 0, len }]; // the transform itself wraps
+        }
+        let count = (len + 2 * self.outer).saturating_sub(2 * self.inner).div_ceil(longest - 2 * self.inner).max(1);
+        let side = next_fast((len + 2 * self.outer + 2 * self.inner * (count - 1)).div_ceil(count));
+        let mut spans: Vec<Span> = Vec::new();
+        while let start = spans.last().map_or(0, |span| span.core.end)
+            && start < len
+        {
+            let origin = start as isize - if start == 0 { self.outer } else { self.inner } as isize;
+            let rest = (len as isize - origin) as usize + self.outer;
+            let end = if rest <= side { len } else { (origin + side as isize) as usize - self.inner };
+            spans.push(Span { core: start..end, origin, len: side.min(next_fast(rest.max(QUANTUM))) });
+        }
+        spans
+    }
+
+    /// The tiles of an image, row by row. Their origins are multiples of 16.
+    pub fn tiles(&self, [rows, cols]: Shape) -> Vec<Tile> {
+        let across = self.spans(cols);
+        self.spans(rows).iter().flat_map(|down| across.iter().map(|span| [down.clone(), span.clone()])).collect()
+    }
+}
+
+/// Cuts the last two axes of `array` into one piece for each tile's core, at one element for `cell` pixels.
+pub(crate) fn split_cores<'a, T, D: Dimension>(
+    mut array: ArrayViewMut<'a, T, D>,
+    tiles: &[Tile],
+    cell: usize,
+) -> Vec<ArrayViewMut<'a, T, D>> {
+    let (down, across) = (Axis(array.ndim() - 2), Axis(array.ndim() - 1));
+    let mut pieces = Vec::new();
+    for row in tiles.chunk_by(|a, b| a[0].core == b[0].core) {
+        let mut band;
+        (band, array) = array.split_at(down, row[0][0].core.len().div_ceil(cell));
+        for tile in row {
+            let piece;
+            (piece, band) = band.split_at(across, tile[1].core.len().div_ceil(cell));
+            pieces.push(piece);
+        }
+    }
+    pieces
+}

@@ -1,0 +1,197 @@
+//! Run-time choice of the instruction set, and the few vector helpers that kernels share.
+//!
+//! Kernels work on 16 lanes at every level, so sums add in the same order on every machine.
+//! Everything called inside `vectorized!` must be `#[inline(always)]` to inherit the level.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+pub(crate) use fearless_simd::prelude::*;
+use fearless_simd::{Level, f32x16, i32x16, mask32x16};
+
+pub(crate) const LANES: usize = 16;
+pub(crate) type Lanes<S> = f32x16<S>;
+pub(crate) type Flags<S> = mask32x16<S>;
+
+/// Index into `ladder()` of the level in use.
+static CHOSEN: AtomicUsize = AtomicUsize::new(0);
+
+/// Levels from the best down, `None` where this processor lacks one.
+#[cfg(target_arch = "x86_64")]
+fn ladder() -> [(&'static str, Option<Level>); 4] {
+    let best = Level::new();
+    [
+        ("avx512", best.as_avx512().map(Level::Avx512)),
+        ("avx2", best.as_avx2().map(Level::Avx2)),
+        ("sse4.2", best.as_sse4_2().map(Level::Sse4_2)),
+        ("baseline", Some(Level::baseline())),
+    ]
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn ladder() -> [(&'static str, Option<Level>); 1] {
+    [("baseline", Some(Level::new()))]
+}
+
+fn current() -> (&'static str, Level) {
+    let mut allowed = ladder().into_iter().skip(CHOSEN.load(Ordering::Relaxed));
+    allowed.find_map(|(name, level)| Some((name, level?))).expect("the baseline is always there")
+}
+
+/// The levels that this processor runs, best first.
+pub fn levels() -> Vec<&'static str> {
+    ladder().into_iter().filter_map(|(name, level)| level.map(|_| name)).collect()
+}
+
+/// The level in use.
+pub fn level_name() -> &'static str {
+    current().0
+}
+
+/// Uses the named level from now on; false if it is not one of [`levels`].
+pub fn set_level(name: &str) -> bool {
+    let found = ladder().iter().position(|(known, level)| *known == name && level.is_some());
+    found.inspect(|&index| CHOSEN.store(index, Ordering::Relaxed)).is_some()
+}
+
+#[inline]
+pub(crate) fn level() -> Level {
+    if CHOSEN.load(Ordering::Relaxed) == 0 { Level::new() } else { current().1 }
+}
+
+/// Compiles the body once for each level, and runs the chosen one.
+macro_rules! vectorized {
+    ($simd:pat => $body:expr) => {
+        fearless_simd::dispatch!($crate::simd::level(), $simd => $body)
+    };
+}
+pub(crate) use vectorized;
+
+/// Where each vector of a run of `len` values starts.
+#[inline(always)]
+pub(crate) fn steps(len: usize) -> impl Iterator<Item = usize> {
+    (0..len.div_ceil(LANES)).map(|block| block * LANES)
+}
+
+#[inline(always)]
+pub(crate) fn splat<S: Simd>(simd: S, value: f32) -> Lanes<S> {
+    Lanes::splat(simd, value)
+}
+
+/// 0, 1, ... 15.
+#[inline(always)]
+pub(crate) fn ramp<S: Simd>(simd: S) -> Lanes<S> {
+    Lanes::load_array(simd, [0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.])
+}
+
+/// Sixteen values from `at`, with zeros past the end.
+#[inline(always)]
+pub(crate) fn load<S: Simd>(simd: S, values: &[f32], at: usize) -> Lanes<S> {
+    match values.get(at..at + LANES) {
+        Some(whole) => Lanes::from_slice(simd, whole),
+        None => Lanes::load_array(simd, padded(values, at)),
+    }
+}
+
+#[cold]
+fn padded(values: &[f32], at: usize) -> [f32; LANES] {
+    let (mut lanes, rest) = ([0.0; LANES], values.get(at..).unwrap_or(&[]));
+    lanes[..rest.len()].copy_from_slice(rest);
+    lanes
+}
+
+/// Writes as many of the lanes as fit from `at`.
+#[inline(always)]
+pub(crate) fn store<S: Simd>(lanes: Lanes<S>, values: &mut [f32], at: usize) {
+    match values.get_mut(at..at + LANES) {
+        Some(whole) => lanes.store_slice(whole),
+        None => store_tail(lanes.to_array(), values, at),
+    }
+}
+
+#[cold]
+fn store_tail(lanes: [f32; LANES], values: &mut [f32], at: usize) {
+    let rest = values.get_mut(at..).unwrap_or(&mut []);
+    rest.copy_from_slice(&lanes[..rest.len()]);
+}
+
+/// `out[i] = formula(inputs[0][i], ...)`, sixteen at a time: `each_lane!(out, |a, b| a * b)`,
+/// where `a` and `b` name slices outside the formula and their lanes within it.
+macro_rules! each_lane {
+    ($out:expr, |$($input:ident),*| $formula:expr) => {
+        $crate::simd::each_lane!($out, _old, |$($input),*| $formula)
+    };
+    ($out:expr, $old:ident, |$($input:ident),*| $formula:expr) => {{
+        let out: &mut [f32] = $out;
+        $(let $input: &[f32] = &$input;)*
+        $crate::simd::vectorized!(simd => for at in $crate::simd::steps(out.len()) {
+            let $old = $crate::simd::load(simd, out, at);
+            $(let $input = $crate::simd::load(simd, $input, at);)*
+            $crate::simd::store($formula, out, at);
+        })
+    }};
+}
+pub(crate) use each_lane;
+
+/// e^x to 2e-7, with x held to where the result is a normal number.
+#[inline(always)]
+pub(crate) fn exp<S: Simd>(x: Lanes<S>) -> Lanes<S> {
+    let x = x.max(-60.0).min(80.0) * std::f32::consts::LOG2_E;
+    let whole = x.round_ties_even();
+    let rest = (x - whole) * std::f32::consts::LN_2;
+    let mut series = rest.mul_add(1.0 / 720.0, 1.0 / 120.0);
+    for term in [1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0] {
+        series = series.mul_add(rest, term);
+    }
+    series * ((whole.to_int::<i32x16<S>>() + 127) << 23).bitcast::<Lanes<S>>()
+}
+
+/// The natural logarithm of positive normal numbers, to 1e-7.
+#[inline(always)]
+pub(crate) fn ln<S: Simd>(x: Lanes<S>) -> Lanes<S> {
+    let bits = x.bitcast::<i32x16<S>>();
+    let exponent = (bits - std::f32::consts::FRAC_1_SQRT_2.to_bits() as i32) >> 23;
+    let mantissa = (bits - (exponent << 23)).bitcast::<Lanes<S>>();
+    let t = (mantissa - 1.0) / (mantissa + 1.0);
+    let square = t * t;
+    let series = square.mul_add(2.0 / 7.0, 0.4).mul_add(square, 2.0 / 3.0).mul_add(square, 2.0);
+    exponent.to_float::<Lanes<S>>().mul_add(std::f32::consts::LN_2, series * t)
+}
+
+/// The sum of `a[i] * b[i]`, ending in double precision.
+pub(crate) fn dot(a: &[f32], b: &[f32]) -> f64 {
+    vectorized!(simd => {
+        let mut total = 0.0;
+        for (a, b) in a.chunks(4096).zip(b.chunks(4096)) {
+            let mut sums = [splat(simd, 0.0); 2];
+            for at in (0..a.len()).step_by(2 * LANES) {
+                sums[0] = load(simd, a, at).mul_add(load(simd, b, at), sums[0]);
+                sums[1] = load(simd, a, at + LANES).mul_add(load(simd, b, at + LANES), sums[1]);
+            }
+            total += f64::from((sums[0] + sums[1]).reduce_sum());
+        }
+        total
+    })
+}
+
+/// The sum of the values, ending in double precision.
+pub(crate) fn sum(values: &[f32]) -> f64 {
+    static ONES: [f32; 4096] = [1.0; 4096];
+    values.chunks(ONES.len()).map(|run| dot(run, &ONES)).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exp_and_ln_match_the_standard_library() {
+        let x: Vec<f32> = (1..999).map(|i| i as f32 * 0.05).collect();
+        let (mut powers, mut logarithms) = (x.clone(), x.clone());
+        each_lane!(&mut powers, |x| exp(-x));
+        each_lane!(&mut logarithms, |x| ln(x));
+        for i in 0..x.len() {
+            assert!((powers[i] / (-x[i]).exp() - 1.0).abs() < 4e-6);
+            assert!((logarithms[i] - x[i].ln()).abs() < 5e-7);
+        }
+    }
+}

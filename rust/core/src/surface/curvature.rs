@@ -1,0 +1,84 @@
+//! Derivatives of the slopes: curvature, and the curl that a true surface cannot have.
+
+use super::Surface;
+use super::height::differences;
+use crate::buffer::Buffer;
+use crate::error::Result;
+use crate::parallel::{band_rows, for_band_pairs, total};
+use crate::simd::*;
+
+/// The derivatives of p and q along one row.
+struct Second {
+    px: Buffer,
+    py: Buffer,
+    qx: Buffer,
+    qy: Buffer,
+}
+
+impl Second {
+    /// Zero wherever a difference would reach outside the mask.
+    fn of(surface: Surface, y: usize) -> Self {
+        let [rows, cols] = surface.shape();
+        let [mut px, mut py, mut qx, mut qy] = [(); 4].map(|_| Buffer::scratch(cols));
+        differences(surface.p, y, &mut px, &mut py);
+        differences(surface.q, y, &mut qx, &mut qy);
+        if let Some(mask) = surface.mask {
+            let [above, here, below] = [y.saturating_sub(1), y, (y + 1).min(rows - 1)].map(|y| &mask[y * cols..][..cols]);
+            for x in 0..cols {
+                if !(above[x] && below[x] && here[x] && here[x.saturating_sub(1)] && here[(x + 1).min(cols - 1)]) {
+                    (px[x], py[x], qx[x], qy[x]) = (0.0, 0.0, 0.0, 0.0);
+                }
+            }
+        }
+        Self { px, py, qx, qy }
+    }
+}
+
+/// Mean curvature, positive on a bump, and Gaussian curvature; per pixel and per square pixel.
+pub fn curvature(surface: Surface, mean: &mut [f32], gaussian: &mut [f32]) -> Result<()> {
+    surface.expect_plane(mean)?;
+    surface.expect_plane(gaussian)?;
+    let cols = surface.p.cols;
+    for_band_pairs(mean, gaussian, cols, |first, mean, gaussian| {
+        for (y, (mean, gaussian)) in (first..).zip(mean.chunks_mut(cols).zip(gaussian.chunks_mut(cols))) {
+            let second = Second::of(surface, y);
+            vectorized!(simd => for at in steps(cols) {
+                let (p, q) = (load(simd, surface.p.row(y), at), load(simd, surface.q.row(y), at));
+                let (xx, yy) = (load(simd, &second.px, at), load(simd, &second.qy, at));
+                let xy = (load(simd, &second.py, at) + load(simd, &second.qx, at)) * 0.5;
+                let metric = p * p + q * q + 1.0;
+                let bend = (q * q + 1.0) * xx - p * q * xy * 2.0 + (p * p + 1.0) * yy;
+                store(bend * -0.5 / (metric * metric.sqrt()), mean, at);
+                store((xx * yy - xy * xy) / (metric * metric), gaussian, at);
+            });
+        }
+    });
+    Ok(())
+}
+
+/// The mean magnitude of the curl `dp/dy - dq/dx`, over that of the four derivatives' root sum of squares.
+pub fn curl(surface: Surface) -> f64 {
+    let [rows, cols] = surface.shape();
+    let [curl, size] = total(rows, band_rows(cols), |band| {
+        let (mut sums, mut row) = ([0.0; 2], Buffer::scratch(cols));
+        for Second { px, py, qx, qy } in band.map(|y| Second::of(surface, y)) {
+            // Creases and failed pixels are compressed, so that they do not outvote the rest.
+            each_lane!(&mut row, |px, py, qx, qy| (py - qx).abs() / softened(px, py, qx, qy));
+            sums[0] += sum(&row);
+            each_lane!(&mut row, |px, py, qx, qy| magnitude(px, py, qx, qy) / softened(px, py, qx, qy));
+            sums[1] += sum(&row);
+        }
+        sums
+    });
+    curl / size.max(1e-30)
+}
+
+#[inline(always)]
+fn magnitude<S: Simd>(a: Lanes<S>, b: Lanes<S>, c: Lanes<S>, d: Lanes<S>) -> Lanes<S> {
+    (a * a + b * b + c * c + d * d).sqrt()
+}
+
+#[inline(always)]
+fn softened<S: Simd>(a: Lanes<S>, b: Lanes<S>, c: Lanes<S>, d: Lanes<S>) -> Lanes<S> {
+    magnitude(a, b, c, d) + 0.2
+}

@@ -1,0 +1,144 @@
+//! Height from slopes by least squares, with free edges and within a mask; and slopes from height.
+
+use super::cosine::Poisson;
+use super::{STEEPEST, Surface};
+use crate::buffer::Buffer;
+use crate::error::{Result, expect_shape};
+use crate::parallel::{GRAIN, for_band_pairs, for_bands, for_runs, total};
+use crate::plane::{Plane, Shape, View};
+use crate::simd::*;
+
+/// Conjugate gradients stop when the energy of the error has fallen by this much.
+const TOLERANCE: f64 = 1e-8;
+const MOST_ROUNDS: usize = 200;
+
+/// The height in pixels, with a mean of zero, and zero outside the mask.
+pub fn height(surface: Surface, out: &mut [f32]) -> Result<()> {
+    surface.expect_plane(out)?;
+    let (shape, weight) = (surface.shape(), surface.weight());
+    let (poisson, weight) = (Poisson::new(shape), weight.as_ref().map(Plane::view));
+    // Between two pixels the height changes by the mean of their slopes.
+    let rightward = |y: usize, out: &mut [f32]| {
+        let (here, next) = (surface.p.row(y), &surface.p.row(y)[1..]);
+        each_lane!(out, |here, next| (bounded(here) + bounded(next)) * 0.5);
+    };
+    let downward = |y: usize, out: &mut [f32]| {
+        let (here, next) = (surface.q.row(y), surface.q.row(y + 1));
+        each_lane!(out, |here, next| (bounded(here) + bounded(next)) * -0.5);
+    };
+    inflow(shape, weight, &rightward, &downward, out);
+    match weight {
+        None => poisson.solve(out),
+        Some(weight) => solve_within(&poisson, weight, out),
+    }
+    let [all, area] = total(out.len(), GRAIN, |span| match weight {
+        None => [sum(&out[span.clone()]), span.len() as f64],
+        Some(weight) => [dot(&out[span.clone()], &weight.values[span.clone()]), sum(&weight.values[span])],
+    });
+    let mean = (all / area.max(1.0)) as f32;
+    for_runs(out, |span, out| match weight.map(|weight| &weight.values[span]) {
+        None => each_lane!(out, z, | | z - mean),
+        Some(weight) => each_lane!(out, z, |weight| (z - mean) * weight),
+    });
+    Ok(())
+}
+
+#[inline(always)]
+pub(crate) fn bounded<S: Simd>(slope: Lanes<S>) -> Lanes<S> {
+    slope.max(-STEEPEST).min(STEEPEST)
+}
+
+type Edges<'a> = &'a (dyn Fn(usize, &mut [f32]) + Sync);
+
+/// Minus the divergence of a field given on the edges between pixels. Edges that leave the mask carry nothing.
+fn inflow([rows, cols]: Shape, weight: Option<View>, rightward: Edges, downward: Edges, out: &mut [f32]) {
+    let cut = |edges: &mut [f32], y: usize, [down, right]: [usize; 2]| {
+        if let Some(weight) = weight {
+            let (here, next) = (weight.row(y), &weight.row(y + down)[right..]);
+            each_lane!(edges, edge, |here, next| edge * here * next);
+        }
+    };
+    let below_row = |y: usize, edges: &mut [f32]| {
+        if y + 1 == rows {
+            return edges.fill(0.0);
+        }
+        downward(y, edges);
+        cut(edges, y, [1, 0]);
+    };
+    for_bands(out, cols, |first, band| {
+        let (mut above, mut below) = (Buffer::filled(cols, 0.0), Buffer::scratch(cols));
+        let mut across = Buffer::filled(cols + 1, 0.0);
+        if first > 0 {
+            below_row(first - 1, &mut above);
+        }
+        for (y, out) in (first..).zip(band.chunks_mut(cols)) {
+            below_row(y, &mut below);
+            rightward(y, &mut across[1..cols]);
+            cut(&mut across[1..cols], y, [0, 1]);
+            let (left, right) = (&across[..], &across[1..]);
+            each_lane!(out, |left, right, above, below| left - right + above - below);
+            std::mem::swap(&mut above, &mut below);
+        }
+    });
+}
+
+/// Conjugate gradients on the masked problem, preconditioned by the whole rectangle's.
+fn solve_within(poisson: &Poisson, weight: View, solution: &mut [f32]) {
+    let shape = weight.shape();
+    let inner = |a: &[f32], b: &[f32]| total(a.len(), GRAIN, |span| [dot(&a[span.clone()], &b[span])])[0];
+    let blend = |out: &mut [f32], keep: f64, other: &[f32], share: f64| {
+        let (keep, share) = (keep as f32, share as f32);
+        for_runs(out, |span, out| {
+            let other = &other[span];
+            each_lane!(out, old, |other| other.mul_add(share, old * keep));
+        });
+    };
+    let mut residual = View::new(shape, solution).to_plane();
+    let (mut direction, mut work) = (Plane::filled(shape, 0.0), Plane::scratch(shape));
+    let (mut first, mut previous) = (None, f64::INFINITY);
+    solution.fill(0.0);
+    for _ in 0..MOST_ROUNDS {
+        for_runs(&mut work, |span, work| work.copy_from_slice(&residual[span]));
+        poisson.solve(&mut work);
+        let energy = inner(&residual, &work);
+        if energy <= TOLERANCE * *first.get_or_insert(energy) {
+            break;
+        }
+        blend(&mut direction, energy / std::mem::replace(&mut previous, energy), &work, 1.0);
+        let difference = |y: usize, [down, right]: [usize; 2], out: &mut [f32]| {
+            let (here, next) = (direction.row(y), &direction.row(y + down)[right..]);
+            each_lane!(out, |here, next| next - here);
+        };
+        inflow(shape, Some(weight), &|y, out| difference(y, [0, 1], out), &|y, out| difference(y, [1, 0], out), &mut work);
+        let stiffness = inner(&direction, &work);
+        if stiffness <= 0.0 {
+            break;
+        }
+        blend(solution, 1.0, &direction, energy / stiffness);
+        blend(&mut residual, 1.0, &work, -energy / stiffness);
+    }
+}
+
+/// Central differences of row `y`, one-sided at the edges: to the right, and up.
+pub(crate) fn differences(field: View, y: usize, right: &mut [f32], up: &mut [f32]) {
+    let (row, last) = (field.row(y), field.cols - 1);
+    if last > 1 {
+        let (before, after) = (row, &row[2..]);
+        each_lane!(&mut right[1..last], |before, after| (after - before) * 0.5);
+    }
+    (right[0], right[last]) = (row[last.min(1)] - row[0], row[last] - row[last.saturating_sub(1)]);
+    let (top, bottom) = (y.saturating_sub(1), (y + 1).min(field.rows - 1));
+    let (above, below, scale) = (field.row(top), field.row(bottom), ((bottom - top).max(1) as f32).recip());
+    each_lane!(up, |above, below| (above - below) * scale);
+}
+
+/// The slopes `p` and `q` of a height map.
+pub fn slopes(height: View, p: &mut [f32], q: &mut [f32]) -> Result<()> {
+    expect_shape("the output", &[p.len(), q.len()], &[height.values.len(); 2])?;
+    for_band_pairs(p, q, height.cols, |first, p, q| {
+        for (y, (p, q)) in (first..).zip(p.chunks_mut(height.cols).zip(q.chunks_mut(height.cols))) {
+            differences(height, y, p, q);
+        }
+    });
+    Ok(())
+}

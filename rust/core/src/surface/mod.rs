@@ -1,0 +1,66 @@
+//! The surface: recovered from photographs, lit again, integrated and measured.
+
+mod camera;
+mod cosine;
+mod curvature;
+mod gains;
+mod height;
+mod render;
+mod robust;
+mod roughness;
+mod shadows;
+mod stereo;
+mod trend;
+
+pub use camera::{Camera, photograph};
+pub use curvature::{curl, curvature};
+pub use gains::lamp_gains;
+pub use height::{height, slopes};
+pub use render::{Shadows, normals, render};
+pub use roughness::{Roughness, roughness, without_trend};
+pub use shadows::Relief;
+pub use stereo::{Fields, Method, check_lights, recover};
+pub use trend::lighting_trend;
+
+use crate::error::{Result, expect_shape};
+use crate::plane::{Shape, View};
+
+/// Slopes steeper than this (80 degrees) are failures of stereo, and are held to it before they are summed.
+pub(crate) const STEEPEST: f32 = 5.67;
+
+/// `p = dz/dx`, `q = dz/dy` with y up, and albedo.
+#[derive(Debug, Clone, Copy)]
+pub struct Surface<'a> {
+    pub(crate) p: View<'a>,
+    pub(crate) q: View<'a>,
+    pub(crate) albedo: View<'a>,
+    pub(crate) mask: Option<&'a [bool]>,
+}
+
+impl<'a> Surface<'a> {
+    /// `mask` is true on the pixels that belong to the surface.
+    pub fn new(p: View<'a>, q: View<'a>, albedo: View<'a>, mask: Option<&'a [bool]>) -> Result<Self> {
+        expect_shape("q", &q.shape(), &p.shape())?;
+        expect_shape("the albedo", &albedo.shape(), &p.shape())?;
+        expect_shape("the mask", &[mask.map_or(p.values.len(), <[bool]>::len)], &[p.values.len()])?;
+        Ok(Self { p, q, albedo, mask })
+    }
+
+    pub fn shape(&self) -> Shape {
+        self.p.shape()
+    }
+
+    pub(crate) fn pixels(&self) -> usize {
+        self.p.values.len()
+    }
+
+    pub(crate) fn expect_plane(&self, out: &[f32]) -> Result<()> {
+        expect_shape("the output", &[out.len()], &[self.pixels()])
+    }
+
+    /// The mask as ones and zeros.
+    pub(crate) fn weight(&self) -> Option<crate::plane::Plane> {
+        let cols = self.p.cols;
+        self.mask.map(|mask| crate::plane::Plane::from_fn(self.shape(), |y, x| mask[y * cols + x].into()))
+    }
+}

@@ -1,0 +1,163 @@
+//! Roughness: thesis 2.7 to 2.9, and the height and hybrid parameters of ISO 25178-2.
+
+use nalgebra::{SMatrix, SVector};
+
+use super::Surface;
+use super::height::{bounded, differences};
+use crate::buffer::Buffer;
+use crate::error::{Error, Result, expect_range, expect_shape};
+use crate::filter::{blurred, blurred_within};
+use crate::parallel::{band_rows, for_rows, for_runs, map, spans, total};
+use crate::plane::{Plane, View};
+use crate::simd::*;
+
+/// The Gaussian of ISO 16610-61 passes half the amplitude at its cut-off: sigma = sqrt(ln 2 / 2) / pi of it.
+const SIGMA_PER_CUTOFF: f32 = 0.187_39;
+/// Slope histograms have this many bins from -1 to 1 (thesis appendix B).
+const BINS: usize = 256;
+
+/// Heights are in pixels.
+#[derive(Debug, Clone)]
+pub struct Roughness {
+    /// Thesis 2.7 and 2.8, about each row's own mean line, averaged over the rows.
+    pub rms: f64,
+    pub centre_line_average: f64,
+    /// Thesis 2.9.
+    pub aasr: f64,
+    pub sa: f64,
+    pub sq: f64,
+    pub ssk: f64,
+    pub sku: f64,
+    pub sdq: f64,
+    /// A ratio, not a percentage.
+    pub sdr: f64,
+    /// The share of the pixels in each bin, for p and for q.
+    pub histograms: [Vec<f64>; 2],
+}
+
+/// The least-squares polynomial of `terms` terms from 1, x, y, xx, xy, yy.
+fn form(height: View, weight: Option<View>, terms: usize) -> Plane {
+    const POWERS: [[usize; 2]; 6] = [[0, 0], [1, 0], [0, 1], [2, 0], [1, 1], [0, 2]];
+    let unit = |at: usize, len: usize| (2 * at + 1) as f32 / len as f32 - 1.0;
+    let xs: Vec<Vec<f32>> = (0..5).map(|n| (0..height.cols).map(|x| unit(x, height.cols).powi(n)).collect()).collect();
+    let sums: [f64; 42] = total(height.rows, band_rows(height.cols), |band| {
+        let mut sums = [0.0; 42];
+        for y in band {
+            let ys = [0, 1, 2, 3, 4].map(|n| f64::from(unit(y, height.rows)).powi(n));
+            let area = [0, 1, 2, 3, 4].map(|n| dot(weight.map_or(&xs[0], |weight| weight.row(y)), &xs[n]));
+            let moment = [0, 1, 2].map(|n| dot(height.row(y), &xs[n])); // the height is zero outside the mask
+            for (i, [a, b]) in POWERS.into_iter().enumerate().take(terms) {
+                sums[36 + i] += moment[a] * ys[b];
+                for (j, [c, d]) in POWERS.into_iter().enumerate().take(terms) {
+                    sums[6 * i + j] += area[a + c] * ys[b + d];
+                }
+            }
+        }
+        sums
+    });
+    let normal = SMatrix::<f64, 6, 6>::from_row_slice(&sums[..36]) + SMatrix::identity() * (1e-12 * sums[0]);
+    let c = normal.cholesky().map_or(SVector::zeros(), |solver| solver.solve(&SVector::from_row_slice(&sums[36..]))).cast::<f32>();
+    let mut form = Plane::scratch(height.shape());
+    for_rows(&mut form, height.cols, |row, out| {
+        let (x, y) = (&xs[1], unit(row, height.rows));
+        each_lane!(out, |x| x.mul_add(c[3], c[1] + c[4] * y).mul_add(x, c[0] + (c[2] + c[5] * y) * y));
+    });
+    form
+}
+
+/// The slow part of a height map: its plane, or with a cut-off its quadratic form and its waviness.
+fn trend(height: View, weight: Option<View>, cutoff: Option<f32>) -> Result<Plane> {
+    let Some(cutoff) = cutoff else { return Ok(form(height, weight, 3)) };
+    expect_range("the cut-off in pixels", cutoff.into(), cutoff >= 2.0, "at least 2")?;
+    // The form goes first, since a mirrored border would leave a dome's rim behind.
+    let (mut trend, mut rest, heights) = (form(height, weight, 6), Plane::scratch(height.shape()), height.values);
+    each_lane!(&mut rest, |heights, trend| heights - trend);
+    let waviness = match weight {
+        None => blurred(rest.view(), SIGMA_PER_CUTOFF * cutoff),
+        Some(weight) => blurred_within(rest.view(), weight, SIGMA_PER_CUTOFF * cutoff),
+    };
+    each_lane!(&mut trend, form, |waviness| form + waviness);
+    Ok(trend)
+}
+
+/// The height of `surface` less its plane and, given a cut-off in pixels, all longer wavelengths.
+pub fn without_trend(surface: Surface, height: View, cutoff: Option<f32>, out: &mut [f32]) -> Result<()> {
+    expect_shape("the height", &height.shape(), &surface.shape())?;
+    surface.expect_plane(out)?;
+    let trend = trend(height, surface.weight().as_ref().map(Plane::view), cutoff)?;
+    for_runs(out, |span, out| {
+        for (out, at) in out.iter_mut().zip(span) {
+            *out = if surface.mask.is_none_or(|mask| mask[at]) { height.values[at] - trend[at] } else { 0.0 };
+        }
+    });
+    Ok(())
+}
+
+/// Measures what [`without_trend`] leaves. Slopes are the measured ones, less those of the trend.
+pub fn roughness(surface: Surface, height: View, cutoff: Option<f32>) -> Result<Roughness> {
+    expect_shape("the height", &height.shape(), &surface.shape())?;
+    let ([rows, cols], weight) = (surface.shape(), surface.weight());
+    let (trend, ones) = (trend(height, weight.as_ref().map(Plane::view), cutoff)?, vec![1.0; cols]);
+    let inside = |y: usize| weight.as_ref().map_or(&ones[..], |weight| weight.row(y));
+    let [area, volume] = total(rows, band_rows(cols), |band| {
+        let volume = band.clone().map(|y| dot(height.row(y), inside(y)) - dot(trend.row(y), inside(y)));
+        [band.map(|y| sum(inside(y))).sum(), volume.sum()]
+    });
+    if area == 0.0 {
+        return Err(Error::Empty("the mask"));
+    }
+    let level = (volume / area) as f32;
+    let parts = map(spans(rows, band_rows(cols)), |band| {
+        let (mut sums, mut counts) = ([0.0; 9], vec![[0u32; BINS + 2]; 2]);
+        let [mut z, mut p, mut q, mut work] = [(); 4].map(|_| Buffer::scratch(cols));
+        for y in band {
+            let (inside, raw, slow, raw_p, raw_q) = (inside(y), height.row(y), trend.row(y), surface.p.row(y), surface.q.row(y));
+            differences(trend.view(), y, &mut p, &mut q);
+            each_lane!(&mut z, |raw, slow, inside| (raw - slow - level) * inside);
+            each_lane!(&mut p, slow, |raw_p, inside| (bounded(raw_p) - slow) * inside);
+            each_lane!(&mut q, slow, |raw_q, inside| (bounded(raw_q) - slow) * inside);
+            macro_rules! total_of {
+                ($($formula:tt)*) => {{
+                    each_lane!(&mut work, $($formula)*);
+                    sum(&work)
+                }};
+            }
+            let length = sum(inside);
+            let line = (sum(&z) / length.max(1.0)) as f32;
+            let terms = [
+                (total_of!(|z, inside| (z - line) * (z - line) * inside) * length).sqrt(),
+                total_of!(|z, inside| (z - line).abs() * inside),
+                total_of!(|p, q| (p.abs() + q.abs()) * 0.5),
+                total_of!(|z| z.abs()),
+                total_of!(|z| z * z),
+                total_of!(|z| z * z * z),
+                total_of!(|z| z * z * z * z),
+                total_of!(|p, q| p * p + q * q),
+                total_of!(|p, q| (p * p + q * q) / ((p * p + q * q + 1.0).sqrt() + 1.0)),
+            ];
+            sums = std::array::from_fn(|i| sums[i] + terms[i]);
+            for (slopes, counts) in [&p, &q].into_iter().zip(&mut counts) {
+                for (slope, &inside) in slopes.iter().zip(inside) {
+                    counts[(((slope + 1.0) * (BINS / 2) as f32 + 1.0) as usize).min(BINS + 1)] += inside as u32;
+                }
+            }
+        }
+        (sums, counts)
+    });
+    let [rms, centre_line_average, aasr, sa, z2, z3, z4, slope2, sdr] =
+        std::array::from_fn(|i| parts.iter().map(|part| part.0[i]).sum::<f64>() / area);
+    let share = |axis: usize, bin: usize| parts.iter().map(|part| f64::from(part.1[axis][bin])).sum::<f64>() / area;
+    let spread = z2.max(1e-30);
+    Ok(Roughness {
+        rms,
+        centre_line_average,
+        aasr,
+        sa,
+        sq: z2.sqrt(),
+        ssk: z3 / spread.powf(1.5),
+        sku: z4 / (spread * spread),
+        sdq: slope2.sqrt(),
+        sdr,
+        histograms: [0, 1].map(|axis| (1..=BINS).map(|bin| share(axis, bin)).collect()),
+    })
+}
