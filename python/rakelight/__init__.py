@@ -7,3 +7,5 @@ from .moments import covariance
 from .stereo import recover
 from .surface import Surface
 from .runtime import get_threads, set_threads
+from .segmenter import Segmenter
+from .montages import montage

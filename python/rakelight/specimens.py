@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from itertools import pairwise, product
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -25,16 +25,17 @@ _SHORTEST = 128
 _MOST_SURFACES = _FULL_CROPS * (LONGEST // _SHORTEST) ** 2
 
 
-def crops_of(source: Source, method: str) -> list[Surface]:
-    """Recovers each capture with `method`, and keeps crops that are spread over it."""
-    parts = list(source) if isinstance(source, Iterable) and not isinstance(source, str) else [source]
+def crops_of(source: Source, method: str) -> tuple[list[Surface], list[str]]:
+    """Crops spread over each surface, recovered with `method` where need be, and the responses of those."""
+    parts: list[Any] = list(source) if isinstance(source, Iterable) and not isinstance(source, str) else [source]
     if not parts or not all(isinstance(part, Capture | Surface) for part in parts):
         raise InputError("a class is trained from a Capture, a Surface or a list of them; see load_capture")
     if len(parts) > _MOST_SURFACES:
         raise InputError(f"{len(parts)} captures is past the limit of {_MOST_SURFACES} for one class")
     side = min(LONGEST, int(LONGEST * math.sqrt(_FULL_CROPS / len(parts))))
     count = min(max(_FULL_CROPS // len(parts), 1), _CROPS_PER_SURFACE)
-    return [crop for part in parts for crop in _spread(as_surface(part, method), side, count)]  # type: ignore[arg-type]
+    crops = [crop for part in parts for crop in _spread(as_surface(part, method), side, count)]
+    return crops, [part.response for part in parts if part.response]
 
 
 def _spread(surface: Surface, side: int, count: int) -> list[Surface]:

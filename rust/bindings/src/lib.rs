@@ -15,7 +15,7 @@ mod _core {
         classify::{Discriminant, class_moments},
         filter::{GaborBank, decode_image, gaussian, turn},
         runtime::{InputError, set_simd_level, set_threads, simd_level, simd_levels, threads},
-        segment::Published,
+        segment::{Appearance, Catalogue, Labeller, enlarge_cells, image_mean},
         stack::{check_lights, decode_stack, gather, lamp_gains, lighting_trend, luminance, recover},
         surface::{Relief, curl, curvature, height, normals, photograph, render, roughness, slopes, without_trend},
     };

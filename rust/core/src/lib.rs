@@ -10,11 +10,15 @@ pub mod classify;
 mod error;
 pub mod filter;
 pub mod parallel;
+mod placement;
 mod plane;
 pub mod segment;
 pub mod simd;
 pub mod surface;
 
+pub fn tune(name: &str, default: f32) -> f32 {
+    std::env::var(format!("T_{name}")).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+}
 pub use error::{Error, Result};
 pub use nalgebra::{DMatrix, DVector};
 pub use plane::{Border, Plane, Shape, View};

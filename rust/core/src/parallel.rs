@@ -11,6 +11,8 @@ use std::time::{Duration, Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::placement::Placement;
+
 /// Pixels in one piece of per-pixel work. Less than this is not worth a second thread.
 pub(crate) const GRAIN: usize = 1 << 15;
 /// Waking a sleeping thread costs as much as a small kernel, so helpers stay awake this long.
@@ -21,6 +23,7 @@ struct Crew {
     pool: ThreadPool,
     process: u32,
     busy: AtomicBool,
+    placement: Placement,
 }
 
 static CREW: Mutex<Option<Arc<Crew>>> = Mutex::new(None);
@@ -66,7 +69,8 @@ fn hire() -> Option<Arc<Crew>> {
     }
     if slot.as_ref().is_none_or(|crew| crew.pool.current_num_threads() != helpers) {
         let builder = ThreadPoolBuilder::new().num_threads(helpers).start_handler(|_| NESTED.set(true));
-        *slot = Some(Arc::new(Crew { pool: builder.build().ok()?, process, busy: AtomicBool::new(false) }));
+        let pool = builder.build().ok()?;
+        *slot = Some(Arc::new(Crew { placement: Placement::of(&pool), pool, process, busy: AtomicBool::new(false) }));
     }
     slot.clone().filter(|crew| !crew.busy.swap(true, Acquire))
 }
@@ -129,6 +133,7 @@ fn share(count: usize, step: &(dyn Fn(bool) -> bool + Sync)) {
         NESTED.set(false);
         crew.busy.store(false, Release);
     });
+    crew.placement.keep_clear_of_caller();
     let helpers = crew.pool.current_num_threads().min(count - 1);
     let (working, stopped) = (AtomicUsize::new(helpers), AtomicBool::new(false));
     crew.pool.in_place_scope(|scope| {
@@ -163,6 +168,12 @@ pub(crate) fn for_each_large<T: Send>(items: Vec<T>, work: impl Fn(T) + Sync) {
     } else {
         items.into_iter().for_each(work);
     }
+}
+
+/// The piece for kernels that memory bounds. On large images each thread takes whole huge pages of the
+/// output, and does not wait for another's faults.
+pub(crate) fn streaming_grain(pixels: usize) -> usize {
+    if pixels < 1 << 22 { GRAIN } else { 32 * GRAIN }
 }
 
 /// `0..len` in pieces of `size`.

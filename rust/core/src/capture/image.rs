@@ -119,7 +119,7 @@ impl<'a> Image<'a> {
         all.is_finite().then_some(view)
     }
 
-    pub(crate) fn mean(&self) -> f32 {
+    pub fn mean(&self) -> f32 {
         let [rows, cols] = self.shape();
         let [all] = total(rows, band_rows(cols), |band| {
             let mut row = vec![0.0; cols];

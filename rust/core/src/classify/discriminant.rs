@@ -55,19 +55,22 @@ fn add_weighted<S: Simd>(sums: &mut [Lanes<S>; VECTORS], feature: &Block, weight
 pub struct Linear {
     /// One row a class: the bias, then a weight for each feature.
     pub(crate) rows: Vec<Vec<f32>>,
+    /// About the mean of the means. Less twice a class's score, its distance is the distance to that class.
+    pub(crate) centre: Gaussian,
 }
 
 impl Linear {
     /// Scores are taken about the mean of the means, which keeps their digits; features come less `origin`.
     pub fn new(means: &[DVector<f64>], covariances: &[DMatrix<f64>], origin: &DVector<f64>) -> Result<Self> {
         let (pooled, centre) = (plain_mean(covariances), plain_mean(means));
-        let whitener = whitener(&pooled, &scales(means, &pooled))?;
+        let scale = scales(means, &pooled);
+        let whitener = whitener(&pooled, &scale)?;
         let row = |mean: &DVector<f64>| {
             let weights = whitener.tr_mul(&(&whitener * (mean - &centre)));
             let bias = weights.dot(&(origin - (mean + &centre) / 2.0));
             std::iter::once(&bias).chain(&weights).map(|&value| value as f32).collect()
         };
-        Ok(Self { rows: means.iter().map(row).collect() })
+        Ok(Self { rows: means.iter().map(row).collect(), centre: Gaussian::new(&(&centre - origin), &pooled, &scale)? })
     }
 
     pub(crate) fn score(&self, class: usize, features: &[Block], out: &mut Block) {

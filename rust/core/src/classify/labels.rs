@@ -1,5 +1,7 @@
 //! From scores on a grid of cells to a label for every pixel.
 
+use std::borrow::Borrow;
+
 use fearless_simd::i32x16;
 use ndarray::{ArrayViewMut2, Axis};
 
@@ -11,9 +13,9 @@ use crate::plane::{Plane, View};
 use crate::simd::*;
 
 /// Calls `score(features, scores)` on each block of cells, and returns one plane for each score.
-pub(crate) fn score_planes(features: &[Plane], outputs: usize, score: impl Fn(&[Block], &mut [Block]) + Sync) -> Vec<Plane> {
+pub(crate) fn score_planes<P: Borrow<Plane> + Sync>(features: &[P], outputs: usize, score: impl Fn(&[Block], &mut [Block]) + Sync) -> Vec<Plane> {
     const CELLS_PER_TASK: usize = 16 * BLOCK;
-    let mut planes: Vec<Plane> = (0..outputs).map(|_| Plane::scratch(features[0].shape())).collect();
+    let mut planes: Vec<Plane> = (0..outputs).map(|_| Plane::scratch(features[0].borrow().shape())).collect();
     let mut runs: Vec<_> = planes.iter_mut().map(|plane| plane.chunks_mut(CELLS_PER_TASK)).collect();
     let tasks = std::iter::from_fn(|| runs.iter_mut().map(Iterator::next).collect::<Option<Vec<_>>>());
     for_each(tasks.enumerate(), |(task, mut runs)| {
@@ -21,7 +23,7 @@ pub(crate) fn score_planes(features: &[Plane], outputs: usize, score: impl Fn(&[
         for first in (0..runs[0].len()).step_by(BLOCK) {
             vectorized!(simd => for (feature, block) in features.iter().zip(block.as_chunks_mut::<BLOCK>().0) {
                 for at in steps(BLOCK) {
-                    store(load(simd, feature, task * CELLS_PER_TASK + first + at), block, at);
+                    store(load(simd, feature.borrow(), task * CELLS_PER_TASK + first + at), block, at);
                 }
             });
             score(block.as_chunks().0, scores.as_chunks_mut().0);
@@ -69,12 +71,12 @@ pub(crate) fn label_pixels(scores: &[Plane], labels: &[i16], [down, across]: &[T
         let (first, (last, weights)) = (band * rows, down.at(band * rows + out.nrows() - 1));
         let top = (down.at(first).0 - 1).max(0) as usize;
         let bottom = winners.rows.min((last + weights.len() as isize + 1) as usize);
-        let cells = |plane: &'_ Plane| -> std::ops::Range<usize> { top * plane.cols..bottom * plane.cols };
-        let rivals = present(&winners[cells(&winners)], scores.len());
+        let cells = top * winners.cols..bottom * winners.cols;
+        let rivals = present(&winners[cells.clone()], scores.len());
         if let [only] = rivals[..] {
             return out.fill(labels[only]);
         }
-        let widen = |&index: &usize| across.horizontally(View::new([bottom - top, winners.cols], &scores[index][cells(&winners)]));
+        let widen = |&index: &usize| across.horizontally(View::new([bottom - top, winners.cols], &scores[index][cells.clone()]));
         let wide: Vec<Plane> = rivals.iter().map(widen).collect();
         let ([mut score, mut best, mut label], mut starts) = ([(); 3].map(|_| Buffer::filled(cols, 0.0)), Vec::new());
         for (y, row) in (first..).zip(out.rows_mut()) {

@@ -1,0 +1,46 @@
+//! Smoothing of labels: the mean-field approximation to a Potts model with a Gaussian neighbourhood.
+
+use crate::filter::blur_directly;
+use crate::filter::resample::Kernel;
+use crate::parallel::map;
+use crate::plane::{Plane, View};
+use crate::simd::*;
+
+/// A Gaussian average of a map of cells.
+pub(crate) fn pooled(cells: View, sigma: f32) -> Plane {
+    let mut out = Plane::scratch(cells.shape());
+    blur_directly(cells, Kernel::Pool(sigma), &mut out, |_, _| ());
+    out
+}
+
+/// The highest of the planes at each cell.
+pub(crate) fn highest(planes: &[Plane]) -> Plane {
+    let mut best = planes[0].view().to_plane();
+    planes[1..].iter().for_each(|plane| each_lane!(&mut best, best, |plane| best.max(plane)));
+    best
+}
+
+/// Turns scores into probabilities.
+pub(crate) fn softmax(mut scores: Vec<Plane>) -> Vec<Plane> {
+    let (best, mut total) = (highest(&scores), Plane::filled(scores[0].shape(), 0.0));
+    for plane in &mut scores {
+        each_lane!(plane, score, |best| exp((score - best).max(-30.0)));
+        each_lane!(&mut total, total, |plane| total + plane);
+    }
+    scores.iter_mut().for_each(|plane| each_lane!(plane, odds, |total| odds / total));
+    scores
+}
+
+/// Each label's evidence, plus `pull` times its probability within `sigma` cells.
+pub(crate) fn with_neighbours(evidence: &[Plane], beliefs: &[Plane], sigma: f32, pull: f32) -> Vec<Plane> {
+    map(evidence.iter().zip(beliefs), |(evidence, belief)| {
+        let mut score = pooled(belief.view(), sigma);
+        each_lane!(&mut score, nearby, |evidence| nearby.mul_add(pull, evidence));
+        score
+    })
+}
+
+/// The probabilities after so many rounds of [`with_neighbours`].
+pub(crate) fn mean_field(evidence: &[Plane], beliefs: Vec<Plane>, sigma: f32, pull: f32, rounds: usize) -> Vec<Plane> {
+    (0..rounds).fold(beliefs, |beliefs, _| softmax(with_neighbours(evidence, &beliefs, sigma, pull)))
+}

@@ -112,6 +112,11 @@ impl GaborBank {
         })
     }
 
+    /// The side of a cell, and the margin of cells around a tile's core.
+    pub(crate) fn grid(&self) -> (usize, usize) {
+        (self.cell, MARGIN)
+    }
+
     /// From a tile's cells to the pixels of its core.
     pub(crate) fn enlarging(&self, tile: &Tile) -> [Taps; 2] {
         let start = MARGIN as f32 - (self.cell / 2) as f32 / self.cell as f32;

@@ -11,5 +11,6 @@ mod turn;
 
 pub use bank::GaborBank;
 pub use gaussian::gaussian;
-pub(crate) use gaussian::{blurred, blurred_within};
+pub(crate) use gaussian::{blur_directly, blurred, blurred_within};
+pub use tiling::{Span, Tile};
 pub use turn::turn;

@@ -14,7 +14,8 @@ pub(crate) enum Kernel {
     Gaussian(f32),
     /// A Gaussian cut at 3 standard deviations, for averages that need no exact shape.
     Pool(f32),
-    Linear,
+    /// A triangle of this half-width; 1 interpolates linearly.
+    Tent(f32),
     /// Lagrange's, through four points.
     Cubic,
 }
@@ -24,7 +25,7 @@ impl Kernel {
         match self {
             Self::Gaussian(sigma) => (GAUSSIAN_REACH * sigma + 0.5).max(0.6),
             Self::Pool(sigma) => (3.0 * sigma).max(0.6),
-            Self::Linear => 0.999,
+            Self::Tent(half_width) => half_width - 0.001,
             Self::Cubic => 1.999,
         }
     }
@@ -33,7 +34,7 @@ impl Kernel {
         let d = distance.abs();
         match self {
             Self::Gaussian(sigma) | Self::Pool(sigma) => (-0.5 * (d / sigma.max(0.05)).powi(2)).exp(),
-            Self::Linear => 1.0 - d,
+            Self::Tent(half_width) => half_width - d,
             Self::Cubic if d < 1.0 => (d - 2.0) * (d * d - 1.0) / 2.0,
             Self::Cubic => (1.0 - d) * (d - 2.0) * (d - 3.0) / 6.0,
         }

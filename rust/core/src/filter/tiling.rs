@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ndarray::{ArrayViewMut, Axis, Dimension};
 
-use super::fft::{QUANTUM, is_fast, next_fast};
+use super::fft::{is_fast, next_fast};
 use crate::plane::{Border, Shape};
 
 /// The longest side of a tile, unless the halo asks for more: beyond it, transforms leave the cache.
@@ -12,23 +12,34 @@ const LONGEST: usize = 1152;
 
 /// A tile along one axis.
 #[derive(Debug, Clone)]
-pub(crate) struct Span {
+pub struct Span {
     /// The pixels that this tile answers for.
     pub core: Range<usize>,
     /// The first pixel that it reads, which may lie outside the image.
     pub origin: isize,
     pub len: usize,
+    /// The part of the tile, counted from its origin, that lies in the image.
+    pub inside: Range<usize>,
 }
 
 impl Span {
+    fn new(core: Range<usize>, origin: isize, len: usize, image: usize) -> Self {
+        Self { core, origin, len, inside: (-origin).max(0) as usize..len.min((image as isize - origin) as usize) }
+    }
+
+    /// The same span in an image that holds just what it reads.
+    pub(crate) fn cut_out(&self) -> Self {
+        Self { core: self.inset()..self.inset() + self.core.len(), origin: 0, ..self.clone() }
+    }
+
     /// Where the core starts within the tile.
-    pub fn inset(&self) -> usize {
+    pub(crate) fn inset(&self) -> usize {
         (self.core.start as isize - self.origin) as usize
     }
 }
 
 /// Rows, then columns.
-pub(crate) type Tile = [Span; 2];
+pub type Tile = [Span; 2];
 
 /// What a tile reads around its core.
 #[derive(Debug, Clone, Copy)]
@@ -44,7 +55,7 @@ impl Halo {
     fn spans(&self, len: usize) -> Vec<Span> {
         let longest = LONGEST.max(6 * self.inner);
         if self.border == Border::Wrap && is_fast(len) && len <= longest + longest / 4 {
-            return vec![Span { core: 0..len, origin: 0, len }]; // the transform itself wraps
+            return vec![Span::new(0..len, 0, len, len)]; // the transform itself wraps
         }
         let count = (len + 2 * self.outer).saturating_sub(2 * self.inner).div_ceil(longest - 2 * self.inner).max(1);
         let side = next_fast((len + 2 * self.outer + 2 * self.inner * (count - 1)).div_ceil(count));
@@ -55,7 +66,7 @@ impl Halo {
             let origin = start as isize - if start == 0 { self.outer } else { self.inner } as isize;
             let rest = (len as isize - origin) as usize + self.outer;
             let end = if rest <= side { len } else { (origin + side as isize) as usize - self.inner };
-            spans.push(Span { core: start..end, origin, len: side.min(next_fast(rest.max(QUANTUM))) });
+            spans.push(Span::new(start..end, origin, side.min(next_fast(rest)), len));
         }
         spans
     }

@@ -1,14 +1,15 @@
 //! A label for every pixel of one photograph.
 
+mod appearance;
+mod catalogue;
+mod labeller;
+mod measures;
 mod published;
+mod regions;
 
-use ndarray::ArrayViewMut2;
+pub use appearance::{Appearance, Specimen};
+pub use catalogue::{Catalogue, LightEstimate};
+pub use labeller::{Labeller, Outputs, enlarge_cells};
+pub use measures::CELL;
 pub use published::Published;
-
-use crate::capture::Image;
-use crate::error::{Error, Result, expect_shape};
-
-fn expect_labels(image: Image, labels: &ArrayViewMut2<i16>) -> Result<()> {
-    expect_shape("the output", labels.shape(), &image.shape())?;
-    if labels.is_standard_layout() { Ok(()) } else { Err(Error::Layout("the output")) }
-}
+pub use regions::Lit;

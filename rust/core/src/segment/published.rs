@@ -1,17 +1,20 @@
 //! The thesis's classifier: Gabor features and a linear discriminant (5.2).
 
 use nalgebra::DVector;
-use ndarray::ArrayViewMut2;
 
+use super::{Labeller, Outputs};
 use crate::capture::{Image, Light};
 use crate::classify::labels::{label_pixels, score_planes};
-use crate::classify::{Linear, Moments};
+use crate::classify::{BLOCK, Linear, Moments};
 use crate::error::{Error, Result, expect_shape};
-use crate::filter::GaborBank;
-use crate::filter::tiling::split_cores;
-use crate::parallel::{for_each_large, map};
-use crate::plane::{Border, Plane};
+use crate::filter::{GaborBank, Tile};
+use crate::parallel::map;
+use crate::plane::{Border, Plane, Shape};
+use crate::simd::*;
 use crate::surface::{Shadows, Surface, render};
+
+/// The squared distance at which novelty is 1: five times its mean over the twelve features.
+const FAR: f32 = 60.0;
 
 /// A classifier for one light.
 pub struct Published {
@@ -28,7 +31,8 @@ impl Published {
         for part in map(pieces, |(class, &surface)| {
             let mut image = Plane::scratch(surface.shape());
             render(surface, light, Shadows::None, &mut image)?;
-            let label = |y: usize, x: usize| surface.mask.is_none_or(|mask| mask[y * image.cols + x]).then_some(0);
+            let interior = surface.interior();
+            let label = |y: usize, x: usize| interior.as_ref().is_none_or(|inside| inside.row(y)[x] > 0.0).then_some(0);
             Ok((class, measure(&bank, image.view().into(), 1, label)))
         }) {
             let (class, part) = part?;
@@ -54,18 +58,43 @@ impl Published {
         Ok(Self { bank, discriminant })
     }
 
-    /// Labels every pixel. The scores are linear in the features, so they are enlarged in their place.
-    pub fn segment(&self, image: Image, out: ArrayViewMut2<i16>) -> Result<()> {
-        super::expect_labels(image, &out)?;
-        let (tiles, mean) = (self.bank.tiles(image.shape()), image.mean());
-        let labels: Vec<i16> = (0..self.discriminant.rows.len() as i16).collect();
-        for_each_large(tiles.iter().zip(split_cores(out, &tiles, 1)).collect(), |(tile, out)| {
-            let scores = score_planes(&self.bank.cells(image, mean, tile), labels.len(), |features, scores| {
-                scores.iter_mut().enumerate().for_each(|(class, out)| self.discriminant.score(class, features, out));
-            });
-            label_pixels(&scores, &labels, &self.bank.enlarging(tile), out);
+    /// Takes the image's mean, which the filters must not see.
+    pub fn with_mean(&self, mean: f32) -> impl Labeller {
+        WithMean(self, mean)
+    }
+}
+
+struct WithMean<'a>(&'a Published, f32);
+
+impl Labeller for WithMean<'_> {
+    fn tiles(&self, shape: Shape) -> Vec<Tile> {
+        self.0.bank.tiles(shape)
+    }
+
+    fn cell(&self) -> usize {
+        self.0.bank.grid().0
+    }
+
+    /// The scores are linear in the features, so they are enlarged in their place.
+    fn label_tile(&self, image: Image, tile: &Tile, mut out: Outputs) {
+        let Published { bank, discriminant } = self.0;
+        let classes = discriminant.rows.len();
+        let planes = score_planes(&bank.cells(image, self.1, tile), classes + 2, |features, out| {
+            let (scores, [confidence, novelty]) = out.split_last_chunk_mut().expect("two more than the classes");
+            let mut best = [f32::MIN; BLOCK];
+            for (class, score) in scores.iter_mut().enumerate() {
+                discriminant.score(class, features, score);
+                each_lane!(&mut best, best, |score| best.max(score));
+            }
+            confidence.fill(0.0);
+            scores.iter().for_each(|score| each_lane!(confidence, total, |score, best| total + exp(score - best)));
+            each_lane!(confidence, total, | | total.recip());
+            discriminant.centre.distance(features, novelty);
+            each_lane!(novelty, distance, |best| ((distance - best * 2.0).max(0.0) * FAR.recip()).sqrt());
         });
-        Ok(())
+        let labels: Vec<i16> = (0..classes as i16).collect();
+        label_pixels(&planes[..classes], &labels, &bank.enlarging(tile), out.labels.view_mut());
+        out.keep(&planes[classes], &planes[classes + 1], [bank.grid().1; 2]);
     }
 }
 

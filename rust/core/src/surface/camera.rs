@@ -2,11 +2,11 @@
 
 use fearless_simd::{i32x16, u32x16};
 
-use super::render::cosine;
+use super::render::{SHADOW_EDGE, cosine};
 use super::{Relief, Surface};
 use crate::capture::Light;
 use crate::error::{Result, expect_range, expect_shape};
-use crate::filter::blurred;
+use crate::filter::{blur_directly, blurred};
 use crate::parallel::for_runs;
 use crate::plane::{Plane, View};
 use crate::simd::*;
@@ -37,7 +37,9 @@ pub fn photograph(surface: Surface, relief: Option<&Relief>, light: Light, camer
     match relief {
         Some(relief) => {
             expect_shape("the height", &relief.shape(), &shape)?;
-            relief.light_reaching(light, out);
+            let mut lit = Plane::scratch(shape);
+            relief.light_reaching(light, &mut lit);
+            blur_directly(lit.view(), SHADOW_EDGE, out, |_, _| ());
         }
         None => out.fill(1.0),
     }

@@ -15,15 +15,17 @@ mod trend;
 pub use camera::{Camera, photograph};
 pub use curvature::{curl, curvature};
 pub use gains::lamp_gains;
+pub(crate) use height::bounded;
 pub use height::{height, slopes};
 pub use render::{Shadows, normals, render};
 pub use roughness::{Roughness, roughness, without_trend};
 pub use shadows::Relief;
+pub(crate) use stereo::Geometry;
 pub use stereo::{Fields, Method, check_lights, recover};
 pub use trend::lighting_trend;
 
 use crate::error::{Result, expect_shape};
-use crate::plane::{Shape, View};
+use crate::plane::{Plane, Shape, View};
 
 /// Slopes steeper than this (80 degrees) are failures of stereo, and are held to it before they are summed.
 pub(crate) const STEEPEST: f32 = 5.67;
@@ -58,9 +60,17 @@ impl<'a> Surface<'a> {
         expect_shape("the output", &[out.len()], &[self.pixels()])
     }
 
+    /// Ones where filters see little of the mask's edge; the whole mask where it is too thin for that.
+    pub(crate) fn interior(&self) -> Option<Plane> {
+        let weight = self.weight()?;
+        let cover = crate::filter::blurred(weight.view(), 6.0);
+        let inner = Plane::from_fn(self.shape(), |y, x| weight.row(y)[x] * f32::from(cover.row(y)[x] > 0.95));
+        Some(if inner.view().mean() > 0.25 * weight.view().mean() { inner } else { weight })
+    }
+
     /// The mask as ones and zeros.
-    pub(crate) fn weight(&self) -> Option<crate::plane::Plane> {
+    pub(crate) fn weight(&self) -> Option<Plane> {
         let cols = self.p.cols;
-        self.mask.map(|mask| crate::plane::Plane::from_fn(self.shape(), |y, x| mask[y * cols + x].into()))
+        self.mask.map(|mask| Plane::from_fn(self.shape(), |y, x| mask[y * cols + x].into()))
     }
 }

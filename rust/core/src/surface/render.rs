@@ -1,10 +1,18 @@
 //! Lambert's law (thesis 5.1).
 
+use std::ops::Range;
+
 use super::{Relief, Surface};
 use crate::capture::Light;
 use crate::error::{Result, expect_shape};
-use crate::parallel::{GRAIN, for_each, for_runs, spans};
+use crate::filter::blur_directly;
+use crate::filter::resample::Kernel;
+use crate::parallel::{for_each, for_runs, spans, streaming_grain};
+use crate::plane::Plane;
 use crate::simd::*;
+
+/// Slopes come through a lens, so the shadows' edges are softened to match them.
+pub(super) const SHADOW_EDGE: Kernel = Kernel::Tent(2.0);
 
 #[derive(Clone, Copy)]
 pub enum Shadows<'a> {
@@ -19,19 +27,21 @@ pub enum Shadows<'a> {
 /// The image of `surface` under `light`, into the row-major `out`.
 pub fn render(surface: Surface, light: Light, shadows: Shadows, out: &mut [f32]) -> Result<()> {
     surface.expect_plane(out)?;
+    let fields = |span: Range<usize>| [surface.p, surface.q, surface.albedo].map(|field| &field.values[span.clone()]);
     if let Shadows::Cast(relief) = shadows {
         expect_shape("the height", &relief.shape(), &surface.shape())?;
-        relief.light_reaching(light, out);
+        let mut lit = Plane::scratch(surface.shape());
+        relief.light_reaching(light, &mut lit);
+        blur_directly(lit.view(), SHADOW_EDGE, out, |y, row| {
+            let [p, q, albedo] = fields(y * lit.cols..(y + 1) * lit.cols);
+            each_lane!(row, lit, |p, q, albedo| lit * albedo * cosine(p, q, light).max(0.0));
+        });
+        return Ok(());
     }
-    // On large images, threads take whole huge pages of the output, and do not wait for one another's faults.
-    let size = if out.len() < 1 << 22 { GRAIN } else { 32 * GRAIN };
+    let (size, darkest) = (streaming_grain(out.len()), if matches!(shadows, Shadows::Own) { 0.0 } else { f32::MIN });
     for_each(spans(out.len(), size).zip(out.chunks_mut(size)), |(span, out)| {
-        let [p, q, albedo] = [surface.p, surface.q, surface.albedo].map(|field| &field.values[span.clone()]);
-        match shadows {
-            Shadows::None => each_lane!(out, |p, q, albedo| albedo * cosine(p, q, light)),
-            Shadows::Own => each_lane!(out, |p, q, albedo| albedo * cosine(p, q, light).max(0.0)),
-            Shadows::Cast(_) => each_lane!(out, lit, |p, q, albedo| lit * albedo * cosine(p, q, light).max(0.0)),
-        }
+        let [p, q, albedo] = fields(span);
+        each_lane!(out, |p, q, albedo| albedo * cosine(p, q, light).max(darkest));
     });
     Ok(())
 }
@@ -39,7 +49,7 @@ pub fn render(surface: Surface, light: Light, shadows: Shadows, out: &mut [f32])
 /// The cosine between the normal and a direction.
 #[inline(always)]
 pub(super) fn cosine<S: Simd>(p: Lanes<S>, q: Lanes<S>, Light([x, y, z]): Light) -> Lanes<S> {
-    p.mul_add(-x, q.mul_add(-y, z)) / p.mul_add(p, q.mul_add(q, 1.0)).sqrt()
+    p.mul_add(-x, q.mul_add(-y, z)) * inverse_root(p.mul_add(p, q.mul_add(q, 1.0)))
 }
 
 /// Unit normals, with x, y and z interleaved.

@@ -12,8 +12,8 @@ use crate::parallel::{GRAIN, for_each, spans};
 use crate::plane::{Plane, Shape, View};
 use crate::simd::*;
 
-/// How far below the horizon, in pixels, a point is wholly dark. A pixel is an area, so edges are soft.
-const PENUMBRA: f32 = 0.6;
+/// How far below the horizon, in pixels, a point is wholly dark.
+const PENUMBRA: f32 = 0.15;
 const FAR_BELOW: f32 = -1e9;
 
 /// A height map in pixels, made ready to cast shadows.

@@ -5,7 +5,7 @@ use nalgebra::{Matrix3, Vector3};
 use super::robust::{Fit, Reweighting, Weights};
 use crate::capture::{Light, Samples, Stack};
 use crate::error::{Error, Result, expect_shape};
-use crate::parallel::{GRAIN, for_each, spans};
+use crate::parallel::{GRAIN, for_each, spans, streaming_grain};
 use crate::simd::*;
 
 /// The least cosine of a normal's slant; facets that would face away are held here.
@@ -36,7 +36,7 @@ pub struct Fields<'a> {
 }
 
 /// The lights, and the columns of their pseudo-inverse.
-pub(super) struct Geometry {
+pub(crate) struct Geometry {
     pub lights: Vec<[f32; 3]>,
     pub inverse: Vec<[f32; 3]>,
 }
@@ -54,6 +54,11 @@ impl Geometry {
             lights: lights.iter().map(|light| light.0).collect(),
             inverse: vectors.map(|l| (inverse * l).cast::<f32>().into()).collect(),
         })
+    }
+
+    /// The variance of a photograph predicted under `light`, over that of one that was taken.
+    pub fn leverage(&self, light: Light) -> f32 {
+        self.inverse.iter().map(|&column| Vector3::from(column).dot(&Vector3::from(light.0)).powi(2)).sum()
     }
 }
 
@@ -123,20 +128,27 @@ fn least_squares<S: Simd>(simd: S, geometry: &Geometry, samples: &Samples, at: u
 }
 
 impl Fields<'_> {
-    /// Stores sixteen pixels, and returns their albedo.
+    /// Stores what `solve(at)` gives for `len` pixels from `offset`, with the lanes that it trusts.
+    /// Returns whether all were finite.
     #[inline(always)]
-    fn write<S: Simd>(&mut self, fit: Fit<S>, trusted: u16, at: usize) -> Lanes<S> {
-        let [x, y, z] = fit.scaled;
-        let albedo = length(fit.scaled);
-        let inverse = splat(x.simd, -1.0) / z.max(albedo.mul_add(GRAZING, 1e-30));
-        store(x * inverse, self.p, at);
-        store(y * inverse, self.q, at);
-        store(albedo, self.albedo, at);
-        if !self.residual.is_empty() {
-            store(fit.residual, self.residual, at);
+    fn fill<S: Simd>(&mut self, simd: S, offset: usize, len: usize, mut solve: impl FnMut(usize) -> (Fit<S>, u16)) -> bool {
+        let span = offset..offset + len;
+        let (p, q, albedo) = (&mut self.p[span.clone()], &mut self.q[span.clone()], &mut self.albedo[span.clone()]);
+        let (residual, mut total) = (self.residual.get_mut(span).unwrap_or_default(), splat(simd, 0.0));
+        for (at, valid) in steps(len).zip(&mut self.valid[offset / LANES..]) {
+            let (fit, trusted) = solve(at);
+            let ([x, y, z], length) = (fit.scaled, length(fit.scaled));
+            let inverse = splat(simd, -1.0) / z.max((x.abs() + y.abs()).mul_add(GRAZING, 1e-30));
+            store(x * inverse, p, at);
+            store(y * inverse, q, at);
+            store(length, albedo, at);
+            if !residual.is_empty() {
+                store(fit.residual, residual, at);
+            }
+            *valid = (fit.supported & z.simd_gt(length * TRUSTED)).to_bitmask() as u16 & trusted;
+            total += length;
         }
-        self.valid[at / LANES] = (fit.supported & z.simd_gt(albedo * TRUSTED)).to_bitmask() as u16 & trusted;
-        albedo
+        total.is_finite().all_true()
     }
 
     fn clear_outside(&mut self, mask: &[bool]) {
@@ -164,7 +176,7 @@ pub fn recover(stack: &Stack, lights: &[Light], mask: Option<&[bool]>, method: M
     }
     let robust = method == Method::Robust && count > 3;
 
-    let size = if robust { GRAIN / 4 } else if pixels < 1 << 22 { GRAIN } else { 16 * GRAIN };
+    let size = if robust { GRAIN / 4 } else { streaming_grain(pixels) };
     let mut residuals = out.residual.chunks_mut(size);
     let planes = out.p.chunks_mut(size).zip(out.q.chunks_mut(size)).zip(out.albedo.chunks_mut(size));
     let parts = planes.zip(out.valid.chunks_mut(size / LANES)).map(|(((p, q), albedo), valid)| Fields {
@@ -175,11 +187,11 @@ pub fn recover(stack: &Stack, lights: &[Light], mask: Option<&[bool]>, method: M
         residual: residuals.next().unwrap_or_default(),
     });
     for_each(spans(pixels, size).zip(parts), |(span, mut out)| {
-        let mut reweighting = Reweighting::new(&geometry, if robust { Weights::Robust } else { Weights::Finite });
         stack.for_samples(span.clone(), |start, samples| {
             let offset = start - span.start;
             let finite = !robust && solve_linearly(&geometry, three.as_ref(), &samples, &mut out, offset);
             if !finite {
+                let mut reweighting = Reweighting::new(&geometry, if robust { Weights::Robust } else { Weights::Finite });
                 solve_reweighted(&mut reweighting, robust, &samples, &mut out, offset);
             }
         });
@@ -198,33 +210,27 @@ fn unclipped(samples: &Samples, count: usize, at: usize) -> u16 {
 
 /// Solves a run with equal weights; false if a sample was not finite.
 fn solve_linearly(geometry: &Geometry, three: Option<&ThreeLights>, samples: &Samples, out: &mut Fields, offset: usize) -> bool {
+    let samples = *samples;
     let checked = if samples.can_clip() { geometry.lights.len() } else { 0 };
-    vectorized!(simd => {
-        if let Some(three) = three {
+    vectorized!(simd => match three {
+        Some(three) => {
             let [a, b, c] = three.gains.map(f32::recip);
             let scales = [a, b, c, 0.5 / three.slant.sin(), 0.5 / three.slant.cos()];
-            let rows = three.order.map(|k| samples.of(k));
-            let mut total = splat(simd, 0.0);
-            for at in steps(samples.len) {
-                total += out.write(ThreeLights::solve(simd, rows, scales, at), unclipped(samples, checked, at), offset + at);
-            }
-            return total.is_finite().all_true();
+            let rows = [samples.of(three.order[0]), samples.of(three.order[1]), samples.of(three.order[2])];
+            out.fill(simd, offset, samples.len, #[inline(always)] move |at| {
+                (ThreeLights::solve(simd, rows, scales, at), unclipped(&samples, checked, at))
+            })
         }
-        let mut total = splat(simd, 0.0);
-        for at in steps(samples.len) {
-            total += out.write(least_squares(simd, geometry, samples, at), unclipped(samples, checked, at), offset + at);
-        }
-        total.is_finite().all_true()
+        None => out.fill(simd, offset, samples.len, #[inline(always)] move |at| {
+            (least_squares(simd, geometry, &samples, at), unclipped(&samples, checked, at))
+        }),
     })
 }
 
 fn solve_reweighted(reweighting: &mut Reweighting, robust: bool, samples: &Samples, out: &mut Fields, offset: usize) {
-    vectorized!(simd => for at in steps(samples.len) {
+    vectorized!(simd => out.fill(simd, offset, samples.len, #[inline(always)] |at| {
         let fit = reweighting.solve(simd, samples, at);
-        let trusted = match robust {
-            true => fit.residual.simd_lt(POOR_FIT).to_bitmask() as u16,
-            false => unclipped(samples, reweighting.count(), at),
-        };
-        out.write(fit, trusted, offset + at);
-    })
+        let good = fit.residual.simd_lt(POOR_FIT).to_bitmask() as u16;
+        (fit, if robust { good } else { unclipped(samples, reweighting.count(), at) })
+    }));
 }

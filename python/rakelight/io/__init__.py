@@ -1,0 +1,1 @@
+"""Files: photographs, light lists, rigs, models and outputs."""

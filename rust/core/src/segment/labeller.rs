@@ -1,0 +1,76 @@
+//! What both segmenters share: the work goes tile by tile.
+
+use ndarray::{ArrayViewMut2, s};
+
+use crate::capture::Image;
+use crate::error::{Error, Result, expect_shape};
+use crate::filter::Tile;
+use crate::filter::resample::{Kernel, Taps, enlarge};
+use crate::filter::tiling::split_cores;
+use crate::parallel::for_each_large;
+use crate::plane::{Plane, Shape, View};
+
+/// A label for each pixel, and two values for each cell.
+pub struct Outputs<'a> {
+    /// The index of a class, or -1 for none of them.
+    pub labels: ArrayViewMut2<'a, i16>,
+    pub confidence: ArrayViewMut2<'a, f32>,
+    pub novelty: ArrayViewMut2<'a, f32>,
+}
+
+impl Outputs<'_> {
+    fn check(&self, shape: Shape, cell: usize) -> Result<()> {
+        expect_shape("the labels", self.labels.shape(), &shape)?;
+        for cells in [&self.confidence, &self.novelty] {
+            expect_shape("a map of cells", cells.shape(), &shape.map(|len| len.div_ceil(cell)))?;
+        }
+        if self.labels.is_standard_layout() { Ok(()) } else { Err(Error::Layout("the labels")) }
+    }
+
+    /// Copies the cells from `[top, left]` on.
+    pub(super) fn keep(&mut self, confidence: &Plane, novelty: &Plane, [top, left]: [usize; 2]) {
+        for (out, cells) in [(&mut self.confidence, confidence), (&mut self.novelty, novelty)] {
+            let (rows, cols) = out.dim();
+            out.assign(&cells.view().array().slice(s![top..top + rows, left..left + cols]));
+        }
+    }
+}
+
+/// A classifier that is ready for one light.
+pub trait Labeller: Sync {
+    /// The tiles of an image, row by row.
+    fn tiles(&self, shape: Shape) -> Vec<Tile>;
+
+    /// The side in pixels of the cells of [`Outputs`].
+    fn cell(&self) -> usize;
+
+    /// Fills the outputs of one tile's core.
+    #[doc(hidden)]
+    fn label_tile(&self, image: Image, tile: &Tile, out: Outputs);
+
+    fn segment(&self, image: Image, out: Outputs) -> Result<()> {
+        out.check(image.shape(), self.cell())?;
+        let tiles = self.tiles(image.shape());
+        let cells = split_cores(out.confidence, &tiles, self.cell()).into_iter().zip(split_cores(out.novelty, &tiles, self.cell()));
+        let parts = split_cores(out.labels, &tiles, 1).into_iter().zip(cells);
+        let parts = parts.map(|(labels, (confidence, novelty))| Outputs { labels, confidence, novelty });
+        for_each_large(tiles.iter().zip(parts).collect(), |(tile, out)| self.label_tile(image, tile, out));
+        Ok(())
+    }
+
+    /// One tile of a larger image, from a `window` that holds just the pixels that the tile reads.
+    fn segment_window(&self, window: Image, tile: &Tile, out: Outputs) -> Result<()> {
+        expect_shape("the window", &window.shape(), &[tile[0].len, tile[1].len])?;
+        out.check([tile[0].core.len(), tile[1].core.len()], self.cell())?;
+        self.label_tile(window, &[tile[0].cut_out(), tile[1].cut_out()], out);
+        Ok(())
+    }
+}
+
+/// Interpolates a map of cells to the pixels of `shape`.
+pub fn enlarge_cells(cells: View, cell: usize, shape: Shape, out: &mut [f32]) -> Result<()> {
+    expect_shape("the map of cells", &cells.shape(), &shape.map(|len| len.div_ceil(cell.max(1))))?;
+    expect_shape("the output", &[out.len()], &[shape[0] * shape[1]])?;
+    enlarge(cells, &shape.map(|len| Taps::enlarging(len, -0.5, cell.max(1), Kernel::Tent(1.0))), out);
+    Ok(())
+}

@@ -1,0 +1,200 @@
+//! The default segmenter's features. All are measures of contrast, so exposure and an uneven lamp leave them be.
+
+use std::ops::Range;
+
+use crate::buffer::Buffer;
+use crate::capture::Image;
+use crate::filter::fft::Spectrum;
+use crate::filter::gabor::Channel;
+use crate::filter::resample::{Kernel, Taps, shrink};
+use crate::filter::{Tile, blur_directly, blurred};
+use crate::parallel::{for_runs, map};
+use crate::plane::{Border, Plane, View};
+use crate::simd::*;
+use crate::tune;
+
+/// The side of a fine cell in pixels. Cell `i` is centred on pixel `CELL * i + CELL / 2`.
+pub const CELL: usize = 4;
+const OCTAVES: usize = 4;
+const ORIENTATIONS: usize = 4;
+const GABORS: usize = OCTAVES * ORIENTATIONS;
+/// Levels of the pyramid whose gradients and Laplacians are measured.
+const LEVELS: usize = 3;
+const PER_LEVEL: usize = 9;
+/// Within a level: where the two parts of the gradient's skew are, and those of its doubled angle.
+const SKEW: usize = 0;
+const AXIS: usize = 2;
+pub(super) const FEATURES: usize = GABORS + LEVELS * PER_LEVEL;
+
+/// Whether a feature changes sign when the image is turned by 180 degrees. These tell bumps from pits.
+pub(super) fn is_odd(feature: usize) -> bool {
+    feature >= GABORS && (SKEW..SKEW + 2).contains(&((feature - GABORS) % PER_LEVEL))
+}
+
+/// The feature that this one equals before the image is turned by 90 degrees, and the sign between them.
+pub(super) fn before_quarter_turn(feature: usize) -> (usize, f32) {
+    match feature.checked_sub(GABORS).map(|index| index % PER_LEVEL) {
+        None => (feature / ORIENTATIONS * ORIENTATIONS + (feature + ORIENTATIONS / 2) % ORIENTATIONS, 1.0),
+        Some(SKEW) => (feature + 1, -1.0),
+        Some(at) if at == SKEW + 1 => (feature - 1, 1.0),
+        Some(at) if at == AXIS || at == AXIS + 1 => (feature, -1.0),
+        Some(_) => (feature, 1.0),
+    }
+}
+
+/// One plane for each feature, over the part of a tile that lies in the image.
+pub(super) struct Measures {
+    pub fine: Vec<Plane>,
+    /// The same, averaged over a wider neighbourhood, on cells of twice the side.
+    pub context: Vec<Plane>,
+}
+
+enum Task {
+    Gabor(usize),
+    Level(usize),
+}
+
+impl Measures {
+    pub fn of(image: Image, tile: &Tile) -> Self {
+        let contrast = contrast(image.read([tile[0].origin, tile[1].origin], [tile[0].len, tile[1].len], Border::Reflect));
+        let cells = tile.each_ref().map(|span| span.inside.start / CELL..span.inside.end.div_ceil(CELL));
+        // A shift of half a cell puts the transform's samples on the cells' centres.
+        let spectrum = Spectrum::of(contrast.shape(), |y, row| {
+            let (head, rest) = contrast.row((y + CELL / 2) % contrast.rows).split_at(CELL / 2);
+            row[..rest.len()].copy_from_slice(rest);
+            row[rest.len()..].copy_from_slice(head);
+        });
+        // The dearest tasks are at the two ends, where the threads start.
+        let tasks = [Task::Level(0)].into_iter().chain((0..GABORS).map(Task::Gabor)).chain((1..LEVELS).rev().map(Task::Level));
+        let mut parts = map(tasks, |task| {
+            let fine = match task {
+                Task::Gabor(index) => vec![log_energy(&spectrum, index, &cells)],
+                Task::Level(level) => shape_measures(contrast.view(), level, &cells),
+            };
+            fine.into_iter().map(|fine| (widened(fine.view()), fine)).collect::<Vec<_>>()
+        });
+        parts[..=GABORS].rotate_left(1);
+        parts[GABORS + 1..].reverse();
+        let (context, fine) = parts.into_iter().flatten().unzip();
+        Self { fine, context }
+    }
+}
+
+/// From fine cells to context cells.
+pub(super) fn widened(fine: View) -> Plane {
+    let kernel = Kernel::Pool(tune("ctx", 7.0) / CELL as f32);
+    shrink(fine, &fine.shape().map(|len| Taps::shrinking(len.div_ceil(2), 0.5, 2, kernel, Border::Reflect)))
+}
+
+/// Each pixel over the brightness around it, less one.
+fn contrast(mut image: Plane) -> Plane {
+    let (around, root) = (blurred(image.view(), tune("sb", 10.0)), tune("root", 0.3));
+    for_runs(&mut image, |span, run| {
+        let around = &around[span];
+        each_lane!(run, value, |around| {
+            let ratio = ((value + 1e-20) / (around.max(0.0) + 1e-20)).max(0.0).min(8.0);
+            // Between the plain ratio and its logarithm: highlights are compressed, and shadows' noise is not raised.
+            (ratio - 1.0) / ratio.mul_add(root, 1.0 - root)
+        });
+    });
+    image
+}
+
+fn log_energy(spectrum: &Spectrum, index: usize, [rows, cols]: &[Range<usize>; 2]) -> Plane {
+    let frequency = tune("top", 0.2) / (1 << (OCTAVES - 1 - index / ORIENTATIONS)) as f32;
+    let orientation = (index % ORIENTATIONS * 180 / ORIENTATIONS) as f32;
+    let mut channel = Channel::new(frequency, orientation, tune("oct", 1.0), tune("deg", 45.0));
+    channel.notched = true;
+    let step = channel.step(2.8).min(CELL);
+    let (magnitude, per_cell) = (channel.magnitude(spectrum, step), CELL / step);
+    let mut energy = match per_cell {
+        1 => magnitude.view().crop(rows.clone(), cols.clone()),
+        _ => {
+            let kernel = Kernel::Tent(per_cell as f32);
+            let taps = |cells: &Range<usize>| Taps::shrinking(cells.len(), (cells.start * per_cell) as f32, per_cell, kernel, Border::Wrap);
+            shrink(magnitude.view(), &[taps(rows), taps(cols)])
+        }
+    };
+    // The floor stands for a camera's noise, which a rendered surface does not have in the same measure.
+    let floor = tune("gf", 0.0008) + frequency * tune("gff", 0.003);
+    each_lane!(&mut energy, energy, | | ln(energy + floor));
+    energy
+}
+
+/// Statistics of the gradient g and the Laplacian l at one level of a pyramid: what a power spectrum cannot show.
+fn shape_measures(contrast: View, level: usize, cells: &[Range<usize>; 2]) -> Vec<Plane> {
+    let (factor, per_cell) = (1 << level, CELL >> level);
+    let halve = |len: usize| Taps::shrinking(len / factor, (factor as f32 - 1.0) / 2.0, factor, Kernel::Pool(0.55 * factor as f32), Border::Reflect);
+    let smaller = (level > 0).then(|| shrink(contrast, &contrast.shape().map(halve)));
+    let pool = Kernel::Tent(tune("pool", 2.0));
+    let sums = cell_sums(smaller.as_ref().map_or(contrast, Plane::view), per_cell, cells).map(|sum| {
+        let mut pooled = Plane::scratch(sum.shape());
+        blur_directly(sum.view(), pool, &mut pooled, |_, _| ());
+        pooled
+    });
+    let [mut gx_g, mut gy_g, mut axis_cos, mut axis_sin, mut g, mut gg, mut l, mut l_l, ll, mut l_g] = sums;
+    let (g_floor, l_floor) = (tune("sf", 0.01) / (factor as f32).sqrt(), tune("lf", 0.02) / factor as f32);
+    for ratio in [&mut gx_g, &mut gy_g, &mut axis_cos, &mut axis_sin] {
+        each_lane!(ratio, part, |gg| part * 2.0 / (gg + g_floor * g_floor));
+    }
+    each_lane!(&mut l_l, signed, |ll| signed * 2.0 / (ll + l_floor * l_floor));
+    each_lane!(&mut l_g, signed, |ll, gg| signed * 2.0 * inverse_root((ll + l_floor * l_floor) * (gg + g_floor * g_floor)));
+    each_lane!(&mut gg, square, |g| ln((square + g_floor * g_floor) / (g * g + g_floor * g_floor)) * 3.0);
+    each_lane!(&mut g, mean, | | ln(mean + g_floor));
+    each_lane!(&mut l, mean, | | ln(mean + l_floor));
+    vec![gx_g, gy_g, axis_cos, axis_sin, g, gg, l, l_l, l_g]
+}
+
+const SUMS: usize = 10;
+
+/// Each cell's means of gx|g|, gy|g|, gx^2 - gy^2, 2 gx gy, |g|, g^2, |l|, l|l|, l^2 and l|g|.
+fn cell_sums(image: View, per_cell: usize, [rows, cols]: &[Range<usize>; 2]) -> [Plane; SUMS] {
+    let mut sums = [(); SUMS].map(|_| Plane::scratch([rows.len(), cols.len()]));
+    let (left, width) = (cols.start * per_cell, cols.len() * per_cell);
+    let stride = width.next_multiple_of(CELL * LANES) + LANES;
+    let (mut columns, share) = (Buffer::filled(SUMS * stride, 0.0), ((per_cell * per_cell) as f32).recip());
+    vectorized!(simd => for (out_row, row) in rows.clone().enumerate() {
+        // The tile's halo keeps every neighbour inside it.
+        let first = row * per_cell * image.cols + left;
+        for at in steps(width) {
+            let mut totals = [splat(simd, 0.0); SUMS];
+            for y in 0..per_cell {
+                let here = first + y * image.cols + at;
+                let (west, east) = (load(simd, image.values, here - 1), load(simd, image.values, here + 1));
+                let (north, south) = (load(simd, image.values, here - image.cols), load(simd, image.values, here + image.cols));
+                let (gx, gy) = (east - west, north - south);
+                let l = load(simd, image.values, here).mul_add(4.0, -(west + east + north + south));
+                let gg = gx.mul_add(gx, gy * gy);
+                let g = gg.sqrt();
+                let terms = [gx * g, gy * g, (gx - gy) * (gx + gy), gx * gy * 2.0, g, gg, l.abs(), l * l.abs(), l * l, l * g];
+                for i in 0..SUMS {
+                    totals[i] += terms[i];
+                }
+            }
+            for i in 0..SUMS {
+                store(totals[i] * share, &mut columns, i * stride + at);
+            }
+        }
+        for (sum, columns) in sums.iter_mut().zip(columns.chunks(stride)) {
+            let out = sum.row_mut(out_row);
+            for at in steps(out.len()) {
+                store(sum_runs(simd, &columns[at * per_cell..], per_cell), out, at);
+            }
+        }
+    });
+    sums
+}
+
+/// The sums of sixteen consecutive runs of 1, 2 or 4 values.
+#[inline(always)]
+fn sum_runs<S: Simd>(simd: S, values: &[f32], run: usize) -> Lanes<S> {
+    #[inline(always)]
+    fn pairs<S: Simd>(a: Lanes<S>, b: Lanes<S>) -> Lanes<S> {
+        a.unzip_low(b) + a.unzip_high(b)
+    }
+    match run {
+        1 => load(simd, values, 0),
+        2 => pairs(load(simd, values, 0), load(simd, values, 16)),
+        _ => pairs(pairs(load(simd, values, 0), load(simd, values, 16)), pairs(load(simd, values, 32), load(simd, values, 48))),
+    }
+}
