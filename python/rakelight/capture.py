@@ -59,6 +59,8 @@ class Capture:
         self.response = "linear" if response is None else response
         self.white_level = white_level
         self._encoding = encoding_of(dtype, self.response, white_level)
+        self._steps = self._encoding[0]
+        """How many stored levels lie between black and white."""
         self._saturates = dtype.kind == "u" or white_level is not None
         self.mask = mask_of(mask, self.shape)
         self.pixel_size = None if pixel_size is None else positive("pixel_size", pixel_size)

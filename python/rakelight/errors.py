@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -29,11 +30,16 @@ def about(subject: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if str(error).startswith(str(subject)):
-            raise
-        raise InputError(f"{subject}: {error}") from None
+        raise _naming(subject, error) from None
     except OSError as error:
         raise InputError(f"{error.filename or subject}: {error.strerror or error}") from None
+
+
+def _naming(subject: object, error: InputError) -> InputError:
+    """A message that already starts with a file in the subject's folder needs no second path."""
+    folder = os.path.dirname(os.path.normpath(str(subject)))  # noqa: PTH120
+    named = str(error).startswith((str(subject), os.path.normpath(str(subject)), *([folder + os.sep] * bool(folder))))
+    return error if named else InputError(f"{subject}: {error}")
 
 
 def choice(name: str, value: object, allowed: Sequence[str]) -> str:

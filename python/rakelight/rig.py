@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -56,6 +57,15 @@ class Rig:
         for name in "white_level", "pixel_size":
             if getattr(self, name) is not None:
                 keep(name, positive(name, getattr(self, name)))
+
+    def select(self, lamps: Sequence[int]) -> Rig:
+        """The rig with only these lamps, in this order."""
+        return replace(
+            self,
+            lights=tuple(self.lights[k] for k in lamps),
+            gains=self.gains and tuple(self.gains[k] for k in lamps),
+            flat_field=None if self.flat_field is None else self.flat_field[list(lamps)],
+        )
 
     def falloff(self, shape: tuple[int, ...]) -> Floats | None:
         """Gains and flat field as one grid for each lamp, for photographs of `shape`."""

@@ -5,6 +5,7 @@ mod classify;
 mod filter;
 mod runtime;
 mod segment;
+mod spectra;
 mod stack;
 mod surface;
 
@@ -16,6 +17,7 @@ mod _core {
         filter::{GaborBank, decode_image, gaussian, turn},
         runtime::{InputError, set_simd_level, set_threads, simd_level, simd_levels, threads},
         segment::{Appearance, Catalogue, Labeller, enlarge_cells, image_mean},
+        spectra::{Gallery, Matcher, Signature, Templates, spectra},
         stack::{check_lights, decode_stack, gather, lamp_gains, lighting_trend, luminance, recover},
         surface::{Relief, curl, curvature, height, normals, photograph, render, roughness, slopes, without_trend},
     };

@@ -14,6 +14,7 @@ mod placement;
 mod plane;
 pub mod segment;
 pub mod simd;
+pub mod spectra;
 pub mod surface;
 
 pub fn tune(name: &str, default: f32) -> f32 {

@@ -92,8 +92,8 @@ impl Linear {
 pub struct Gaussian {
     /// Row `i` of the whitening transform: its offset, then `i + 1` weights.
     triangle: Vec<f32>,
-    /// Half the logarithm of the covariance's determinant.
-    pub(crate) half_log_det: f32,
+    /// Half the logarithm of the determinant of the covariance of the first 1, 2, ... features.
+    half_log_dets: Vec<f32>,
 }
 
 impl Gaussian {
@@ -105,13 +105,27 @@ impl Gaussian {
             triangle.push(offsets[i] as f32);
             triangle.extend((0..=i).map(|j| whitener[(i, j)] as f32));
         }
-        Ok(Self { triangle, half_log_det: -whitener.diagonal().map(f64::ln).sum() as f32 })
+        let running = |total: &mut f64, i: usize| {
+            *total -= whitener[(i, i)].ln();
+            Some(*total as f32)
+        };
+        Ok(Self { triangle, half_log_dets: (0..mean.len()).scan(0.0, running).collect() })
     }
 
-    /// The squared Mahalanobis distance of each sample.
+    /// One sample, in standard deviations along independent axes.
+    pub(crate) fn whiten(&self, sample: &[f32]) -> Vec<f32> {
+        let row = |i: usize| &self.triangle[i * (i + 3) / 2..][..i + 2];
+        (0..sample.len()).map(|i| row(i)[0] + dot(&row(i)[1..], &sample[..=i]) as f32).collect()
+    }
+
+    pub(crate) fn half_log_det(&self, features: usize) -> f32 {
+        self.half_log_dets[features - 1]
+    }
+
+    /// The squared Mahalanobis distance of each sample. Given only the first features, it is the marginal one.
     pub(crate) fn distance(&self, features: &[Block], out: &mut Block) {
         vectorized!(simd => {
-            let (mut squares, mut rest) = ([splat(simd, 0.0); VECTORS], &self.triangle[..]);
+            let (mut squares, mut rest) = ([splat(simd, 0.0); VECTORS], &self.triangle[..features.len() * (features.len() + 3) / 2]);
             // Two rows at a time share their loads, and keep enough sums in flight.
             for i in (0..features.len()).step_by(2) {
                 let (upper, lower);
@@ -220,7 +234,7 @@ impl Discriminant {
                         Rule::Linear(linear) => linear.score(class, features.as_chunks().0, scores),
                         Rule::Quadratic(classes) => {
                             classes[class].distance(features.as_chunks().0, scores);
-                            each_lane!(scores, distance, | | distance * -0.5 - classes[class].half_log_det);
+                            each_lane!(scores, distance, | | distance * -0.5 - classes[class].half_log_det(origin.len()));
                         }
                     }
                 }

@@ -44,3 +44,10 @@ pub(crate) fn with_neighbours(evidence: &[Plane], beliefs: &[Plane], sigma: f32,
 pub(crate) fn mean_field(evidence: &[Plane], beliefs: Vec<Plane>, sigma: f32, pull: f32, rounds: usize) -> Vec<Plane> {
     (0..rounds).fold(beliefs, |beliefs, _| softmax(with_neighbours(evidence, &beliefs, sigma, pull)))
 }
+
+/// The sum over the labels of one plane times another.
+pub(crate) fn sum_of_products(a: &[Plane], b: &[Plane]) -> Plane {
+    let mut total = Plane::filled(a[0].shape(), 0.0);
+    a.iter().zip(b).for_each(|(a, b)| each_lane!(&mut total, total, |a, b| a.mul_add(b, total)));
+    total
+}

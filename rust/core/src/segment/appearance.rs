@@ -2,16 +2,16 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use super::measures::{CELL, FEATURES, Measures, before_quarter_turn, is_odd};
+use super::measures::{FEATURES, before_quarter_turn, is_energy, is_odd};
+use super::piece::{Piece, Specimen};
 use crate::capture::Light;
 use crate::classify::Moments;
 use crate::error::{Error, Result, expect_shape};
 use crate::filter::tiling::Halo;
-use crate::filter::turn;
 use crate::parallel::map;
-use crate::plane::{Border, Plane, View};
+use crate::plane::Border;
 use crate::simd::*;
-use crate::surface::{Camera, Geometry, Relief, Surface, bounded, height, photograph, without_trend};
+use crate::surface::Camera;
 use crate::tune;
 
 /// The table of lights: every tilt at the first slant, then at the next.
@@ -21,6 +21,8 @@ pub(super) const NODES: usize = TILTS * SLANTS.len();
 /// Poses of a material that may lie at any angle, over 180 degrees.
 const POSES: usize = 12;
 pub(super) const HALO: Halo = Halo { inner: 112, outer: 16, border: Border::Reflect };
+/// The side of the patch on which the effects of gloss, noise and blur are measured.
+const PROBE: usize = 160;
 /// The fewest context cells that a class can be learnt from: a square of 48 pixels.
 const FEWEST_CELLS: f64 = 36.0;
 
@@ -31,13 +33,6 @@ pub(super) fn node_light(node: usize) -> Light {
 /// The node whose light is this one's, turned by so many steps.
 pub(super) fn turned_node(node: usize, steps: usize) -> usize {
     node / TILTS * TILTS + (node + steps) % TILTS
-}
-
-/// A piece of a material, and the lights that it was recovered from, if it was.
-#[derive(Clone, Copy)]
-pub struct Specimen<'a> {
-    pub surface: Surface<'a>,
-    pub lights: &'a [Light],
 }
 
 /// A mean and a covariance.
@@ -83,12 +78,18 @@ impl Normal {
     }
 }
 
-/// The two scales at which features are modelled.
+/// The scales at which features are modelled.
 #[derive(Clone, Copy)]
 pub(super) enum Scale {
     Context,
     Fine,
+    /// Means over a whole [`REGION`].
+    Region,
 }
+
+pub(super) const SCALES: usize = 3;
+/// The half-width in context cells of the triangle that averages a region.
+pub(super) const REGION: usize = 6;
 
 /// For each pose that was rendered and each light of the table, a normal at each scale.
 pub struct Appearance {
@@ -105,12 +106,14 @@ impl Appearance {
         // The other poses are these, turned by a quarter.
         for pose in 0..if any_rotation { POSES / 2 } else { 1 } {
             let degrees = (pose * 180 / POSES) as f32;
-            let pieces = specimens.iter().map(|specimen| Piece::new(specimen, degrees)).collect::<Result<Vec<_>>>()?;
+            let pieces = specimens.iter().map(|specimen| Piece::new(specimen, degrees, usize::MAX)).collect::<Result<Vec<_>>>()?;
+            let probe = Piece::new(specimens.first().ok_or(Error::Empty("the class"))?, degrees, PROBE)?;
             let seen = map(0..NODES, |node| observe(&pieces, node)).into_iter().collect::<Result<Vec<_>>>()?;
+            let seen = map(0..NODES, |node| with_doubts(&seen, node, &probe)).into_iter().collect::<Result<Vec<_>>>()?;
             for node in 0..NODES {
                 let opposite = turned_node(node, TILTS / 2);
                 let [own, other] = [node, opposite].map(|node| pieces.iter().map(|piece| piece.trust(node_light(node))).sum::<f32>());
-                for scale in 0..2 {
+                for scale in 0..SCALES {
                     values.extend(pooled(&seen[node][scale], &seen[opposite][scale], other / (own + other), any_rotation).pack());
                 }
             }
@@ -120,8 +123,8 @@ impl Appearance {
 
     /// From what [`Self::values`] gave under the same [`Self::FEATURE_SET`].
     pub fn from_values(values: Vec<f32>) -> Result<Self> {
-        let poses = if values.len() > 2 * NODES * PACKED { POSES / 2 } else { 1 };
-        expect_shape("a class's statistics", &[values.len()], &[poses * 2 * NODES * PACKED])?;
+        let poses = if values.len() > SCALES * NODES * PACKED { POSES / 2 } else { 1 };
+        expect_shape("a class's statistics", &[values.len()], &[poses * SCALES * NODES * PACKED])?;
         if values.iter().all(|value| value.abs() < 1e6) { Ok(Self { values }) } else { Err(Error::NotFinite("a class's statistics")) }
     }
 
@@ -130,14 +133,14 @@ impl Appearance {
     }
 
     pub(super) fn poses(&self) -> usize {
-        if self.values.len() > 2 * NODES * PACKED { POSES } else { 1 }
+        if self.values.len() > SCALES * NODES * PACKED { POSES } else { 1 }
     }
 
     pub(super) fn at(&self, pose: usize, node: usize, scale: Scale) -> Normal {
         if pose >= POSES / 2 {
             return self.at(pose - POSES / 2, turned_node(node, 3 * TILTS / 4), scale).rearranged(before_quarter_turn);
         }
-        Normal::unpack(&self.values[((pose * NODES + node) * 2 + scale as usize) * PACKED..][..PACKED])
+        Normal::unpack(&self.values[((pose * NODES + node) * SCALES + scale as usize) * PACKED..][..PACKED])
     }
 }
 
@@ -153,81 +156,39 @@ fn pooled(own: &Normal, opposite: &Normal, share: f32, may_turn: bool) -> Normal
     Normal::mixture([(1.0 - share, own), (share, &opposite)].into_iter())
 }
 
-/// A specimen in one pose, ready to be photographed.
-struct Piece {
-    fields: [Plane; 3],
-    relief: Relief,
-    /// The cells to learn from, at each scale.
-    cells: [Vec<usize>; 2],
-    geometry: Option<Geometry>,
-    brightness: f32,
-}
-
-impl Piece {
-    fn new(&Specimen { surface, lights }: &Specimen, degrees: f32) -> Result<Self> {
-        let shape = surface.shape();
-        let (mut raw, mut level) = (Plane::scratch(shape), Plane::scratch(shape));
-        height(surface, &mut raw)?;
-        without_trend(surface, raw.view(), None, &mut level)?;
-        let turned = |source: View| {
-            let mut out = Plane::scratch(shape);
-            turn(source, degrees, Border::Reflect, shape, &mut out);
-            out
-        };
-        let [p, q] = [surface.p, surface.q].map(|slope| {
-            let (mut held, slope) = (Plane::scratch(shape), slope.values);
-            each_lane!(&mut held, |slope| bounded(slope));
-            turned(held.view())
-        });
-        let ((sin, cos), mut fields) = (degrees.to_radians().sin_cos(), [Plane::scratch(shape), Plane::scratch(shape), turned(surface.albedo)]);
-        each_lane!(&mut fields[0], |p, q| p * cos - q * sin);
-        each_lane!(&mut fields[1], |p, q| p * sin + q * cos);
-
-        // The corners that a turn brings in are mirror images, and are not learnt from.
-        let interior = surface.interior();
-        let usable = |y: usize, x: usize| {
-            let middle = shape.map(|len| (len - 1) as f32 / 2.0);
-            let (down, right) = (y.min(shape[0] - 1) as f32 - middle[0], x.min(shape[1] - 1) as f32 - middle[1]);
-            let from = [middle[0] + down * cos + right * sin, middle[1] + right * cos - down * sin].map(|at| at.round() as isize as usize);
-            from[0] < shape[0] && from[1] < shape[1] && interior.as_ref().is_none_or(|inside| inside.row(from[0])[from[1]] > 0.0)
-        };
-        let cells = [2 * CELL, CELL].map(|side| {
-            let [rows, cols] = shape.map(|len| len.div_ceil(side));
-            // Neighbouring fine cells say much the same, so a third of them will do.
-            let all = (0..rows * cols).step_by(if side == CELL { 3 } else { 1 });
-            all.filter(|cell| usable(cell / cols * side + side / 2, cell % cols * side + side / 2)).collect()
-        });
-        let lights: Vec<Light> = lights.iter().map(|light| Light::new(light.tilt() + degrees, light.slant())).collect();
-        let (relief, brightness) = (Relief::new(turned(level.view()).view(), None), surface.albedo.mean() as f32);
-        Ok(Self { fields, relief, cells, geometry: Geometry::new(&lights).ok(), brightness })
-    }
-
-    /// How far a render under this light can be believed: less, the more it extrapolates.
-    fn trust(&self, light: Light) -> f32 {
-        self.geometry.as_ref().map_or(1.0, |geometry| geometry.leverage(light).max(0.5).powf(-tune("trust", 2.0)))
-    }
-}
-
-fn observe(pieces: &[Piece], node: usize) -> Result<[Normal; 2]> {
-    let mut moments = [Moments::empty(FEATURES), Moments::empty(FEATURES)];
+fn observe(pieces: &[Piece], node: usize) -> Result<[Normal; SCALES]> {
+    let mut moments = [(); SCALES].map(|_| Moments::empty(FEATURES));
     for piece in pieces {
-        let [p, q, albedo] = piece.fields.each_ref().map(Plane::view);
-        let (surface, mut image) = (Surface::new(p, q, albedo, None)?, Plane::scratch(p.shape()));
-        let tiles = HALO.tiles(p.shape());
-        expect_shape("the tiles of a specimen, which is at most 1024 pixels a side,", &[tiles.len()], &[1])?;
-        for variant in 0..tune("variants", 1.0) as usize {
-            let camera = match variant {
-                0 => Camera { noise: tune("n0", 0.0) * piece.brightness.sqrt(), blur: tune("b0", 0.0), bounce: tune("o0", 0.3) / piece.brightness, ..Camera::default() },
-                _ => Camera { gloss: tune("g1", 0.1) * piece.brightness, shininess: 20.0, bounce: tune("o1", 0.5) / piece.brightness, blur: tune("b1", 0.0), noise: tune("n1", 0.01) * piece.brightness.sqrt() },
-            };
-            photograph(surface, Some(&piece.relief), node_light(node), camera, node as u32, &mut image)?;
-            let measures = Measures::of(image.view().into(), &tiles[0]);
-            moments[0].merge(&Moments::of_planes(&measures.context, &piece.cells[0]));
-            moments[1].merge(&Moments::of_planes(&measures.fine, &piece.cells[1]));
-        }
+        moments.iter_mut().zip(piece.moments(node_light(node))?).for_each(|(all, part)| all.merge(&part));
     }
     if moments[0].count < FEWEST_CELLS {
         return Err(Error::TooSmall { what: "the sample", side: 64 });
     }
     Ok(moments.map(|moments| Normal { mean: moments.mean.clone().cast(), covariance: moments.covariance().cast() }))
+}
+
+/// Widens a node's normals along the ways in which a photograph may differ from the render.
+fn with_doubts(seen: &[[Normal; SCALES]], node: usize, probe: &Piece) -> Result<[Normal; SCALES]> {
+    let (light, mean) = (node_light(node), |node: usize| &seen[node][0].mean);
+    let plain = probe.mean(light, Camera::default(), true)?;
+    let cameras = [
+        (Camera { gloss: tune("g1", 0.15), shininess: 20.0, ..Camera::default() }, true, tune("dg1", 1.0)),
+        (Camera { noise: tune("n1", 0.008), ..Camera::default() }, true, tune("dn1", 1.0)),
+        (Camera { blur: tune("b1", 0.5), ..Camera::default() }, true, tune("db1", 0.5)),
+        (Camera::default(), false, tune("dsh", 0.5)),
+    ];
+    let mut doubts = Vec::new();
+    for (camera, shadows, weight) in cameras {
+        doubts.push((probe.mean(light, camera, shadows)? - &plain) * weight);
+    }
+    // The light is known only roughly, and so are the relief's depth and the contrast.
+    let rings = [node.checked_sub(TILTS), Some(node + TILTS).filter(|&outer| outer < NODES)];
+    doubts.extend(rings.into_iter().flatten().map(|other| (mean(other) - mean(node)) * tune("dsl", 0.3)));
+    doubts.extend([1, TILTS - 1].map(|steps| (mean(turned_node(node, steps)) - mean(node)) * tune("dti", 0.25)));
+    doubts.push(DVector::from_fn(FEATURES, |i, _| if is_energy(i) { tune("dc", 0.1) } else { 0.0 }));
+    let mut normals = seen[node].clone();
+    for (normal, weight) in normals.iter_mut().zip([tune("wc", 1.0), tune("wc", 1.0), 1.0]) {
+        doubts.iter().for_each(|doubt| normal.covariance.ger(weight, doubt, doubt, 1.0));
+    }
+    Ok(normals)
 }

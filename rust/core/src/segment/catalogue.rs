@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DVector;
 
 use super::appearance::{Appearance, HALO, NODES, Normal, SLANTS, Scale, TILTS, turned_node};
 use super::labeller::{Labeller, Outputs};
-use super::measures::{FEATURES, Measures};
+use super::measures::{FEATURES, Measures, NARROW};
 use super::regions::{Lit, Pose, log_likelihood};
 use crate::capture::{Image, Light};
 use crate::classify::{BLOCK, Block, Gaussian};
@@ -33,8 +33,6 @@ pub struct LightEstimate {
 /// The default segmenter.
 pub struct Catalogue {
     classes: Vec<Arc<Appearance>>,
-    /// The mean covariance of all classes, for each node and scale.
-    pooled: Vec<[DMatrix<f32>; 2]>,
     /// Every pose of every class at each node.
     table: Vec<Vec<Gaussian>>,
 }
@@ -42,14 +40,8 @@ pub struct Catalogue {
 impl Catalogue {
     pub fn new(classes: Vec<Arc<Appearance>>) -> Result<Self> {
         expect_range("the number of classes", classes.len() as f64, (1..=i16::MAX as usize).contains(&classes.len()), "at least 1")?;
-        let mut catalogue = Self { classes, pooled: Vec::new(), table: Vec::new() };
-        catalogue.pooled = map(0..NODES, |node| {
-            [Scale::Context, Scale::Fine].map(|scale| {
-                let all = catalogue.poses().map(|(class, pose)| catalogue.classes[class].at(pose, node, scale).covariance);
-                all.sum::<DMatrix<f32>>() / catalogue.poses().count() as f32
-            })
-        });
-        let at_node = |node| catalogue.poses().map(|pose| catalogue.gaussian(pose, &[(1.0, node)], Scale::Context)).collect();
+        let mut catalogue = Self { classes, table: Vec::new() };
+        let at_node = |node| catalogue.poses().map(|pose| widened(catalogue.between(pose, &[(1.0, node)], Scale::Context), NARROW, tune("flo", 0.02))).collect();
         catalogue.table = map(0..NODES, at_node).into_iter().collect::<Result<_>>()?;
         Ok(catalogue)
     }
@@ -58,24 +50,9 @@ impl Catalogue {
         self.classes.iter().enumerate().flat_map(|(class, appearance)| (0..appearance.poses()).map(move |pose| (class, pose)))
     }
 
-    /// One pose between weighted nodes, widened for all that a render gets wrong.
-    fn gaussian(&self, (class, pose): (usize, usize), nodes: &[(f32, usize)], scale: Scale) -> Result<Gaussian> {
+    fn between(&self, (class, pose): (usize, usize), nodes: &[(f32, usize)], scale: Scale) -> Normal {
         let parts: Vec<Normal> = nodes.iter().map(|&(_, node)| self.classes[class].at(pose, node, scale)).collect();
-        let Normal { mean, mut covariance } = Normal::mixture(nodes.iter().map(|node| node.0).zip(&parts));
-        let (shrink, floor) = match scale {
-            Scale::Context => (tune("shr", 0.15), tune("flo", 0.03)),
-            Scale::Fine => (tune("shrf", 0.3), tune("flof", 0.05)),
-        };
-        covariance *= 1.0 - shrink;
-        for &(weight, node) in nodes {
-            covariance.zip_apply(&self.pooled[node][scale as usize], |own, pooled| *own += shrink * weight * pooled);
-        }
-        (0..FEATURES).for_each(|i| covariance[(i, i)] += floor * floor);
-        let off = tune("off", -1.0) as isize;
-        for i in 0..FEATURES as isize {
-            if (i < 16 && off == 100 + i / 4) || (i >= 16 && (off == (i - 16) % 9 || off == 200 + (i - 16) / 9)) { covariance[(i as usize, i as usize)] += 1e3; }
-        }
-        Gaussian::new(&mean.cast(), &covariance.cast(), &DVector::repeat(FEATURES, 1e-2))
+        Normal::mixture(nodes.iter().map(|node| node.0).zip(&parts))
     }
 
     /// The classifier for one light. Statistics vary smoothly with the light, so nothing is rendered.
@@ -94,7 +71,19 @@ impl Catalogue {
             })
             .collect();
         let poses = map(self.poses(), |pose| {
-            Ok(Pose { class: pose.0, context: self.gaussian(pose, &nodes, Scale::Context)?, fine: self.gaussian(pose, &nodes, Scale::Fine)? })
+            let [context, fine, mut region] = [Scale::Context, Scale::Fine, Scale::Region].map(|scale| self.between(pose, &nodes, scale));
+            // What regions differ by beyond chance shows an uneven material, of which more kinds of region exist.
+            for i in 0..FEATURES {
+                let uneven = region.covariance[(i, i)] - tune("kap", 0.4) * context.covariance[(i, i)];
+                region.covariance[(i, i)] += tune("het", 0.0) * uneven.max(0.0);
+            }
+            region.covariance += &context.covariance * tune("alpha", 0.15);
+            Ok(Pose {
+                class: pose.0,
+                context: widened(context, FEATURES, tune("flo", 0.02))?,
+                fine: widened(fine, NARROW, tune("flof", 0.03))?,
+                region: widened(region, NARROW, tune("flor", 0.03))?,
+            })
         });
         Ok(Lit::new(poses.into_iter().collect::<Result<_>>()?))
     }
@@ -156,6 +145,14 @@ impl Catalogue {
     }
 }
 
+/// The first `features` of a normal, widened for what a render gets wrong: by `floor` in each, and toward independence.
+fn widened(normal: Normal, features: usize, floor: f32) -> Result<Gaussian> {
+    let mut covariance = normal.covariance.view((0, 0), (features, features)).map(f64::from);
+    let share = tune("shr", 0.02);
+    (0..features).for_each(|i| covariance[(i, i)] += f64::from(floor * floor + share * normal.covariance[(i, i)]));
+    Gaussian::new(&normal.mean.rows(0, features).map(f64::from), &covariance, &DVector::repeat(features, 1e-2))
+}
+
 /// The context features of cells spread evenly over the windows, by the plastic number's sequence.
 fn jury_block(windows: &[Measures], block: usize) -> Vec<Block> {
     let cells: [(usize, usize); BLOCK] = std::array::from_fn(|i| {
@@ -164,7 +161,7 @@ fn jury_block(windows: &[Measures], block: usize) -> Vec<Block> {
         let at = |step: f32, len: usize| (((turn * step).fract() * len as f32) as usize).min(len - 1);
         (window, at(0.754_877_7, rows) * cols + at(0.569_840_3, cols))
     });
-    (0..FEATURES).map(|feature| cells.map(|(window, cell)| windows[window].context[feature][cell])).collect()
+    (0..NARROW).map(|feature| cells.map(|(window, cell)| windows[window].context[feature][cell])).collect()
 }
 
 /// A classifier for an image of one tile, whose features are at hand.

@@ -21,24 +21,34 @@ const GABORS: usize = OCTAVES * ORIENTATIONS;
 /// Levels of the pyramid whose gradients and Laplacians are measured.
 const LEVELS: usize = 3;
 const PER_LEVEL: usize = 9;
-/// Within a level: where the two parts of the gradient's skew are, and those of its doubled angle.
+/// Within a level: where the two parts of the gradient's skew are, those of its doubled angle, and the two energies.
 const SKEW: usize = 0;
 const AXIS: usize = 2;
-pub(super) const FEATURES: usize = GABORS + LEVELS * PER_LEVEL;
+const ENERGIES: [usize; 2] = [4, 6];
+/// These come first, and then the Gabor energies from the finest octave.
+const SHAPES: usize = LEVELS * PER_LEVEL;
+pub(super) const FEATURES: usize = SHAPES + GABORS;
+/// All but the widest octave. That one shows stains, but reaches too far across borders to name a class.
+pub(super) const NARROW: usize = FEATURES - ORIENTATIONS;
 
 /// Whether a feature changes sign when the image is turned by 180 degrees. These tell bumps from pits.
 pub(super) fn is_odd(feature: usize) -> bool {
-    feature >= GABORS && (SKEW..SKEW + 2).contains(&((feature - GABORS) % PER_LEVEL))
+    feature < SHAPES && (SKEW..SKEW + 2).contains(&(feature % PER_LEVEL))
+}
+
+/// Whether a feature is the logarithm of a contrast.
+pub(super) fn is_energy(feature: usize) -> bool {
+    feature >= SHAPES || ENERGIES.contains(&(feature % PER_LEVEL))
 }
 
 /// The feature that this one equals before the image is turned by 90 degrees, and the sign between them.
 pub(super) fn before_quarter_turn(feature: usize) -> (usize, f32) {
-    match feature.checked_sub(GABORS).map(|index| index % PER_LEVEL) {
-        None => (feature / ORIENTATIONS * ORIENTATIONS + (feature + ORIENTATIONS / 2) % ORIENTATIONS, 1.0),
-        Some(SKEW) => (feature + 1, -1.0),
-        Some(at) if at == SKEW + 1 => (feature - 1, 1.0),
-        Some(at) if at == AXIS || at == AXIS + 1 => (feature, -1.0),
-        Some(_) => (feature, 1.0),
+    match (feature.checked_sub(SHAPES), feature % PER_LEVEL) {
+        (Some(channel), _) => (SHAPES + (channel ^ (ORIENTATIONS / 2)), 1.0),
+        (_, SKEW) => (feature + 1, -1.0),
+        (_, at) if at == SKEW + 1 => (feature - 1, 1.0),
+        (_, at) if at == AXIS || at == AXIS + 1 => (feature, -1.0),
+        _ => (feature, 1.0),
     }
 }
 
@@ -64,17 +74,14 @@ impl Measures {
             row[..rest.len()].copy_from_slice(rest);
             row[rest.len()..].copy_from_slice(head);
         });
-        // The dearest tasks are at the two ends, where the threads start.
-        let tasks = [Task::Level(0)].into_iter().chain((0..GABORS).map(Task::Gabor)).chain((1..LEVELS).rev().map(Task::Level));
-        let mut parts = map(tasks, |task| {
+        let tasks = (0..LEVELS).map(Task::Level).chain((0..GABORS).map(Task::Gabor));
+        let parts = map(tasks, |task| {
             let fine = match task {
                 Task::Gabor(index) => vec![log_energy(&spectrum, index, &cells)],
                 Task::Level(level) => shape_measures(contrast.view(), level, &cells),
             };
             fine.into_iter().map(|fine| (widened(fine.view()), fine)).collect::<Vec<_>>()
         });
-        parts[..=GABORS].rotate_left(1);
-        parts[GABORS + 1..].reverse();
         let (context, fine) = parts.into_iter().flatten().unzip();
         Self { fine, context }
     }
@@ -88,7 +95,7 @@ pub(super) fn widened(fine: View) -> Plane {
 
 /// Each pixel over the brightness around it, less one.
 fn contrast(mut image: Plane) -> Plane {
-    let (around, root) = (blurred(image.view(), tune("sb", 10.0)), tune("root", 0.3));
+    let (around, root) = (blurred(image.view(), tune("sb", 10.0)), tune("root", 0.1));
     for_runs(&mut image, |span, run| {
         let around = &around[span];
         each_lane!(run, value, |around| {
@@ -101,7 +108,7 @@ fn contrast(mut image: Plane) -> Plane {
 }
 
 fn log_energy(spectrum: &Spectrum, index: usize, [rows, cols]: &[Range<usize>; 2]) -> Plane {
-    let frequency = tune("top", 0.2) / (1 << (OCTAVES - 1 - index / ORIENTATIONS)) as f32;
+    let frequency = tune("top", 0.24) / (1 << (index / ORIENTATIONS)) as f32;
     let orientation = (index % ORIENTATIONS * 180 / ORIENTATIONS) as f32;
     let mut channel = Channel::new(frequency, orientation, tune("oct", 1.0), tune("deg", 45.0));
     channel.notched = true;
@@ -116,7 +123,7 @@ fn log_energy(spectrum: &Spectrum, index: usize, [rows, cols]: &[Range<usize>; 2
         }
     };
     // The floor stands for a camera's noise, which a rendered surface does not have in the same measure.
-    let floor = tune("gf", 0.0008) + frequency * tune("gff", 0.003);
+    let floor = tune("gf", 0.0004) + frequency * tune("gff", 0.0015);
     each_lane!(&mut energy, energy, | | ln(energy + floor));
     energy
 }

@@ -4,12 +4,15 @@ mod appearance;
 mod catalogue;
 mod labeller;
 mod measures;
+mod novelty;
+mod piece;
 mod published;
 mod regions;
 
-pub use appearance::{Appearance, Specimen};
+pub use appearance::Appearance;
 pub use catalogue::{Catalogue, LightEstimate};
 pub use labeller::{Labeller, Outputs, enlarge_cells};
 pub use measures::CELL;
+pub use piece::Specimen;
 pub use published::Published;
 pub use regions::Lit;

@@ -2,10 +2,11 @@
 
 use super::appearance::HALO;
 use super::labeller::{Labeller, Outputs};
-use super::measures::{CELL, FEATURES, Measures};
+use super::measures::{CELL, Measures, NARROW};
+use super::novelty::novelty;
 use crate::capture::Image;
 use crate::classify::labels::{label_pixels, present, score_planes, winners};
-use crate::classify::smoothing::{highest, mean_field, pooled, softmax, with_neighbours};
+use crate::classify::smoothing::{highest, mean_field, pooled, softmax, sum_of_products, with_neighbours};
 use crate::classify::{BLOCK, Block, Gaussian};
 use crate::filter::Tile;
 use crate::filter::resample::{Kernel, Taps, enlarge};
@@ -19,6 +20,7 @@ pub(super) struct Pose {
     pub class: usize,
     pub context: Gaussian,
     pub fine: Gaussian,
+    pub region: Gaussian,
 }
 
 /// The default segmenter under one light.
@@ -31,13 +33,13 @@ static FREEDOM: std::sync::LazyLock<f32> = std::sync::LazyLock::new(|| tune("nu"
 /// Student's t, whose long tails forgive what a render gets wrong, from a squared distance.
 #[inline(always)]
 fn student<S: Simd>(distance: Lanes<S>, half_log_det: f32, freedom: f32) -> Lanes<S> {
-    ln(distance.mul_add(freedom.recip(), 1.0)).mul_add(-0.5 * (freedom + FEATURES as f32), -half_log_det)
+    ln(distance.mul_add(freedom.recip(), 1.0)).mul_add(-0.5 * (freedom + NARROW as f32), -half_log_det)
 }
 
 pub(super) fn log_likelihood(gaussian: &Gaussian, features: &[Block], out: &mut Block) {
     gaussian.distance(features, out);
     let freedom = *FREEDOM;
-    each_lane!(out, distance, | | student(distance, gaussian.half_log_det, freedom));
+    each_lane!(out, distance, | | student(distance, gaussian.half_log_det(features.len()), freedom));
 }
 
 /// What is known of the labels that compete in one tile. Each list has one plane for each label.
@@ -58,12 +60,6 @@ impl Contest {
     }
 }
 
-fn sum_of_products<'a>(a: &[Plane], b: impl IntoIterator<Item = &'a Plane>) -> Plane {
-    let mut total = Plane::filled(a[0].shape(), 0.0);
-    a.iter().zip(b).for_each(|(a, b)| each_lane!(&mut total, total, |a, b| a.mul_add(b, total)));
-    total
-}
-
 impl Lit {
     pub(super) fn new(poses: Vec<Pose>) -> Self {
         Self { poses }
@@ -73,27 +69,23 @@ impl Lit {
         self.poses.chunk_by(|a, b| a.class == b.class)
     }
 
-    /// For each class, the likelihood and the squared distance of its best pose.
-    fn context_scores(&self, context: &[Plane]) -> (Vec<Plane>, Vec<Plane>) {
-        let (count, freedom) = (self.classes().count(), *FREEDOM);
-        let mut scores = score_planes(context, 2 * count, |features, out| {
-            let ((scores, distances), mut distance) = (out.split_at_mut(count), [0.0; BLOCK]);
-            for ((poses, best), nearest) in self.classes().zip(scores).zip(distances) {
-                (*best, *nearest) = ([f32::MIN; BLOCK], [f32::MAX; BLOCK]);
-                for Pose { context, .. } in poses {
-                    context.distance(features, &mut distance);
-                    each_lane!(best, best, |distance| best.max(student(distance, context.half_log_det, freedom)));
-                    each_lane!(nearest, nearest, |distance| nearest.min(distance));
+    /// For each class, the likelihood of its best pose.
+    fn context_scores(&self, context: &[Plane]) -> Vec<Plane> {
+        score_planes(&context[..NARROW], self.classes().count(), |features, out| {
+            let mut score = [0.0; BLOCK];
+            for (poses, best) in self.classes().zip(out) {
+                best.fill(f32::MIN);
+                for pose in poses {
+                    log_likelihood(&pose.context, features, &mut score);
+                    each_lane!(best, best, |score| best.max(score));
                 }
             }
-        });
-        let distances = scores.split_off(count);
-        (scores, distances)
+        })
     }
 
     /// The trained class that fits each region best.
     fn identify(mut scores: Vec<Plane>) -> Contest {
-        let (best, cap, weight) = (highest(&scores), tune("cap", 12.0), tune("w1", 0.25));
+        let (best, cap, weight) = (highest(&scores), tune("cap", 18.0), tune("w1", 0.25));
         // No one cell may outvote its neighbourhood.
         scores.iter_mut().for_each(|plane| each_lane!(plane, score, |best| (score - best).max(-cap) * weight));
         let start = map(&scores, |plane| {
@@ -107,21 +99,12 @@ impl Lit {
     }
 
     /// Adds the label -1 where no class fits, and returns the novelty.
-    fn reject(contest: &mut Contest, distances: &[Plane]) -> Plane {
-        let limit = tune("lim", 70.0);
-        let mut novelty = Plane::filled(distances[0].shape(), f32::MAX);
-        distances.iter().for_each(|distance| each_lane!(&mut novelty, least, |distance| least.min(distance)));
-        let own = sum_of_products(&contest.beliefs, contest.labels.iter().map(|&label| &distances[label as usize]));
-        let mix = tune("own", 0.5);
-        each_lane!(&mut novelty, least, |own| ((own * mix + least * (1.0 - mix)) * limit.recip()).sqrt());
-        // A cell on a border mixes two classes and is like neither, which is no sign of a third.
-        let nearby: Vec<Plane> = map(&contest.beliefs, |belief| pooled(belief.view(), tune("sp", 1.5)));
-        let (purity, mut strange) = (sum_of_products(&nearby, &nearby), sum_of_products(&contest.beliefs, &contest.evidence));
-        let (gain, high, low, lean) = (tune("ng", 8.0), tune("nh", 5.0), tune("nl", 3.0), tune("np", 0.8));
-        each_lane!(&mut strange, known, |novelty, purity| {
-            let excess = (ln(novelty.max(1e-3)) * gain).max(-low).min(high);
-            known + excess.min(0.0) + excess.max(0.0) * (purity - 1.0).mul_add(2.0 * lean, 1.0).max(0.0)
-        });
+    fn reject(&self, contest: &mut Contest, context: &[Plane]) -> Plane {
+        let classes: Vec<&[Pose]> = self.classes().collect();
+        let classes: Vec<&[Pose]> = contest.labels.iter().map(|&label| classes[label as usize]).collect();
+        let (novelty, excess) = novelty(&classes, &contest.beliefs, context);
+        let mut strange = sum_of_products(&contest.beliefs, &contest.evidence);
+        each_lane!(&mut strange, known, |excess| known + excess);
         let mut belief = pooled(strange.view(), tune("sn", 1.0));
         each_lane!(&mut belief, odds, | | (exp(odds * -2.0) + 1.0).recip());
         contest.beliefs.iter_mut().for_each(|known| each_lane!(known, known, |belief| known - known * belief));
@@ -141,16 +124,17 @@ impl Lit {
             return priors;
         }
         let classes: Vec<&[Pose]> = self.classes().collect();
-        let (cap, weight, lean, none) = (tune("cap3", 8.0), tune("w3", 0.25), tune("pw", 0.7), tune("none", -1.0));
-        let inputs: Vec<&Plane> = fine.iter().chain(&priors).collect();
+        let (cap, weight, lean, none) = (tune("cap3", 5.0), tune("w3", 0.25), tune("pw", 0.7), tune("none", -1.0));
+        let ff = tune("ff", 39.0) as usize;
+        let inputs: Vec<&Plane> = fine[..NARROW].iter().chain(&priors).collect();
         let evidence = score_planes(&inputs, priors.len(), |inputs, scores| {
-            let ((features, priors), mut best, mut score) = (inputs.split_at(FEATURES), [-1e9; BLOCK], [0.0; BLOCK]);
-            let near = |prior: &Block| prior.iter().fold(false, |any, &value| any | (value > ABSENT));
+            let ((features, priors), mut best, mut score) = (inputs.split_at(NARROW), [-1e9; BLOCK], [0.0; BLOCK]);
+            let near = |prior: &Block| any_above(prior, ABSENT);
             let contested = priors.iter().filter(|prior| near(prior)).count() > 1;
             for ((&label, prior), out) in contest.labels.iter().zip(priors).zip(scores.iter_mut()) {
                 out.fill(-1e9);
                 for pose in if label >= 0 && contested && near(prior) { classes[label as usize] } else { &[] } {
-                    log_likelihood(&pose.fine, features, &mut score);
+                    log_likelihood(&pose.fine, &features[..ff], &mut score);
                     each_lane!(out, best, |score, prior| prior.simd_gt(ABSENT).select(best.max(score), best));
                 }
                 each_lane!(&mut best, best, |out| best.max(out));
@@ -169,9 +153,8 @@ impl Lit {
     }
 
     pub(super) fn label(&self, measures: &Measures, tile: &Tile, mut out: Outputs) {
-        let (scores, distances) = self.context_scores(&measures.context);
-        let mut contest = Self::identify(scores);
-        let novelty = Self::reject(&mut contest, &distances);
+        let mut contest = Self::identify(self.context_scores(&measures.context));
+        let novelty = self.reject(&mut contest, &measures.context);
         let contest = contest.thinned();
         let scores = self.outline(&contest, &measures.fine);
 

@@ -1,0 +1,205 @@
+"""Captures from folders and light files."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .. import _core, limits
+from ..arrays import RESPONSES, Array, Mask, empty, encoding_of
+from ..capture import Capture
+from ..errors import InputError, about, choice, positive
+from ..light import directions
+from ..response import SAMPLE, can_tell_response, misfit
+from ..rig import Rig
+from .atomic import PathLike, as_path
+from .images import LUMINANCE, Header, read_levels, reduce_colour
+from .listing import Listing, Shot, list_capture
+from .rigs import as_rig
+
+T = TypeVar("T")
+_HELD_BYTES = 500_000_000
+"""Of photographs that wait in colour for the response to be chosen."""
+_FEWEST_HELD = 6
+
+
+def load_capture(
+    path: PathLike,
+    response: str = "auto",
+    *,
+    rig: Rig | PathLike | None = None,
+    white_level: float | None = None,
+    pixel_size: float | None = None,
+    leave_out: Iterable[str] = (),
+    rotation: int | None = None,
+    progress: Callable[[int, int], object] | None = None,
+) -> Capture:
+    """Reads a folder, a light file or a TIFF with a page for each light.
+
+    `response` is "linear", "srgb" or "auto": the rig's, or else the one that fits better. `leave_out` names
+    photographs to skip, and `rotation` picks one of a PhoTex sample's. `progress(done, all)` follows the files.
+    """
+    choice("response", response, ("auto", *RESPONSES))
+    if rig := as_rig(rig):
+        response = (rig.response or response) if response == "auto" else response
+        white_level = rig.white_level if white_level is None else white_level
+    with about(path):
+        listing = list_capture(as_path(path), rig, rotation, leave_out)
+        _core.check_lights(directions(shot.light for shot in listing.shots if shot.light))
+        capture = read_listing(listing, response, white_level, rig, progress)
+        return capture if pixel_size is None else capture._with(pixel_size=positive("pixel_size", pixel_size))
+
+
+def in_threads(work: Callable[[T], Any], items: Sequence[T], progress: Callable[[int, int], object] | None = None) -> list[Any]:
+    """`work` on every item, on all cores. Decoders release the GIL."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool, results = ThreadPoolExecutor(_core.threads()), []
+    try:
+        for result in pool.map(work, items):
+            results.append(result)
+            if progress:
+                progress(len(results), len(items))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    return results
+
+
+def read_listing(
+    listing: Listing,
+    response: str,
+    white_level: float | None,
+    rig: Rig | None,
+    progress: Callable[[int, int], object] | None = None,
+) -> Capture:
+    shots, first = listing.shots, listing.shots[0].header
+    for header in *(shot.header for shot in shots), listing.mask, listing.dark:
+        if header and header.shape != first.shape:
+            sizes = [f"{each.path.name} is {each.shape[1]} x {each.shape[0]}" for each in (header, first)]
+            raise InputError(f"{' and '.join(sizes)}; all images of a capture must be of one size")
+    if rig:
+        rig.falloff(first.shape)
+    limits.check_memory(
+        len(shots) * first.shape[0] * first.shape[1] * _kept_type(shots).itemsize + 2 * _core.threads() * first.size,
+        f"{len(shots)} photographs of {first.shape[1]} x {first.shape[0]}",
+    )
+    mask = listing.mask and read_mask(listing.mask)
+    dark = listing.dark and read_levels(listing.dark)
+    held: dict[int, Array] = {}
+    residuals: dict[str, float] = {}
+    if response == "auto" and can_tell_response(shot.light for shot in shots if shot.light):
+        chosen = _spread(shots, max(_HELD_BYTES // first.size, _FEWEST_HELD))
+        held = dict(zip(chosen, in_threads(_read, [shots[k] for k in chosen], progress), strict=True))
+        residuals = _compare_responses([shots[k] for k in chosen], list(held.values()), mask, dark, white_level, rig)
+        response = min(residuals, key=residuals.__getitem__)
+    elif response == "auto":
+        response = _usual_response(shots)
+
+    def levels(k: int) -> Array:
+        return held.pop(k) if k in held else _read(shots[k])
+
+    capture = _assemble(shots, levels, first.shape, mask, dark, response, white_level, rig, progress)
+    return capture._with(response_residuals=residuals)
+
+
+def read_mask(header: Header) -> Mask:
+    levels = read_levels(header).max(2)
+    with about(header.path):
+        if not levels.max() > 0:
+            raise InputError("is all black; a mask must be white on the sample")
+    return levels > levels.max() / 2
+
+
+def _read(shot: Shot) -> Array:
+    return read_levels(shot.header, shot.page)
+
+
+def _usual_response(shots: list[Shot]) -> str:
+    if all(shot.header.dtype != np.uint8 for shot in shots):
+        return "linear"
+    raise InputError(
+        "these lights cannot tell whether 8-bit photographs are linear or sRGB. Industrial cameras with gamma "
+        "off give linear, and phones, webcams and JPEG from other cameras give sRGB; state it with "
+        "--response linear or --response srgb (response= in Python), or once for all in the rig"
+    )
+
+
+def _spread(shots: list[Shot], count: int) -> list[int]:
+    """The indices of `count` shots whose lights are far from one another."""
+    if count >= len(shots):
+        return list(range(len(shots)))
+    vectors, chosen = directions(shot.light for shot in shots if shot.light), [0]
+    while len(chosen) < count:
+        nearness = (vectors @ vectors[chosen].T).max(1)
+        nearness[chosen] = np.inf
+        chosen.append(int(nearness.argmin()))
+    return chosen
+
+
+def _compare_responses(
+    shots: list[Shot], levels: list[Array], mask: Mask | None, dark: Array | None, white_level: float | None, rig: Rig | None
+) -> dict[str, float]:
+    area = levels[0][..., 0].size if mask is None else np.count_nonzero(mask)
+    thin = (slice(None, None, max(int(np.sqrt(area / SAMPLE)), 1)),) * 2
+    small = [np.ascontiguousarray(each[thin]) for each in levels]
+    mask, dark = (None if each is None else each[thin] for each in (mask, dark))
+    rig = rig and replace(rig, shape=None)
+    residuals = {}
+    for response in RESPONSES:
+        capture = _assemble(shots, small.__getitem__, small[0].shape[:2], mask, dark, response, white_level, rig)
+        residuals[response] = misfit(capture._sample(SAMPLE), capture, response)
+    return residuals
+
+
+def _stays_encoded(shots: list[Shot]) -> bool:
+    """Grey photographs of one type are kept as they are stored."""
+    return all(shot.header.channels == 1 and shot.header.dtype == shots[0].header.dtype for shot in shots)
+
+
+def _kept_type(shots: list[Shot]) -> np.dtype[Any]:
+    return np.result_type(*{shot.header.dtype for shot in shots}, "u1" if _stays_encoded(shots) else "u2")
+
+
+def _assemble(
+    shots: list[Shot],
+    levels: Callable[[int], Array],
+    shape: tuple[int, ...],
+    mask: Mask | None,
+    dark: Array | None,
+    response: str,
+    white_level: float | None,
+    rig: Rig | None,
+    progress: Callable[[int, int], object] | None = None,
+) -> Capture:
+    stack, encoded = empty((len(shots), *shape), _kept_type(shots)), _stays_encoded(shots)
+    # Dividing each channel by its lamp is a change of weights, which keeps the range, and then one gain.
+    weights = np.array(LUMINANCE) / [shot.intensity for shot in shots]
+    gains = 1 / weights.sum(1)
+
+    def fill(k: int) -> None:
+        if encoded:
+            stack[k] = levels(k)[..., 0]
+        else:
+            reduce_colour(levels(k), response, white_level, stack[k], (weights[k] * gains[k]).tolist())
+
+    if stack[0].size > SAMPLE * 4:
+        in_threads(fill, range(len(shots)), progress)
+    else:
+        list(map(fill, range(len(shots))))
+    if dark is not None:
+        reduce_colour(dark, response, white_level, dark := empty(shape))
+        dark = np.nan_to_num(dark, copy=False, posinf=0, neginf=0)
+    capture = Capture(
+        stack,
+        [shot.light for shot in shots if shot.light],
+        mask,
+        response=response if encoded else "linear",
+        white_level=white_level if encoded else 1.0 if white_level and stack.dtype.kind == "f" else None,
+        dark=dark,
+        rig=rig and replace(rig.select([shot.lamp or 0 for shot in shots]), white_level=None),
+        names=[shot.name for shot in shots],
+    )._with(response=response, white_level=white_level, rig=rig, _steps=encoding_of(shots[0].header.dtype, response, white_level)[0])
+    return capture if np.allclose(gains, 1) else capture._divided_by(gains[:, None, None])

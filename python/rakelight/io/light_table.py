@@ -1,0 +1,99 @@
+"""`lights.csv`: a header, then a file and its angles or its vector on each row."""
+
+from __future__ import annotations
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from .. import limits
+from ..errors import InputError
+from .light_rows import LightRow, from_angles, from_vector
+from .text import parse_number
+
+_COLUMNS = {
+    "file": "file filename image imagename imagefile name path photo photograph",
+    "tilt": "tilt azimuth",
+    "slant": "slant zenith",
+    "elevation": "elevation",
+    "x": "x lx",
+    "y": "y ly",
+    "z": "z lz",
+}
+_MEANING = {word: column for column, words in _COLUMNS.items() for word in words.split()}
+_FILLERS = {"light", "angle", "deg", "degree", "degrees", "in", "rad", "radians"}
+_FORMS = (("tilt", "slant"), ("tilt", "elevation"), ("x", "y", "z"))
+_TITLE_ROWS = 30
+_MOST_ROWS = 100_000
+
+
+def _words(heading: str) -> list[str]:
+    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading[:80]).lower())
+
+
+def _meaning(heading: str) -> str | None:
+    return _MEANING.get("".join(word for word in _words(heading) if word not in _FILLERS))
+
+
+def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text.rstrip(" \t\n,;\x1a")), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for row in reader:
+            if reader.line_num > _MOST_ROWS:
+                raise InputError(f"has more than {_MOST_ROWS} lines, and the limit is {limits.LIGHTS} lights")
+            if any(cells := [cell.strip() for cell in row]):
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise InputError(f"line {reader.line_num}: {error}; is a quotation mark left open?") from None
+
+
+def parse_table(text: str) -> list[LightRow]:
+    for delimiter in ",;\t| ":
+        rows = _rows(text, delimiter)
+        for line, header in islice(rows, _TITLE_ROWS):
+            meanings = [_meaning(heading) for heading in header[:256]]
+            if form := next((form for form in _FORMS if set(form) <= set(meanings)), None):
+                for column in "file", *form:
+                    if meanings.count(column) > 1:
+                        raise InputError(f"line {line}: two columns give the {column}; keep one")
+                return _lights(rows, header, meanings, form)
+    raise InputError("has no header with tilt and slant, azimuth and elevation, or x, y and z; add: file,tilt,slant")
+
+
+def _lights(
+    rows: Iterator[tuple[int, list[str]]], header: list[str], meanings: list[str | None], form: tuple[str, ...]
+) -> list[LightRow]:
+    lights: list[LightRow] = []
+    for line, cells in rows:
+        named = dict(zip(meanings, cells, strict=False))
+        name, texts = named.get("file") or None, [named.get(column, "") for column in form]
+        remark = not any(texts) and not re.search(r"\.[a-z]{3,4}$", name or "", re.I) and sum(map(bool, cells)) == 1
+        if cells == header or remark or (cells[0].startswith("#") and not all(map(_is_number, texts))):
+            continue
+        if any(cells[len(header) :]):
+            raise InputError(
+                f"line {line}: has more cells than the header; with decimal commas, separate the cells by semicolons"
+            )
+        values = []
+        for column, cell in zip(form, texts, strict=True):
+            if (value := _value(cell)) is None:
+                raise InputError(f"line {line}: {column} is {cell[:40]!r}, and must be a number")
+            radians = len(form) == 2 and {"rad", "radians"} & set(_words(header[meanings.index(column)]))
+            value = math.degrees(value) if radians else value
+            values.append(90 - value if column == "elevation" else value)
+        place = f"line {line}"
+        lights.append(from_vector(name, values, place) if len(form) == 3 else from_angles(name, values[0], values[1], place))
+        limits.check_light_count(len(lights))
+    return lights
+
+
+def _value(cell: str) -> float | None:
+    # A degree sign that was saved in a legacy code page reads as the replacement character.
+    return parse_number(cell.strip("'=\"").rstrip("\N{DEGREE SIGN}\N{REPLACEMENT CHARACTER}"))
+
+
+def _is_number(cell: str) -> bool:
+    return _value(cell) is not None
