@@ -19,7 +19,9 @@ fn expect_aligned(aligned: bool) -> PyResult<()> {
 }
 
 /// With any strides. `as_array` alone does not check the alignment.
-pub fn strided<'a, T: Element, D: Dimension>(array: &'a PyReadonlyArray<T, D>) -> PyResult<ArrayView<'a, T, D>> {
+pub fn strided<'a, T: Element, D: Dimension>(
+    array: &'a PyReadonlyArray<T, D>,
+) -> PyResult<ArrayView<'a, T, D>> {
     expect_aligned(array.is_aligned())?;
     Ok(array.as_array())
 }
@@ -29,12 +31,16 @@ pub fn flat<'a, T: Element, D: Dimension>(array: &'a PyReadonlyArray<T, D>) -> P
     strided(array)?.to_slice().ok_or_else(|| refusal(Error::Layout("the array")))
 }
 
-pub fn strided_mut<'a, T: Element, D: Dimension>(array: &'a mut PyReadwriteArray<T, D>) -> PyResult<ArrayViewMut<'a, T, D>> {
+pub fn strided_mut<'a, T: Element, D: Dimension>(
+    array: &'a mut PyReadwriteArray<T, D>,
+) -> PyResult<ArrayViewMut<'a, T, D>> {
     expect_aligned(array.is_aligned())?;
     Ok(array.as_array_mut())
 }
 
-pub fn flat_mut<'a, T: Element, D: Dimension>(array: &'a mut PyReadwriteArray<T, D>) -> PyResult<&'a mut [T]> {
+pub fn flat_mut<'a, T: Element, D: Dimension>(
+    array: &'a mut PyReadwriteArray<T, D>,
+) -> PyResult<&'a mut [T]> {
     strided_mut(array)?.into_slice().ok_or_else(|| refusal(Error::Layout("the output")))
 }
 

@@ -28,14 +28,21 @@ type Statistics<'py> = (Vec<usize>, Bound<'py, PyArray2<f64>>, Bound<'py, PyArra
 
 /// Counts, means and covariances.
 #[pyfunction]
-pub fn class_moments<'py>(py: Python<'py>, samples: Samples, labels: Option<PyReadonlyArray1<i64>>, classes: usize) -> PyResult<Statistics<'py>> {
+pub fn class_moments<'py>(
+    py: Python<'py>,
+    samples: Samples,
+    labels: Option<PyReadonlyArray1<i64>>,
+    classes: usize,
+) -> PyResult<Statistics<'py>> {
     let labels = labels.as_ref().map(flat).transpose()?;
     let moments = run_on!(py, samples, classify::class_moments(samples, labels, classes))?;
-    let (features, covariances): (_, Vec<_>) = (moments[0].mean.len(), moments.iter().map(|class| class.covariance()).collect());
+    let (features, covariances): (_, Vec<_>) =
+        (moments[0].mean.len(), moments.iter().map(|class| class.covariance()).collect());
     Ok((
         moments.iter().map(|class| class.count as usize).collect(),
         Array2::from_shape_fn([classes, features], |(k, i)| moments[k].mean[i]).into_pyarray(py),
-        Array3::from_shape_fn([classes, features, features], |(k, i, j)| covariances[k][(i, j)]).into_pyarray(py),
+        Array3::from_shape_fn([classes, features, features], |(k, i, j)| covariances[k][(i, j)])
+            .into_pyarray(py),
     ))
 }
 
@@ -45,8 +52,14 @@ pub struct Discriminant(classify::Discriminant);
 #[pymethods]
 impl Discriminant {
     #[new]
-    fn new(py: Python, means: PyReadonlyArray2<f64>, covariances: PyReadonlyArray3<f64>, quadratic: bool) -> PyResult<Self> {
-        let means: Vec<_> = strided(&means)?.outer_iter().map(|mean| DVector::from_vec(mean.to_vec())).collect();
+    fn new(
+        py: Python,
+        means: PyReadonlyArray2<f64>,
+        covariances: PyReadonlyArray3<f64>,
+        quadratic: bool,
+    ) -> PyResult<Self> {
+        let means: Vec<_> =
+            strided(&means)?.outer_iter().map(|mean| DVector::from_vec(mean.to_vec())).collect();
         let matrix = |c: ndarray::ArrayView2<f64>| DMatrix::from_fn(c.nrows(), c.ncols(), |i, j| c[[i, j]]);
         let covariances: Vec<_> = strided(&covariances)?.outer_iter().map(matrix).collect();
         run(py, || classify::Discriminant::new(&means, &covariances, quadratic).map(Self))

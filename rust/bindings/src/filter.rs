@@ -13,8 +13,16 @@ pub struct GaborBank(filter::GaborBank);
 #[pymethods]
 impl GaborBank {
     #[new]
-    fn new(frequencies: Vec<f32>, orientations: Vec<f32>, bandwidths: [f32; 2], smoothing: f32, wrap: bool) -> PyResult<Self> {
-        filter::GaborBank::new(&frequencies, &orientations, bandwidths, smoothing, border(wrap)).map(Self).map_err(refusal)
+    fn new(
+        frequencies: Vec<f32>,
+        orientations: Vec<f32>,
+        bandwidths: [f32; 2],
+        smoothing: f32,
+        wrap: bool,
+    ) -> PyResult<Self> {
+        filter::GaborBank::new(&frequencies, &orientations, bandwidths, smoothing, border(wrap))
+            .map(Self)
+            .map_err(refusal)
     }
 
     fn features(&self, py: Python, image: ImageArg, mut out: PyReadwriteArray3<f32>) -> PyResult<()> {
@@ -36,7 +44,13 @@ pub fn decode_image(py: Python, image: ImageArg, mut out: Out) -> PyResult<()> {
 }
 
 #[pyfunction]
-pub fn turn(py: Python, source: PlaneArg, degrees: f32, wrap: bool, mut out: PyReadwriteArray2<f32>) -> PyResult<()> {
+pub fn turn(
+    py: Python,
+    source: PlaneArg,
+    degrees: f32,
+    wrap: bool,
+    mut out: PyReadwriteArray2<f32>,
+) -> PyResult<()> {
     let (source, shape) = (view(&source)?, out.as_array().dim().into());
     let out = flat_mut(&mut out)?;
     run(py, || {

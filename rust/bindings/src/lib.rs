@@ -19,7 +19,9 @@ mod _core {
         segment::{Appearance, Catalogue, Labeller, enlarge_cells, image_mean},
         spectra::{Gallery, Matcher, Signature, Templates, spectra},
         stack::{check_lights, decode_stack, gather, lamp_gains, lighting_trend, luminance, recover},
-        surface::{Relief, curl, curvature, height, normals, photograph, render, roughness, slopes, without_trend},
+        surface::{
+            Relief, curl, curvature, height, normals, photograph, render, roughness, slopes, without_trend,
+        },
     };
 
     #[pymodule_export]

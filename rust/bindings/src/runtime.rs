@@ -7,7 +7,12 @@ use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
 use pyo3::prelude::*;
 use rakelight_core::{Error, parallel, simd};
 
-pyo3::create_exception!(rakelight, InputError, PyValueError, "Input that is broken or ambiguous. The message names the cause.");
+pyo3::create_exception!(
+    rakelight,
+    InputError,
+    PyValueError,
+    "Input that is broken or ambiguous. The message names the cause."
+);
 
 thread_local! {
     /// What a signal's handler raised during the present call.

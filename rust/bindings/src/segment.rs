@@ -15,11 +15,19 @@ use crate::stack::lights;
 
 /// Labels, and the cells of confidence and of novelty.
 #[derive(FromPyObject)]
-pub struct OutputsArg<'py>(PyReadwriteArray2<'py, i16>, PyReadwriteArray2<'py, f32>, PyReadwriteArray2<'py, f32>);
+pub struct OutputsArg<'py>(
+    PyReadwriteArray2<'py, i16>,
+    PyReadwriteArray2<'py, f32>,
+    PyReadwriteArray2<'py, f32>,
+);
 
 impl OutputsArg<'_> {
     fn get(&mut self) -> PyResult<Outputs<'_>> {
-        Ok(Outputs { labels: strided_mut(&mut self.0)?, confidence: strided_mut(&mut self.1)?, novelty: strided_mut(&mut self.2)? })
+        Ok(Outputs {
+            labels: strided_mut(&mut self.0)?,
+            confidence: strided_mut(&mut self.1)?,
+            novelty: strided_mut(&mut self.2)?,
+        })
     }
 }
 
@@ -53,7 +61,12 @@ impl Labeller {
     }
 
     #[staticmethod]
-    fn from_image(py: Python, image: ImageArg, truth: PyReadonlyArray2<i16>, classes: usize) -> PyResult<Self> {
+    fn from_image(
+        py: Python,
+        image: ImageArg,
+        truth: PyReadonlyArray2<i16>,
+        classes: usize,
+    ) -> PyResult<Self> {
         let (image, truth) = (image.get()?, flat(&truth)?);
         run(py, || Published::from_image(image, truth, classes)).map(Method::Published).map(Self)
     }
@@ -74,8 +87,17 @@ impl Labeller {
     }
 
     /// Tile `index` of an image of `shape` and `mean`, from the pixels that it reads.
-    fn segment_window(&self, py: Python, window: ImageArg, shape: Shape, index: usize, mean: f32, mut out: OutputsArg) -> PyResult<()> {
-        let (window, out, tiles) = (window.get()?, out.get()?, self.with(|| mean, |labeller| labeller.tiles(shape)));
+    fn segment_window(
+        &self,
+        py: Python,
+        window: ImageArg,
+        shape: Shape,
+        index: usize,
+        mean: f32,
+        mut out: OutputsArg,
+    ) -> PyResult<()> {
+        let (window, out, tiles) =
+            (window.get()?, out.get()?, self.with(|| mean, |labeller| labeller.tiles(shape)));
         let tile = tiles.get(index).ok_or_else(|| PyIndexError::new_err("no such tile"))?;
         run(py, || self.with(|| mean, |labeller| labeller.segment_window(window, tile, out)))
     }
@@ -88,7 +110,12 @@ pub fn image_mean(py: Python, image: ImageArg) -> PyResult<f32> {
 }
 
 #[pyfunction]
-pub fn enlarge_cells(py: Python, cells: PlaneArg, cell: usize, mut out: PyReadwriteArray2<f32>) -> PyResult<()> {
+pub fn enlarge_cells(
+    py: Python,
+    cells: PlaneArg,
+    cell: usize,
+    mut out: PyReadwriteArray2<f32>,
+) -> PyResult<()> {
     let (cells, shape) = (view(&cells)?, out.as_array().dim().into());
     let out = flat_mut(&mut out)?;
     run(py, || segment::enlarge_cells(cells, cell, shape, out))
@@ -108,9 +135,18 @@ impl Appearance {
     }
 
     #[staticmethod]
-    fn learn(py: Python, pieces: Vec<SurfaceArg>, their_lights: Vec<PlaneArg>, any_rotation: bool) -> PyResult<Self> {
+    fn learn(
+        py: Python,
+        pieces: Vec<SurfaceArg>,
+        their_lights: Vec<PlaneArg>,
+        any_rotation: bool,
+    ) -> PyResult<Self> {
         let lights = their_lights.iter().map(lights).collect::<PyResult<Vec<_>>>()?;
-        let specimens: Vec<_> = surfaces(&pieces)?.into_iter().zip(&lights).map(|(surface, lights)| Specimen { surface, lights }).collect();
+        let specimens: Vec<_> = surfaces(&pieces)?
+            .into_iter()
+            .zip(&lights)
+            .map(|(surface, lights)| Specimen { surface, lights })
+            .collect();
         run(py, || segment::Appearance::learn(&specimens, any_rotation)).map(Arc::new).map(Self)
     }
 

@@ -25,7 +25,12 @@ fn answer(py: Python, Match { ranking, unknown, rotation }: Match) -> Answer {
 pub fn spectra<'py>(py: Python<'py>, surface: SurfaceArg) -> PyResult<[Spectra<'py>; 3]> {
     let surface = surface.get()?;
     Ok(run(py, || core::spectra(surface))?.map(|each| {
-        (each.plane.into_pyarray(py), each.polar.into_pyarray(py), each.radial.into_pyarray(py), each.frequencies.into_pyarray(py))
+        (
+            each.plane.into_pyarray(py),
+            each.polar.into_pyarray(py),
+            each.radial.into_pyarray(py),
+            each.frequencies.into_pyarray(py),
+        )
     }))
 }
 
@@ -47,7 +52,12 @@ pub struct Matcher(core::Matcher);
 #[pymethods]
 impl Matcher {
     #[new]
-    fn new(classes: Vec<PyRef<Templates>>, gradient: bool, albedo: bool, two_dimensional: bool) -> PyResult<Self> {
+    fn new(
+        classes: Vec<PyRef<Templates>>,
+        gradient: bool,
+        albedo: bool,
+        two_dimensional: bool,
+    ) -> PyResult<Self> {
         let classes = classes.iter().map(|class| class.0.clone()).collect();
         core::Matcher::new(classes, Variant { gradient, albedo, two_dimensional }).map(Self).map_err(refusal)
     }

@@ -27,7 +27,13 @@ impl LevelsArg<'_> {
 
 /// The levels, their encoding, whether they saturate, a dark frame and a flat field.
 #[derive(FromPyObject)]
-pub struct StackArg<'py>(LevelsArg<'py>, EncodingArg, bool, Option<PlaneArg<'py>>, Option<PyReadonlyArray3<'py, f32>>);
+pub struct StackArg<'py>(
+    LevelsArg<'py>,
+    EncodingArg,
+    bool,
+    Option<PlaneArg<'py>>,
+    Option<PyReadonlyArray3<'py, f32>>,
+);
 
 impl StackArg<'_> {
     fn get(&self) -> PyResult<Stack<'_>> {
@@ -62,7 +68,11 @@ pub fn decode_stack(py: Python, stack: StackArg, first: usize, last: usize, mut 
 }
 
 #[pyfunction]
-pub fn gather<'py>(py: Python<'py>, stack: StackArg, pixels: numpy::PyReadonlyArray1<usize>) -> PyResult<Bound<'py, PyArray2<f32>>> {
+pub fn gather<'py>(
+    py: Python<'py>,
+    stack: StackArg,
+    pixels: numpy::PyReadonlyArray1<usize>,
+) -> PyResult<Bound<'py, PyArray2<f32>>> {
     let (stack, pixels) = (stack.get()?, flat(&pixels)?);
     Ok(run(py, || stack.gather(pixels))?.view().array().to_pyarray(py))
 }
@@ -74,11 +84,25 @@ pub enum GreyOut<'py> {
 }
 
 #[pyfunction]
-pub fn luminance(py: Python, rgb: LevelsArg, encoding: EncodingArg, weights: [f32; 3], mut out: GreyOut) -> PyResult<()> {
-    fn reduce<T: Level>(py: Python, rgb: &[T], encoding: EncodingArg, weights: [f32; 3], out: &mut GreyOut) -> PyResult<()> {
+pub fn luminance(
+    py: Python,
+    rgb: LevelsArg,
+    encoding: EncodingArg,
+    weights: [f32; 3],
+    mut out: GreyOut,
+) -> PyResult<()> {
+    fn reduce<T: Level>(
+        py: Python,
+        rgb: &[T],
+        encoding: EncodingArg,
+        weights: [f32; 3],
+        out: &mut GreyOut,
+    ) -> PyResult<()> {
         match out {
-            GreyOut::U16(out) => flat_mut(out).and_then(|out| run(py, || capture::luminance(rgb, encoding.get(), weights, out))),
-            GreyOut::F32(out) => flat_mut(out).and_then(|out| run(py, || capture::luminance(rgb, encoding.get(), weights, out))),
+            GreyOut::U16(out) => flat_mut(out)
+                .and_then(|out| run(py, || capture::luminance(rgb, encoding.get(), weights, out))),
+            GreyOut::F32(out) => flat_mut(out)
+                .and_then(|out| run(py, || capture::luminance(rgb, encoding.get(), weights, out))),
         }
     }
     match rgb.get()?.0 {
@@ -95,14 +119,27 @@ pub fn lamp_gains(py: Python, stack: StackArg, vectors: PlaneArg, inside: MaskAr
 }
 
 #[pyfunction]
-pub fn lighting_trend<'py>(py: Python<'py>, stack: StackArg, inside: MaskArg, nodes: usize) -> PyResult<Bound<'py, PyArray3<f32>>> {
+pub fn lighting_trend<'py>(
+    py: Python<'py>,
+    stack: StackArg,
+    inside: MaskArg,
+    nodes: usize,
+) -> PyResult<Bound<'py, PyArray3<f32>>> {
     let (stack, mask) = (stack.get()?, mask(&inside)?);
     Ok(run(py, || surface::lighting_trend(&stack, mask, nodes))?.into_pyarray(py))
 }
 
 /// `fields` takes p, q, albedo and, with more than three lights, the residual.
 #[pyfunction]
-pub fn recover(py: Python, stack: StackArg, vectors: PlaneArg, inside: MaskArg, method: &str, mut fields: Out, mut valid: Out<u16>) -> PyResult<()> {
+pub fn recover(
+    py: Python,
+    stack: StackArg,
+    vectors: PlaneArg,
+    inside: MaskArg,
+    method: &str,
+    mut fields: Out,
+    mut valid: Out<u16>,
+) -> PyResult<()> {
     let method = match method {
         "simple" => Method::Simple,
         "least_squares" => Method::LeastSquares,

@@ -21,17 +21,34 @@ impl Relief {
 }
 
 #[pyfunction]
-pub fn render(py: Python, surface: SurfaceArg, light: [f32; 3], clip: bool, relief: Option<&Relief>, mut out: Out) -> PyResult<()> {
-    let shadows = relief.map_or(if clip { Shadows::Own } else { Shadows::None }, |relief| Shadows::Cast(&relief.0));
+pub fn render(
+    py: Python,
+    surface: SurfaceArg,
+    light: [f32; 3],
+    clip: bool,
+    relief: Option<&Relief>,
+    mut out: Out,
+) -> PyResult<()> {
+    let shadows =
+        relief.map_or(if clip { Shadows::Own } else { Shadows::None }, |relief| Shadows::Cast(&relief.0));
     let (surface, out) = (surface.get()?, flat_mut(&mut out)?);
     run(py, || surface::render(surface, Light(light), shadows, out))
 }
 
 #[pyfunction]
-pub fn photograph(py: Python, surface: SurfaceArg, relief: &Relief, light: [f32; 3], camera: [f32; 5], seed: u32, mut out: Out) -> PyResult<()> {
+pub fn photograph(
+    py: Python,
+    surface: SurfaceArg,
+    relief: &Relief,
+    light: [f32; 3],
+    camera: [f32; 5],
+    seed: u32,
+    mut out: Out,
+) -> PyResult<()> {
     let [gloss, shininess, bounce, blur, noise] = camera;
-    let (surface, camera, out) = (surface.get()?, Camera { gloss, shininess, bounce, blur, noise }, flat_mut(&mut out)?);
-    run(py, || surface::photograph(surface, Some(&relief.0), Light(light), camera, seed, out))
+    let (surface, camera, out) =
+        (surface.get()?, Camera { gloss, shininess, bounce, blur, noise }, flat_mut(&mut out)?);
+    run(py, || surface::photograph(surface, &relief.0, Light(light), camera, seed, out))
 }
 
 #[pyfunction]
@@ -65,13 +82,24 @@ pub fn curl(py: Python, surface: SurfaceArg) -> PyResult<f64> {
 }
 
 #[pyfunction]
-pub fn without_trend(py: Python, surface: SurfaceArg, height: PlaneArg, cutoff: Option<f32>, mut out: Out) -> PyResult<()> {
+pub fn without_trend(
+    py: Python,
+    surface: SurfaceArg,
+    height: PlaneArg,
+    cutoff: Option<f32>,
+    mut out: Out,
+) -> PyResult<()> {
     let (surface, height, out) = (surface.get()?, view(&height)?, flat_mut(&mut out)?);
     run(py, || surface::without_trend(surface, height, cutoff, out))
 }
 
 #[pyfunction]
-pub fn roughness<'py>(py: Python<'py>, surface: SurfaceArg, height: PlaneArg, cutoff: Option<f32>) -> PyResult<(Bound<'py, PyDict>, [Vec<f64>; 2])> {
+pub fn roughness<'py>(
+    py: Python<'py>,
+    surface: SurfaceArg,
+    height: PlaneArg,
+    cutoff: Option<f32>,
+) -> PyResult<(Bound<'py, PyDict>, [Vec<f64>; 2])> {
     let (surface, height) = (surface.get()?, view(&height)?);
     let r = run(py, || surface::roughness(surface, height, cutoff))?;
     let names = ["rms", "cla", "aasr", "sa", "sq", "ssk", "sku", "sdq", "sdr"];

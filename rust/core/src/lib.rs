@@ -17,9 +17,6 @@ pub mod simd;
 pub mod spectra;
 pub mod surface;
 
-pub fn tune(name: &str, default: f32) -> f32 {
-    std::env::var(format!("T_{name}")).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
 pub use error::{Error, Result};
 pub use nalgebra::{DMatrix, DVector};
 pub use plane::{Border, Plane, Shape, View};

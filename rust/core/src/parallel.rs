@@ -70,14 +70,20 @@ fn hire() -> Option<Arc<Crew>> {
     if slot.as_ref().is_none_or(|crew| crew.pool.current_num_threads() != helpers) {
         let builder = ThreadPoolBuilder::new().num_threads(helpers).start_handler(|_| NESTED.set(true));
         let pool = builder.build().ok()?;
-        *slot = Some(Arc::new(Crew { placement: Placement::of(&pool), pool, process, busy: AtomicBool::new(false) }));
+        *slot = Some(Arc::new(Crew {
+            placement: Placement::of(&pool),
+            pool,
+            process,
+            busy: AtomicBool::new(false),
+        }));
     }
     slot.clone().filter(|crew| !crew.busy.swap(true, Acquire))
 }
 
 pub(crate) fn poll_interrupt() {
     let Some(should_stop) = SHOULD_STOP.get() else { return };
-    if rayon::current_thread_index().is_none() && LAST_POLL.get().is_none_or(|at| at.elapsed() > POLL_PERIOD) {
+    if rayon::current_thread_index().is_none() && LAST_POLL.get().is_none_or(|at| at.elapsed() > POLL_PERIOD)
+    {
         LAST_POLL.set(Some(Instant::now()));
         if should_stop() {
             resume_unwind(Box::new(Interrupted));
@@ -154,7 +160,10 @@ fn share(count: usize, step: &(dyn Fn(bool) -> bool + Sync)) {
 }
 
 /// [`for_each`] that keeps the results, in the order of the items.
-pub(crate) fn map<T: Send, R: Send>(items: impl IntoIterator<Item = T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+pub(crate) fn map<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
     let items: Vec<T> = items.into_iter().collect();
     let mut results: Vec<Option<R>> = items.iter().map(|_| None).collect();
     for_each(items.into_iter().zip(&mut results), |(item, slot)| *slot = Some(work(item)));
@@ -193,7 +202,12 @@ pub(crate) fn for_bands<T: Send>(values: &mut [T], cols: usize, work: impl Fn(us
 }
 
 /// [`for_bands`] on two arrays of one shape.
-pub(crate) fn for_band_pairs(a: &mut [f32], b: &mut [f32], cols: usize, work: impl Fn(usize, &mut [f32], &mut [f32]) + Sync) {
+pub(crate) fn for_band_pairs(
+    a: &mut [f32],
+    b: &mut [f32],
+    cols: usize,
+    work: impl Fn(usize, &mut [f32], &mut [f32]) + Sync,
+) {
     let rows = band_rows(cols);
     let bands = a.chunks_mut(rows * cols).zip(b.chunks_mut(rows * cols));
     for_each(bands.enumerate(), |(band, (a, b))| work(band * rows, a, b));

@@ -43,7 +43,7 @@ impl Encoding {
             *value = level.to_f32() * scale;
         });
         if self.response == Response::Srgb {
-            each_lane!(out, encoded, | | srgb_to_linear(encoded));
+            each_lane!(out, encoded, || srgb_to_linear(encoded));
         }
     }
 }

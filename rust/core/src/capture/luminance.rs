@@ -28,7 +28,12 @@ impl Grey for u16 {
 }
 
 /// The weighted sum of the decoded channels of interleaved RGB pixels.
-pub fn luminance<T: Level, Out: Grey>(rgb: &[T], encoding: Encoding, weights: [f32; 3], out: &mut [Out]) -> Result<()> {
+pub fn luminance<T: Level, Out: Grey>(
+    rgb: &[T],
+    encoding: Encoding,
+    weights: [f32; 3],
+    out: &mut [Out],
+) -> Result<()> {
     expect_shape("the colour image", &[rgb.len()], &[3 * out.len()])?;
     for_runs(out, |span, out| {
         let mut linear = [0.0; 3 * RUN];

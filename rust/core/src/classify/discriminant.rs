@@ -28,7 +28,10 @@ fn whitener(covariance: &DMatrix<f64>, scale: &DVector<f64>) -> Result<DMatrix<f
         let sound = (0..scale.len()).all(|i| factor[(i, i)].powi(2) >= 0.5 * RIDGE * scale[i]);
         factor.solve_lower_triangular(&identity).filter(|_| sound)
     };
-    [0.0, 1.0, 1e1, 1e2, 1e4, 1e6].into_iter().find_map(|times| attempt(times * RIDGE)).ok_or(Error::NotFinite("a covariance"))
+    [0.0, 1.0, 1e1, 1e2, 1e4, 1e6]
+        .into_iter()
+        .find_map(|times| attempt(times * RIDGE))
+        .ok_or(Error::NotFinite("a covariance"))
 }
 
 /// The variance of each feature within the classes, or where it has none, a little of that between them.
@@ -39,7 +42,9 @@ fn scales(means: &[DVector<f64>], pooled: &DMatrix<f64>) -> DVector<f64> {
     })
 }
 
-fn plain_mean<T: Clone + std::ops::Div<f64, Output = T> + for<'a> std::ops::Add<&'a T, Output = T>>(items: &[T]) -> T {
+fn plain_mean<T: Clone + std::ops::Div<f64, Output = T> + for<'a> std::ops::Add<&'a T, Output = T>>(
+    items: &[T],
+) -> T {
     items[1..].iter().fold(items[0].clone(), |total, item| total + item) / items.len() as f64
 }
 
@@ -70,7 +75,10 @@ impl Linear {
             let bias = weights.dot(&(origin - (mean + &centre) / 2.0));
             std::iter::once(&bias).chain(&weights).map(|&value| value as f32).collect()
         };
-        Ok(Self { rows: means.iter().map(row).collect(), centre: Gaussian::new(&(&centre - origin), &pooled, &scale)? })
+        Ok(Self {
+            rows: means.iter().map(row).collect(),
+            centre: Gaussian::new(&(&centre - origin), &pooled, &scale)?,
+        })
     }
 
     pub(crate) fn score(&self, class: usize, features: &[Block], out: &mut Block) {
@@ -169,7 +177,8 @@ pub struct Discriminant {
 
 impl Discriminant {
     pub fn new(means: &[DVector<f64>], covariances: &[DMatrix<f64>], quadratic: bool) -> Result<Self> {
-        let features = means.first().filter(|mean| !mean.is_empty()).ok_or(Error::Empty("the list of classes"))?.len();
+        let features =
+            means.first().filter(|mean| !mean.is_empty()).ok_or(Error::Empty("the list of classes"))?.len();
         expect_shape("the list of covariances", &[covariances.len()], &[means.len()])?;
         for (mean, covariance) in means.iter().zip(covariances) {
             expect_shape("a class", &[mean.len(), covariance.nrows(), covariance.ncols()], &[features; 3])?;
@@ -225,16 +234,19 @@ impl Discriminant {
         let origin: Vec<T> = self.origin.iter().map(|&value| T::from_f64(value)).collect();
         let finite = AtomicBool::new(true);
         for_each(out.chunks_mut(BLOCKS_PER_TASK * BLOCK * per_sample).enumerate(), |(task, out)| {
-            let (mut features, mut scores) = (Buffer::filled(origin.len() * BLOCK, 0.0), Buffer::scratch(self.classes * BLOCK));
+            let (mut features, mut scores) =
+                (Buffer::filled(origin.len() * BLOCK, 0.0), Buffer::scratch(self.classes * BLOCK));
             for (block, out) in out.chunks_mut(BLOCK * per_sample).enumerate() {
-                let rows: [usize; BLOCK] = std::array::from_fn(|i| (task * BLOCKS_PER_TASK + block) * BLOCK + i);
+                let rows: [usize; BLOCK] =
+                    std::array::from_fn(|i| (task * BLOCKS_PER_TASK + block) * BLOCK + i);
                 gather(samples, &rows[..out.len() / per_sample], &origin, &mut features, BLOCK);
                 for (class, scores) in scores.as_chunks_mut().0.iter_mut().enumerate() {
                     match &self.rule {
                         Rule::Linear(linear) => linear.score(class, features.as_chunks().0, scores),
                         Rule::Quadratic(classes) => {
                             classes[class].distance(features.as_chunks().0, scores);
-                            each_lane!(scores, distance, | | distance * -0.5 - classes[class].half_log_det(origin.len()));
+                            each_lane!(scores, distance, || distance * -0.5
+                                - classes[class].half_log_det(origin.len()));
                         }
                     }
                 }

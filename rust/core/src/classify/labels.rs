@@ -13,13 +13,18 @@ use crate::plane::{Plane, View};
 use crate::simd::*;
 
 /// Calls `score(features, scores)` on each block of cells, and returns one plane for each score.
-pub(crate) fn score_planes<P: Borrow<Plane> + Sync>(features: &[P], outputs: usize, score: impl Fn(&[Block], &mut [Block]) + Sync) -> Vec<Plane> {
+pub(crate) fn score_planes<P: Borrow<Plane> + Sync>(
+    features: &[P],
+    outputs: usize,
+    score: impl Fn(&[Block], &mut [Block]) + Sync,
+) -> Vec<Plane> {
     const CELLS_PER_TASK: usize = 16 * BLOCK;
     let mut planes: Vec<Plane> = (0..outputs).map(|_| Plane::scratch(features[0].borrow().shape())).collect();
     let mut runs: Vec<_> = planes.iter_mut().map(|plane| plane.chunks_mut(CELLS_PER_TASK)).collect();
     let tasks = std::iter::from_fn(|| runs.iter_mut().map(Iterator::next).collect::<Option<Vec<_>>>());
     for_each(tasks.enumerate(), |(task, mut runs)| {
-        let (mut block, mut scores) = (Buffer::filled(features.len() * BLOCK, 0.0), Buffer::scratch(outputs * BLOCK));
+        let (mut block, mut scores) =
+            (Buffer::filled(features.len() * BLOCK, 0.0), Buffer::scratch(outputs * BLOCK));
         for first in (0..runs[0].len()).step_by(BLOCK) {
             vectorized!(simd => for (feature, block) in features.iter().zip(block.as_chunks_mut::<BLOCK>().0) {
                 for at in steps(BLOCK) {
@@ -64,7 +69,12 @@ pub(crate) fn present(winners: &[f32], count: usize) -> Vec<usize> {
 }
 
 /// Enlarges the scores and gives each pixel the label of the highest. Only those that win a cell nearby compete.
-pub(crate) fn label_pixels(scores: &[Plane], labels: &[i16], [down, across]: &[Taps; 2], mut out: ArrayViewMut2<i16>) {
+pub(crate) fn label_pixels(
+    scores: &[Plane],
+    labels: &[i16],
+    [down, across]: &[Taps; 2],
+    mut out: ArrayViewMut2<i16>,
+) {
     let ((_, winners), cols) = (winners(scores), across.len);
     let rows = band_rows(cols).max(64);
     for_each(out.axis_chunks_iter_mut(Axis(0), rows).enumerate(), |(band, mut out)| {
@@ -76,9 +86,12 @@ pub(crate) fn label_pixels(scores: &[Plane], labels: &[i16], [down, across]: &[T
         if let [only] = rivals[..] {
             return out.fill(labels[only]);
         }
-        let widen = |&index: &usize| across.horizontally(View::new([bottom - top, winners.cols], &scores[index][cells.clone()]));
+        let widen = |&index: &usize| {
+            across.horizontally(View::new([bottom - top, winners.cols], &scores[index][cells.clone()]))
+        };
         let wide: Vec<Plane> = rivals.iter().map(widen).collect();
-        let ([mut score, mut best, mut label], mut starts) = ([(); 3].map(|_| Buffer::filled(cols, 0.0)), Vec::new());
+        let ([mut score, mut best, mut label], mut starts) =
+            ([(); 3].map(|_| Buffer::filled(cols, 0.0)), Vec::new());
         for (y, row) in (first..).zip(out.rows_mut()) {
             let weights = down.source_rows(y, winners.view(), &mut starts);
             starts.iter_mut().for_each(|start| *start = (*start / winners.cols - top) * cols);

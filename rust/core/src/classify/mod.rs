@@ -5,6 +5,6 @@ pub(crate) mod labels;
 mod moments;
 pub(crate) mod smoothing;
 
-pub use discriminant::{Discriminant, Gaussian, Linear};
 pub(crate) use discriminant::{BLOCK, Block};
+pub use discriminant::{Discriminant, Gaussian, Linear};
 pub use moments::{Feature, Moments, class_moments};

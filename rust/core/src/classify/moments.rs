@@ -80,7 +80,8 @@ impl Moments {
     fn of_rows<T: Feature>(samples: ArrayView2<T>, rows: &[usize]) -> Self {
         // Taking off one sample first keeps the digits of data that lie far from zero.
         let origin = samples.row(rows[0]).to_vec();
-        let mut moments = Self::of_runs(origin.len(), rows, |run, out| gather(samples, run, &origin, out, STRIDE));
+        let mut moments =
+            Self::of_runs(origin.len(), rows, |run, out| gather(samples, run, &origin, out, STRIDE));
         moments.mean += DVector::from_iterator(origin.len(), origin.iter().map(|&value| value.into()));
         moments
     }
@@ -92,7 +93,7 @@ impl Moments {
             fill(run, &mut values);
             for (mean, row) in part.mean.iter_mut().zip(values.chunks_mut(STRIDE)) {
                 let centre = (sum(&row[..run.len()]) / run.len() as f64) as f32;
-                each_lane!(&mut row[..run.len()], value, | | value - centre);
+                each_lane!(&mut row[..run.len()], value, || value - centre);
                 row[run.len()..].fill(0.0);
                 *mean = centre.into();
             }
@@ -105,10 +106,17 @@ impl Moments {
 }
 
 /// Copies the listed rows of `samples`, less `origin`, into one run for each feature.
-pub(super) fn gather<T: Feature>(samples: ArrayView2<T>, rows: &[usize], origin: &[T], out: &mut [f32], stride: usize) {
+pub(super) fn gather<T: Feature>(
+    samples: ArrayView2<T>,
+    rows: &[usize],
+    origin: &[T],
+    out: &mut [f32],
+    stride: usize,
+) {
     let features = origin.len();
     let Some(flat) = samples.as_slice() else {
-        for ((column, &origin), out) in samples.columns().into_iter().zip(origin).zip(out.chunks_mut(stride)) {
+        for ((column, &origin), out) in samples.columns().into_iter().zip(origin).zip(out.chunks_mut(stride))
+        {
             out.iter_mut().zip(rows).for_each(|(out, &row)| *out = (column[row] - origin).narrow());
         }
         return;
@@ -175,7 +183,11 @@ fn lane_totals<S: Simd>(mut vectors: [Lanes<S>; LANES]) -> Lanes<S> {
 }
 
 /// The moments of each class, from one row a sample. Without `labels` all samples are of class 0.
-pub fn class_moments<T: Feature>(samples: ArrayView2<T>, labels: Option<&[i64]>, classes: usize) -> Result<Vec<Moments>> {
+pub fn class_moments<T: Feature>(
+    samples: ArrayView2<T>,
+    labels: Option<&[i64]>,
+    classes: usize,
+) -> Result<Vec<Moments>> {
     let (count, features) = samples.dim();
     if samples.is_empty() || classes == 0 {
         return Err(Error::Empty("the feature matrix"));
@@ -193,11 +205,15 @@ pub fn class_moments<T: Feature>(samples: ArrayView2<T>, labels: Option<&[i64]>,
             }
         }
     }
-    let tasks = members.iter().enumerate().flat_map(|(class, rows)| rows.chunks(SAMPLES_PER_TASK).map(move |rows| (class, rows)));
+    let tasks = members
+        .iter()
+        .enumerate()
+        .flat_map(|(class, rows)| rows.chunks(SAMPLES_PER_TASK).map(move |rows| (class, rows)));
     let mut all = vec![Moments::empty(features); classes];
     for (class, part) in map(tasks, |(class, rows)| (class, Moments::of_rows(samples, rows))) {
         all[class].merge(&part);
     }
-    let finite = all.iter().all(|class| class.scatter.iter().chain(&class.mean).all(|value| value.is_finite()));
+    let finite =
+        all.iter().all(|class| class.scatter.iter().chain(&class.mean).all(|value| value.is_finite()));
     if finite { Ok(all) } else { Err(Error::NotFinite("the feature matrix")) }
 }

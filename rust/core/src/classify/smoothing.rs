@@ -31,18 +31,28 @@ pub(crate) fn softmax(mut scores: Vec<Plane>) -> Vec<Plane> {
     scores
 }
 
-/// Each label's evidence, plus `pull` times its probability within `sigma` cells.
-pub(crate) fn with_neighbours(evidence: &[Plane], beliefs: &[Plane], sigma: f32, pull: f32) -> Vec<Plane> {
-    map(evidence.iter().zip(beliefs), |(evidence, belief)| {
-        let mut score = pooled(belief.view(), sigma);
-        each_lane!(&mut score, nearby, |evidence| nearby.mul_add(pull, evidence));
-        score
-    })
+/// How much, and from how many cells away, neighbours draw a cell to their label.
+#[derive(Clone, Copy)]
+pub(crate) struct Neighbours {
+    pub sigma: f32,
+    pub pull: f32,
+    pub rounds: usize,
 }
 
-/// The probabilities after so many rounds of [`with_neighbours`].
-pub(crate) fn mean_field(evidence: &[Plane], beliefs: Vec<Plane>, sigma: f32, pull: f32, rounds: usize) -> Vec<Plane> {
-    (0..rounds).fold(beliefs, |beliefs, _| softmax(with_neighbours(evidence, &beliefs, sigma, pull)))
+impl Neighbours {
+    /// Each label's evidence, plus the pull of the belief in it nearby.
+    pub fn scores(self, evidence: &[Plane], beliefs: &[Plane]) -> Vec<Plane> {
+        map(evidence.iter().zip(beliefs), |(evidence, belief)| {
+            let mut score = pooled(belief.view(), self.sigma);
+            each_lane!(&mut score, nearby, |evidence| nearby.mul_add(self.pull, evidence));
+            score
+        })
+    }
+
+    /// The beliefs after all the rounds.
+    pub fn settle(self, evidence: &[Plane], beliefs: Vec<Plane>) -> Vec<Plane> {
+        (0..self.rounds).fold(beliefs, |beliefs, _| softmax(self.scores(evidence, &beliefs)))
+    }
 }
 
 /// The sum over the labels of one plane times another.

@@ -39,13 +39,28 @@ impl GaborBank {
         border: Border,
     ) -> Result<Self> {
         for &f in frequencies {
-            expect_range("a frequency", f.into(), f > 0.0 && f <= 0.5, "above 0 and at most 0.5 cycles per pixel")?;
+            expect_range(
+                "a frequency",
+                f.into(),
+                f > 0.0 && f <= 0.5,
+                "above 0 and at most 0.5 cycles per pixel",
+            )?;
         }
         for &angle in orientations {
             expect_range("an orientation", angle.into(), true, "a number of degrees")?;
         }
-        expect_range("the frequency bandwidth", octaves.into(), octaves > 0.0 && octaves <= 8.0, "above 0 and at most 8 octaves")?;
-        expect_range("the angular bandwidth", degrees.into(), degrees > 0.0 && degrees < 180.0, "between 0 and 180 degrees")?;
+        expect_range(
+            "the frequency bandwidth",
+            octaves.into(),
+            octaves > 0.0 && octaves <= 8.0,
+            "above 0 and at most 8 octaves",
+        )?;
+        expect_range(
+            "the angular bandwidth",
+            degrees.into(),
+            degrees > 0.0 && degrees < 180.0,
+            "between 0 and 180 degrees",
+        )?;
         expect_range("smoothing", smoothing.into(), smoothing >= 0.0, "0 or more pixels")?;
         let channels: Vec<Channel> = frequencies
             .iter()
@@ -63,7 +78,8 @@ impl GaborBank {
     /// The thesis's twelve channels (5.5.2).
     pub fn thesis(border: Border) -> Self {
         let frequencies = [25.0 / 512.0, 50.0 / 512.0, 100.0 / 512.0];
-        Self::new(&frequencies, &[0.0, 45.0, 90.0, 135.0], [1.0, 45.0], 12.0, border).expect("valid constants")
+        Self::new(&frequencies, &[0.0, 45.0, 90.0, 135.0], [1.0, 45.0], 12.0, border)
+            .expect("valid constants")
     }
 
     pub fn channels(&self) -> usize {
@@ -80,7 +96,9 @@ impl GaborBank {
         let (tiles, mean) = (self.tiles(image.shape()), image.mean());
         for_each_large(tiles.iter().zip(split_cores(out, &tiles, 1)).collect(), |(tile, mut out)| {
             let (cells, taps) = (self.cells(image, mean, tile), self.enlarging(tile));
-            for_each(cells.iter().zip(out.outer_iter_mut()), |(cells, out)| enlarge_into(cells.view(), &taps, out));
+            for_each(cells.iter().zip(out.outer_iter_mut()), |(cells, out)| {
+                enlarge_into(cells.view(), &taps, out)
+            });
         });
         Ok(())
     }
@@ -99,14 +117,21 @@ impl GaborBank {
         let [down, across] = tile;
         let spectrum = Spectrum::of([down.len, across.len], |y, row| {
             image.read_row(down.origin + y as isize, across.origin, self.halo.border, row);
-            each_lane!(row, value, | | value - mean);
+            each_lane!(row, value, || value - mean);
         });
         map_evenly(&self.channels, |channel| {
             let step = channel.step(WINDOW_SIGMAS).min(self.cell);
             let taps = tile.each_ref().map(|span| {
                 let first = (span.inset() + self.cell / 2) as f32 - (MARGIN * self.cell) as f32;
-                let (len, kernel) = (span.core.len().div_ceil(self.cell) + 2 * MARGIN, self.smoothing / step as f32);
-                Taps::shrinking(len, first / step as f32, self.cell / step, Kernel::Gaussian(kernel), Border::Wrap)
+                let (len, kernel) =
+                    (span.core.len().div_ceil(self.cell) + 2 * MARGIN, self.smoothing / step as f32);
+                Taps::shrinking(
+                    len,
+                    first / step as f32,
+                    self.cell / step,
+                    Kernel::Gaussian(kernel),
+                    Border::Wrap,
+                )
             });
             shrink(channel.magnitude(&spectrum, step).view(), &taps)
         })

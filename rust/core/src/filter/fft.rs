@@ -34,7 +34,8 @@ impl Transform {
             _ => FftPlanner::new().plan_fft(len, direction),
         };
         let plan = PLANS.with_borrow_mut(|plans| plans.get_or_make((len, direction, level), make));
-        let scratch = Buffer::scratch(2 * plan.get_inplace_scratch_len().max(plan.get_outofplace_scratch_len()));
+        let scratch =
+            Buffer::scratch(2 * plan.get_inplace_scratch_len().max(plan.get_outofplace_scratch_len()));
         Self { plan, scratch }
     }
 
@@ -102,7 +103,8 @@ impl Spectrum {
         let mut across = Plane::scratch([rows, complex_stride(half + 1)]);
         let stride = across.cols;
         for_bands(&mut across, stride, |first, band| {
-            let (mut transform, mut row) = (Transform::new(half, FftDirection::Forward), Buffer::scratch(cols));
+            let (mut transform, mut row) =
+                (Transform::new(half, FftDirection::Forward), Buffer::scratch(cols));
             for (y, out) in band.chunks_mut(stride).enumerate() {
                 read(first + y, &mut row);
                 transform.run(&mut row, out);
@@ -174,7 +176,8 @@ mod tests {
                 Complex64::from_polar(plane[i].into(), -std::f64::consts::TAU * turns)
             };
             let found = &spectrum.column(kx)[2 * ky..];
-            let gap = (0..rows * cols).map(term).sum::<Complex64>() - Complex64::new(found[0].into(), found[1].into());
+            let gap = (0..rows * cols).map(term).sum::<Complex64>()
+                - Complex64::new(found[0].into(), found[1].into());
             assert!(gap.norm() < 0.02, "bin {kx}, {ky} is off by {gap}");
         }
     }

@@ -72,7 +72,8 @@ impl Channel {
             (centre - window / 2).clamp(-side / 2, side / 2 - window)
         });
         let mut halfway = Plane::scratch([cols.next_multiple_of(COMPLEX_LANES), complex_stride(rows)]);
-        let (mut transform, mut column) = (Transform::new(rows, FftDirection::Inverse), Buffer::scratch(2 * rows));
+        let (mut transform, mut column) =
+            (Transform::new(rows, FftDirection::Inverse), Buffer::scratch(2 * rows));
         for kx in 0..cols {
             self.filter_column(spectrum, left + kx as isize, top, &mut column);
             transform.run(&mut column, halfway.row_mut(kx));
@@ -80,7 +81,8 @@ impl Channel {
 
         let width = 2 * halfway.rows;
         let (mut strip, mut row) = (Buffer::scratch(COMPLEX_LANES * width), Buffer::scratch(2 * cols));
-        let (mut transform, mut magnitude) = (Transform::new(cols, FftDirection::Inverse), Plane::scratch([rows, cols]));
+        let (mut transform, mut magnitude) =
+            (Transform::new(cols, FftDirection::Inverse), Plane::scratch([rows, cols]));
         for (index, band) in magnitude.chunks_mut(COMPLEX_LANES * cols).enumerate() {
             complex_columns_to_rows(halfway.view(), index * COMPLEX_LANES, &mut strip);
             for (out, values) in band.chunks_mut(cols).zip(strip.chunks_mut(width)) {

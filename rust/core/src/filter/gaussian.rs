@@ -52,13 +52,20 @@ fn blur_into(source: View, sigma: f32, out: &mut [f32]) {
         let start = -((margin * step) as f32);
         Taps::shrinking(len / step + 2 * margin + 1, start, step, Kernel::Gaussian(half), Border::Reflect)
     });
-    let up = source.shape().map(|len| Taps::enlarging(len, margin as f32, step, Kernel::Gaussian(half / step as f32)));
+    let up = source
+        .shape()
+        .map(|len| Taps::enlarging(len, margin as f32, step, Kernel::Gaussian(half / step as f32)));
     enlarge(shrink(source, &down).view(), &up, out);
 }
 
 /// Both passes on one row at a time, so that the intermediate result never leaves the cache.
 /// `finish(y, row)` sees each row while it is still there.
-pub(crate) fn blur_directly(source: View, kernel: Kernel, out: &mut [f32], finish: impl Fn(usize, &mut [f32]) + Sync) {
+pub(crate) fn blur_directly(
+    source: View,
+    kernel: Kernel,
+    out: &mut [f32],
+    finish: impl Fn(usize, &mut [f32]) + Sync,
+) {
     let cols = source.cols;
     let down = Taps::shrinking(source.rows, 0.0, 1, kernel, Border::Reflect);
     let weights = down.at(0).1;
@@ -71,7 +78,8 @@ pub(crate) fn blur_directly(source: View, kernel: Kernel, out: &mut [f32], finis
             weighted_sum(source.values, &starts, weights, &mut row[margin..margin + cols]);
             for i in 0..radius {
                 row[margin - 1 - i] = row[margin + Border::Reflect.index(i as isize, cols)];
-                row[margin + cols + i] = row[margin + Border::Reflect.index(cols as isize - 1 - i as isize, cols)];
+                row[margin + cols + i] =
+                    row[margin + Border::Reflect.index(cols as isize - 1 - i as isize, cols)];
             }
             weighted_sum(&row, &shifts, weights, out);
             finish(first + y, out);

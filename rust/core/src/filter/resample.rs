@@ -42,7 +42,8 @@ impl Kernel {
 
     /// The first sample that counts toward `position`, and the weights from there, which sum to 1.
     pub fn around(self, position: f32) -> (isize, Vec<f32>) {
-        let (first, last) = ((position - self.reach()).ceil() as isize, (position + self.reach()).floor() as isize);
+        let (first, last) =
+            ((position - self.reach()).ceil() as isize, (position + self.reach()).floor() as isize);
         let weights: Vec<f32> = (first..=last).map(|at| self.weight(at as f32 - position)).collect();
         let total: f32 = weights.iter().sum();
         (first, weights.iter().map(|weight| weight / total).collect())
@@ -139,7 +140,13 @@ pub(crate) fn weighted_sum(values: &[f32], starts: &[usize], weights: &[f32], ou
 
 /// N sums at a time hide the latency of each; the last block overlaps the one before.
 #[inline(always)]
-fn weighted_blocks<S: Simd, const N: usize>(simd: S, values: &[f32], starts: &[usize], weights: &[f32], out: &mut [f32]) {
+fn weighted_blocks<S: Simd, const N: usize>(
+    simd: S,
+    values: &[f32],
+    starts: &[usize],
+    weights: &[f32],
+    out: &mut [f32],
+) {
     let width = N * LANES;
     for block in 0..out.len().div_ceil(width) {
         let x = (block * width).min(out.len() - width);

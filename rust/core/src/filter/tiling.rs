@@ -24,7 +24,12 @@ pub struct Span {
 
 impl Span {
     fn new(core: Range<usize>, origin: isize, len: usize, image: usize) -> Self {
-        Self { core, origin, len, inside: (-origin).max(0) as usize..len.min((image as isize - origin) as usize) }
+        Self {
+            core,
+            origin,
+            len,
+            inside: (-origin).max(0) as usize..len.min((image as isize - origin) as usize),
+        }
     }
 
     /// The same span in an image that holds just what it reads.
@@ -57,7 +62,8 @@ impl Halo {
         if self.border == Border::Wrap && is_fast(len) && len <= longest + longest / 4 {
             return vec![Span::new(0..len, 0, len, len)]; // the transform itself wraps
         }
-        let count = (len + 2 * self.outer).saturating_sub(2 * self.inner).div_ceil(longest - 2 * self.inner).max(1);
+        let count =
+            (len + 2 * self.outer).saturating_sub(2 * self.inner).div_ceil(longest - 2 * self.inner).max(1);
         let side = next_fast((len + 2 * self.outer + 2 * self.inner * (count - 1)).div_ceil(count));
         let mut spans: Vec<Span> = Vec::new();
         while let start = spans.last().map_or(0, |span| span.core.end)
@@ -74,7 +80,10 @@ impl Halo {
     /// The tiles of an image, row by row. Their origins are multiples of 16.
     pub fn tiles(&self, [rows, cols]: Shape) -> Vec<Tile> {
         let across = self.spans(cols);
-        self.spans(rows).iter().flat_map(|down| across.iter().map(|span| [down.clone(), span.clone()])).collect()
+        self.spans(rows)
+            .iter()
+            .flat_map(|down| across.iter().map(|span| [down.clone(), span.clone()]))
+            .collect()
     }
 }
 

@@ -8,7 +8,8 @@ const TAPS: usize = 6;
 const PHASES: usize = 64;
 
 fn lanczos_table() -> Vec<[f32; TAPS]> {
-    let sinc = |x: f32| if x == 0.0 { 1.0 } else { (std::f32::consts::PI * x).sin() / (std::f32::consts::PI * x) };
+    let sinc =
+        |x: f32| if x == 0.0 { 1.0 } else { (std::f32::consts::PI * x).sin() / (std::f32::consts::PI * x) };
     let weights = |phase: usize| {
         let raw: [f32; TAPS] = std::array::from_fn(|i| {
             let distance = i as f32 - 2.0 - phase as f32 / PHASES as f32;

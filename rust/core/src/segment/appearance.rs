@@ -5,14 +5,13 @@ use nalgebra::{DMatrix, DVector};
 use super::measures::{FEATURES, before_quarter_turn, is_energy, is_odd};
 use super::piece::{Piece, Specimen};
 use crate::capture::Light;
-use crate::classify::Moments;
+use crate::classify::{Gaussian, Moments};
 use crate::error::{Error, Result, expect_shape};
 use crate::filter::tiling::Halo;
 use crate::parallel::map;
 use crate::plane::Border;
 use crate::simd::*;
 use crate::surface::Camera;
-use crate::tune;
 
 /// The table of lights: every tilt at the first slant, then at the next.
 pub(super) const TILTS: usize = 16;
@@ -23,6 +22,8 @@ const POSES: usize = 12;
 pub(super) const HALO: Halo = Halo { inner: 112, outer: 16, border: Border::Reflect };
 /// The side of the patch on which the effects of gloss, noise and blur are measured.
 const PROBE: usize = 160;
+/// No feature is known more closely than this.
+const FLOOR: f32 = 0.03;
 /// The fewest context cells that a class can be learnt from: a square of 48 pixels.
 const FEWEST_CELLS: f64 = 36.0;
 
@@ -46,9 +47,20 @@ pub(super) struct Normal {
 const PACKED: usize = FEATURES + FEATURES * (FEATURES + 1) / 2;
 
 impl Normal {
+    /// The discriminant on the first `features`.
+    pub fn gaussian(&self, features: usize) -> Result<Gaussian> {
+        let covariance = self.covariance.view((0, 0), (features, features)).map(f64::from);
+        Gaussian::new(
+            &self.mean.rows(0, features).map(f64::from),
+            &covariance,
+            &DVector::repeat(features, 1e-2),
+        )
+    }
+
     /// The one normal with the moments of a weighted mixture.
     pub fn mixture<'a>(parts: impl Iterator<Item = (f32, &'a Self)> + Clone) -> Self {
-        let mut mixed = Self { mean: DVector::zeros(FEATURES), covariance: DMatrix::zeros(FEATURES, FEATURES) };
+        let mut mixed =
+            Self { mean: DVector::zeros(FEATURES), covariance: DMatrix::zeros(FEATURES, FEATURES) };
         parts.clone().for_each(|(weight, part)| mixed.mean.axpy(weight, &part.mean, 1.0));
         for (weight, part) in parts {
             let (gap, covariance) = (&part.mean - &mixed.mean, part.covariance.as_slice());
@@ -63,7 +75,9 @@ impl Normal {
         let (from, sign): (Vec<usize>, Vec<f32>) = (0..FEATURES).map(source).unzip();
         Self {
             mean: DVector::from_fn(FEATURES, |i, _| sign[i] * self.mean[from[i]]),
-            covariance: DMatrix::from_fn(FEATURES, FEATURES, |i, j| sign[i] * sign[j] * self.covariance[(from[i], from[j])]),
+            covariance: DMatrix::from_fn(FEATURES, FEATURES, |i, j| {
+                sign[i] * sign[j] * self.covariance[(from[i], from[j])]
+            }),
         }
     }
 
@@ -74,7 +88,10 @@ impl Normal {
 
     fn unpack(values: &[f32]) -> Self {
         let entry = |i: usize, j: usize| values[FEATURES + i.max(j) * (i.max(j) + 1) / 2 + i.min(j)];
-        Self { mean: DVector::from_column_slice(&values[..FEATURES]), covariance: DMatrix::from_fn(FEATURES, FEATURES, entry) }
+        Self {
+            mean: DVector::from_column_slice(&values[..FEATURES]),
+            covariance: DMatrix::from_fn(FEATURES, FEATURES, entry),
+        }
     }
 }
 
@@ -106,15 +123,30 @@ impl Appearance {
         // The other poses are these, turned by a quarter.
         for pose in 0..if any_rotation { POSES / 2 } else { 1 } {
             let degrees = (pose * 180 / POSES) as f32;
-            let pieces = specimens.iter().map(|specimen| Piece::new(specimen, degrees, usize::MAX)).collect::<Result<Vec<_>>>()?;
+            let pieces = specimens
+                .iter()
+                .map(|specimen| Piece::new(specimen, degrees, usize::MAX))
+                .collect::<Result<Vec<_>>>()?;
             let probe = Piece::new(specimens.first().ok_or(Error::Empty("the class"))?, degrees, PROBE)?;
-            let seen = map(0..NODES, |node| observe(&pieces, node)).into_iter().collect::<Result<Vec<_>>>()?;
-            let seen = map(0..NODES, |node| with_doubts(&seen, node, &probe)).into_iter().collect::<Result<Vec<_>>>()?;
+            let seen =
+                map(0..NODES, |node| observe(&pieces, node)).into_iter().collect::<Result<Vec<_>>>()?;
+            let seen = map(0..NODES, |node| with_doubts(&seen, node, &probe))
+                .into_iter()
+                .collect::<Result<Vec<_>>>()?;
             for node in 0..NODES {
                 let opposite = turned_node(node, TILTS / 2);
-                let [own, other] = [node, opposite].map(|node| pieces.iter().map(|piece| piece.trust(node_light(node))).sum::<f32>());
+                let [own, other] = [node, opposite]
+                    .map(|node| pieces.iter().map(|piece| piece.trust(node_light(node))).sum::<f32>());
                 for scale in 0..SCALES {
-                    values.extend(pooled(&seen[node][scale], &seen[opposite][scale], other / (own + other), any_rotation).pack());
+                    values.extend(
+                        pooled(
+                            &seen[node][scale],
+                            &seen[opposite][scale],
+                            other / (own + other),
+                            any_rotation,
+                        )
+                        .pack(),
+                    );
                 }
             }
         }
@@ -125,7 +157,11 @@ impl Appearance {
     pub fn from_values(values: Vec<f32>) -> Result<Self> {
         let poses = if values.len() > SCALES * NODES * PACKED { POSES / 2 } else { 1 };
         expect_shape("a class's statistics", &[values.len()], &[poses * SCALES * NODES * PACKED])?;
-        if values.iter().all(|value| value.abs() < 1e6) { Ok(Self { values }) } else { Err(Error::NotFinite("a class's statistics")) }
+        if values.iter().all(|value| value.abs() < 1e6) {
+            Ok(Self { values })
+        } else {
+            Err(Error::NotFinite("a class's statistics"))
+        }
     }
 
     pub fn values(&self) -> &[f32] {
@@ -138,7 +174,9 @@ impl Appearance {
 
     pub(super) fn at(&self, pose: usize, node: usize, scale: Scale) -> Normal {
         if pose >= POSES / 2 {
-            return self.at(pose - POSES / 2, turned_node(node, 3 * TILTS / 4), scale).rearranged(before_quarter_turn);
+            return self
+                .at(pose - POSES / 2, turned_node(node, 3 * TILTS / 4), scale)
+                .rearranged(before_quarter_turn);
         }
         Normal::unpack(&self.values[((pose * NODES + node) * SCALES + scale as usize) * PACKED..][..PACKED])
     }
@@ -164,31 +202,50 @@ fn observe(pieces: &[Piece], node: usize) -> Result<[Normal; SCALES]> {
     if moments[0].count < FEWEST_CELLS {
         return Err(Error::TooSmall { what: "the sample", side: 64 });
     }
-    Ok(moments.map(|moments| Normal { mean: moments.mean.clone().cast(), covariance: moments.covariance().cast() }))
+    Ok(moments
+        .map(|moments| Normal { mean: moments.mean.clone().cast(), covariance: moments.covariance().cast() }))
 }
 
 /// Widens a node's normals along the ways in which a photograph may differ from the render.
 fn with_doubts(seen: &[[Normal; SCALES]], node: usize, probe: &Piece) -> Result<[Normal; SCALES]> {
-    let (light, mean) = (node_light(node), |node: usize| &seen[node][0].mean);
-    let plain = probe.mean(light, Camera::default(), true)?;
+    let (light, plain, mean) = (node_light(node), Camera::default(), |node: usize| &seen[node][0].mean);
+    // Each doubt is a shift of the features by one standard deviation.
     let cameras = [
-        (Camera { gloss: tune("g1", 0.15), shininess: 20.0, ..Camera::default() }, true, tune("dg1", 1.0)),
-        (Camera { noise: tune("n1", 0.008), ..Camera::default() }, true, tune("dn1", 1.0)),
-        (Camera { blur: tune("b1", 0.5), ..Camera::default() }, true, tune("db1", 0.5)),
-        (Camera::default(), false, tune("dsh", 0.5)),
+        (Camera { gloss: 0.15, shininess: 20.0, ..plain }, 1.4),
+        (Camera { noise: 0.008, ..plain }, 1.0),
+        (Camera { blur: 0.5, ..plain }, 0.5),
     ];
-    let mut doubts = Vec::new();
-    for (camera, shadows, weight) in cameras {
-        doubts.push((probe.mean(light, camera, shadows)? - &plain) * weight);
+    let (rendered, mut doubts) = (probe.mean(light, plain)?, Vec::new());
+    for (camera, weight) in cameras {
+        doubts.push((probe.mean(light, camera)? - &rendered) * weight);
     }
     // The light is known only roughly, and so are the relief's depth and the contrast.
     let rings = [node.checked_sub(TILTS), Some(node + TILTS).filter(|&outer| outer < NODES)];
-    doubts.extend(rings.into_iter().flatten().map(|other| (mean(other) - mean(node)) * tune("dsl", 0.3)));
-    doubts.extend([1, TILTS - 1].map(|steps| (mean(turned_node(node, steps)) - mean(node)) * tune("dti", 0.25)));
-    doubts.push(DVector::from_fn(FEATURES, |i, _| if is_energy(i) { tune("dc", 0.1) } else { 0.0 }));
-    let mut normals = seen[node].clone();
-    for (normal, weight) in normals.iter_mut().zip([tune("wc", 1.0), tune("wc", 1.0), 1.0]) {
+    doubts.extend(rings.into_iter().flatten().map(|other| (mean(other) - mean(node)) * 0.3));
+    doubts.extend([1, TILTS - 1].map(|steps| (mean(turned_node(node, steps)) - mean(node)) * 0.35));
+    doubts.push(DVector::from_fn(FEATURES, |i, _| if is_energy(i) { 0.1 } else { 0.0 }));
+
+    let [mut context, mut fine, mut region] = seen[node].clone();
+    let tolerance = tolerance(&context, &region);
+    // A crop holds few regions, so their covariance borrows from that of its cells.
+    region.covariance += &context.covariance * 0.15;
+    // In naming a class, doubts count little: they would blur the difference between similar ones.
+    for (normal, weight) in [(&mut context, 0.1), (&mut fine, 0.1), (&mut region, 1.0)] {
         doubts.iter().for_each(|doubt| normal.covariance.ger(weight, doubt, doubt, 1.0));
     }
-    Ok(normals)
+    (0..FEATURES).for_each(|i| region.covariance[(i, i)] *= 1.03);
+    for normal in [&mut context, &mut fine, &mut region] {
+        (0..FEATURES).for_each(|i| normal.covariance[(i, i)] += FLOOR * FLOOR);
+    }
+    region.covariance *= tolerance;
+    Ok([context, fine, region])
+}
+
+/// Regions that differ beyond chance show an uneven material, of which more kinds of region exist than were seen.
+fn tolerance(context: &Normal, region: &Normal) -> f32 {
+    /// The regions of an even texture keep less than this share of the variance of their cells.
+    const BY_CHANCE: f32 = 0.3;
+    let energies = (0..FEATURES).filter(|&i| is_energy(i));
+    let shares = energies.clone().map(|i| region.covariance[(i, i)] / (context.covariance[(i, i)] + 1e-6));
+    1.0 + 8.0 * (shares.sum::<f32>() / energies.count() as f32 - BY_CHANCE).max(0.0)
 }

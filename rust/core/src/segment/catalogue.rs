@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use nalgebra::DVector;
-
 use super::appearance::{Appearance, HALO, NODES, Normal, SLANTS, Scale, TILTS, turned_node};
 use super::labeller::{Labeller, Outputs};
-use super::measures::{FEATURES, Measures, NARROW};
-use super::regions::{Lit, Pose, log_likelihood};
+use super::measures::{FEATURES, Measures, NARROW, SHARP};
+use super::regions::{Lit, Pose, best_fit};
 use crate::capture::{Image, Light};
 use crate::classify::{BLOCK, Block, Gaussian};
 use crate::error::{Error, Result, expect_range};
@@ -15,10 +13,11 @@ use crate::filter::Tile;
 use crate::parallel::map;
 use crate::plane::{Border, Shape};
 use crate::simd::*;
-use crate::tune;
 
 /// Blocks of cells that judge the light.
 const JURY_BLOCKS: usize = 4;
+/// The mean log likelihood by which a light must beat its opposite to rule that out.
+const ONE_SIDED: f32 = 0.5;
 /// A larger image has its light judged on windows of this side.
 const WINDOW: usize = 480;
 
@@ -39,19 +38,33 @@ pub struct Catalogue {
 
 impl Catalogue {
     pub fn new(classes: Vec<Arc<Appearance>>) -> Result<Self> {
-        expect_range("the number of classes", classes.len() as f64, (1..=i16::MAX as usize).contains(&classes.len()), "at least 1")?;
+        expect_range(
+            "the number of classes",
+            classes.len() as f64,
+            (1..=i16::MAX as usize).contains(&classes.len()),
+            "at least 1",
+        )?;
         let mut catalogue = Self { classes, table: Vec::new() };
-        let at_node = |node| catalogue.poses().map(|pose| widened(catalogue.between(pose, &[(1.0, node)], Scale::Context), NARROW, tune("flo", 0.02))).collect();
+        let at_node = |node| {
+            catalogue
+                .poses()
+                .map(|pose| catalogue.classes[pose.0].at(pose.1, node, Scale::Context).gaussian(NARROW))
+                .collect()
+        };
         catalogue.table = map(0..NODES, at_node).into_iter().collect::<Result<_>>()?;
         Ok(catalogue)
     }
 
     fn poses(&self) -> impl Iterator<Item = (usize, usize)> {
-        self.classes.iter().enumerate().flat_map(|(class, appearance)| (0..appearance.poses()).map(move |pose| (class, pose)))
+        self.classes
+            .iter()
+            .enumerate()
+            .flat_map(|(class, appearance)| (0..appearance.poses()).map(move |pose| (class, pose)))
     }
 
     fn between(&self, (class, pose): (usize, usize), nodes: &[(f32, usize)], scale: Scale) -> Normal {
-        let parts: Vec<Normal> = nodes.iter().map(|&(_, node)| self.classes[class].at(pose, node, scale)).collect();
+        let parts: Vec<Normal> =
+            nodes.iter().map(|&(_, node)| self.classes[class].at(pose, node, scale)).collect();
         Normal::mixture(nodes.iter().map(|node| node.0).zip(&parts))
     }
 
@@ -70,22 +83,32 @@ impl Catalogue {
                 [(weight * (1.0 - around.fract()), node(0)), (weight * around.fract(), node(1))]
             })
             .collect();
-        let poses = map(self.poses(), |pose| {
-            let [context, fine, mut region] = [Scale::Context, Scale::Fine, Scale::Region].map(|scale| self.between(pose, &nodes, scale));
-            // What regions differ by beyond chance shows an uneven material, of which more kinds of region exist.
-            for i in 0..FEATURES {
-                let uneven = region.covariance[(i, i)] - tune("kap", 0.4) * context.covariance[(i, i)];
-                region.covariance[(i, i)] += tune("het", 0.0) * uneven.max(0.0);
-            }
-            region.covariance += &context.covariance * tune("alpha", 0.15);
-            Ok(Pose {
-                class: pose.0,
-                context: widened(context, FEATURES, tune("flo", 0.02))?,
-                fine: widened(fine, NARROW, tune("flof", 0.03))?,
-                region: widened(region, NARROW, tune("flor", 0.03))?,
-            })
+        let classes = map(0..self.classes.len(), |class| {
+            let count = self.classes[class].poses();
+            let normals = |pose| {
+                [Scale::Context, Scale::Fine, Scale::Region]
+                    .map(|scale| self.between((class, pose), &nodes, scale))
+            };
+            let normals: Vec<[Normal; 3]> = (0..count).map(normals).collect();
+            let pose = |pose: usize| {
+                let [context, fine, mut region] = normals[pose].clone();
+                if count > 1 {
+                    // A piece lies between two poses, and the pixels' grid does not turn with it.
+                    for other in [pose + 1, pose + count - 1] {
+                        let gap = &normals[other % count][2].mean - &region.mean;
+                        region.covariance.ger(0.25, &gap, &gap, 1.0);
+                    }
+                    region.covariance *= 1.3;
+                }
+                Ok(Pose {
+                    context: context.gaussian(FEATURES)?,
+                    fine: fine.gaussian(SHARP)?,
+                    region: region.gaussian(NARROW)?,
+                })
+            };
+            (0..count).map(pose).collect()
         });
-        Ok(Lit::new(poses.into_iter().collect::<Result<_>>()?))
+        Ok(Lit { classes: classes.into_iter().collect::<Result<_>>()? })
     }
 
     /// The rows and columns, as first pixels and one shape, of the windows on which an image's light is judged.
@@ -95,7 +118,9 @@ impl Catalogue {
         }
         let size = shape.map(|len| len.min(WINDOW));
         // One window in each quarter of the rows and in each quarter of the columns.
-        let corner = |quarters: [usize; 2]| [0, 1].map(|axis| (shape[axis] - size[axis]) * (2 * quarters[axis] + 1) / 8);
+        let corner = |quarters: [usize; 2]| {
+            [0, 1].map(|axis| (shape[axis] - size[axis]) * (2 * quarters[axis] + 1) / 8)
+        };
         ([[0, 1], [1, 3], [2, 0], [3, 2]].map(corner).to_vec(), size)
     }
 
@@ -103,7 +128,11 @@ impl Catalogue {
     pub fn estimate_light(&self, windows: &[Image]) -> Result<LightEstimate> {
         let measured = windows.iter().map(|&window| Measures::of(window, &HALO.tiles(window.shape())[0]));
         let measured: Vec<Measures> = measured.collect();
-        if measured.is_empty() { Err(Error::Empty("the list of windows")) } else { Ok(self.best_light(&measured)) }
+        if measured.is_empty() {
+            Err(Error::Empty("the list of windows"))
+        } else {
+            Ok(self.best_light(&measured))
+        }
     }
 
     /// Finds the light, and segments under it.
@@ -111,46 +140,42 @@ impl Catalogue {
         if let [tile] = &HALO.tiles(image.shape())[..] {
             let measures = [Measures::of(image, tile)];
             let estimate = self.best_light(&measures);
-            return Measured(&self.under(estimate.light)?, &measures[0]).segment(image, out).map(|()| estimate);
+            return Measured(&self.under(estimate.light)?, &measures[0])
+                .segment(image, out)
+                .map(|()| estimate);
         }
         let (corners, size) = Self::light_windows(image.shape());
-        let windows = map(corners, |[top, left]| image.read([top as isize, left as isize], size, Border::Reflect));
-        let estimate = self.estimate_light(&windows.iter().map(|window| window.view().into()).collect::<Vec<_>>())?;
+        let windows =
+            map(corners, |[top, left]| image.read([top as isize, left as isize], size, Border::Reflect));
+        let estimate =
+            self.estimate_light(&windows.iter().map(|window| window.view().into()).collect::<Vec<_>>())?;
         self.under(estimate.light)?.segment(image, out).map(|()| estimate)
     }
 
     fn best_light(&self, windows: &[Measures]) -> LightEstimate {
         let jury: Vec<Vec<Block>> = (0..JURY_BLOCKS).map(|block| jury_block(windows, block)).collect();
         let fits = map(&self.table, |gaussians| {
-            let (mut total, mut score) = (0.0, [0.0; BLOCK]);
+            let (mut total, mut best) = (0.0, [0.0; BLOCK]);
             for block in &jury {
-                let mut best = [f32::MIN; BLOCK];
-                for gaussian in gaussians {
-                    log_likelihood(gaussian, block, &mut score);
-                    each_lane!(&mut best, best, |score| best.max(score));
-                }
+                best_fit(gaussians, block, &mut best);
                 total += sum(&best) as f32;
             }
             total / (JURY_BLOCKS * BLOCK) as f32
         });
         let node = (0..NODES).max_by(|&a, &b| fits[a].total_cmp(&fits[b])).unwrap_or(0);
-        let peak = |before: f32, after: f32| (0.5 * (after - before) / (2.0 * fits[node] - before - after).max(1e-6)).clamp(-0.5, 0.5);
-        let tilt = (node % TILTS) as f32 + peak(fits[turned_node(node, TILTS - 1)], fits[turned_node(node, 1)]);
+        let peak = |before: f32, after: f32| {
+            (0.5 * (after - before) / (2.0 * fits[node] - before - after).max(1e-6)).clamp(-0.5, 0.5)
+        };
+        let tilt =
+            (node % TILTS) as f32 + peak(fits[turned_node(node, TILTS - 1)], fits[turned_node(node, 1)]);
         let (ring, mut slant) = (node / TILTS, SLANTS[node / TILTS]);
         if (1..SLANTS.len() - 1).contains(&ring) {
-            slant += peak(fits[node - TILTS], fits[node + TILTS]) * (SLANTS[ring + 1] - SLANTS[ring - 1]) / 2.0;
+            slant +=
+                peak(fits[node - TILTS], fits[node + TILTS]) * (SLANTS[ring + 1] - SLANTS[ring - 1]) / 2.0;
         }
-        let sided = fits[node] - fits[turned_node(node, TILTS / 2)] > tune("sided", 0.5);
+        let sided = fits[node] - fits[turned_node(node, TILTS / 2)] > ONE_SIDED;
         LightEstimate { light: Light::new(tilt * 360.0 / TILTS as f32, slant), sided }
     }
-}
-
-/// The first `features` of a normal, widened for what a render gets wrong: by `floor` in each, and toward independence.
-fn widened(normal: Normal, features: usize, floor: f32) -> Result<Gaussian> {
-    let mut covariance = normal.covariance.view((0, 0), (features, features)).map(f64::from);
-    let share = tune("shr", 0.02);
-    (0..features).for_each(|i| covariance[(i, i)] += f64::from(floor * floor + share * normal.covariance[(i, i)]));
-    Gaussian::new(&normal.mean.rows(0, features).map(f64::from), &covariance, &DVector::repeat(features, 1e-2))
 }
 
 /// The context features of cells spread evenly over the windows, by the plastic number's sequence.

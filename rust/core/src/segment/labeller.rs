@@ -51,7 +51,11 @@ pub trait Labeller: Sync {
     fn segment(&self, image: Image, out: Outputs) -> Result<()> {
         out.check(image.shape(), self.cell())?;
         let tiles = self.tiles(image.shape());
-        let cells = split_cores(out.confidence, &tiles, self.cell()).into_iter().zip(split_cores(out.novelty, &tiles, self.cell()));
+        let cells = split_cores(out.confidence, &tiles, self.cell()).into_iter().zip(split_cores(
+            out.novelty,
+            &tiles,
+            self.cell(),
+        ));
         let parts = split_cores(out.labels, &tiles, 1).into_iter().zip(cells);
         let parts = parts.map(|(labels, (confidence, novelty))| Outputs { labels, confidence, novelty });
         for_each_large(tiles.iter().zip(parts).collect(), |(tile, out)| self.label_tile(image, tile, out));

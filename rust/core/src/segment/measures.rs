@@ -11,11 +11,15 @@ use crate::filter::{Tile, blur_directly, blurred};
 use crate::parallel::{for_runs, map};
 use crate::plane::{Border, Plane, View};
 use crate::simd::*;
-use crate::tune;
 
 /// The side of a fine cell in pixels. Cell `i` is centred on pixel `CELL * i + CELL / 2`.
 pub const CELL: usize = 4;
 const OCTAVES: usize = 4;
+/// The centre of the finest octave, in cycles per pixel.
+const FINEST: f32 = 0.24;
+/// In pixels: the neighbourhood that contrast is taken against, and the one that context averages.
+const BRIGHTNESS_SIGMA: f32 = 16.0;
+const CONTEXT_SIGMA: f32 = 7.0;
 const ORIENTATIONS: usize = 4;
 const GABORS: usize = OCTAVES * ORIENTATIONS;
 /// Levels of the pyramid whose gradients and Laplacians are measured.
@@ -30,6 +34,8 @@ const SHAPES: usize = LEVELS * PER_LEVEL;
 pub(super) const FEATURES: usize = SHAPES + GABORS;
 /// All but the widest octave. That one shows stains, but reaches too far across borders to name a class.
 pub(super) const NARROW: usize = FEATURES - ORIENTATIONS;
+/// And without the next octave, those that place a border.
+pub(super) const SHARP: usize = NARROW - ORIENTATIONS;
 
 /// Whether a feature changes sign when the image is turned by 180 degrees. These tell bumps from pits.
 pub(super) fn is_odd(feature: usize) -> bool {
@@ -57,6 +63,8 @@ pub(super) struct Measures {
     pub fine: Vec<Plane>,
     /// The same, averaged over a wider neighbourhood, on cells of twice the side.
     pub context: Vec<Plane>,
+    /// The logarithm of each fine cell's brightness.
+    pub brightness: Plane,
 }
 
 enum Task {
@@ -66,8 +74,21 @@ enum Task {
 
 impl Measures {
     pub fn of(image: Image, tile: &Tile) -> Self {
-        let contrast = contrast(image.read([tile[0].origin, tile[1].origin], [tile[0].len, tile[1].len], Border::Reflect));
+        let pixels =
+            image.read([tile[0].origin, tile[1].origin], [tile[0].len, tile[1].len], Border::Reflect);
         let cells = tile.each_ref().map(|span| span.inside.start / CELL..span.inside.end.div_ceil(CELL));
+        let centres = |cells: &Range<usize>| {
+            Taps::shrinking(
+                cells.len(),
+                (cells.start * CELL) as f32 + 1.5,
+                CELL,
+                Kernel::Tent(3.0),
+                Border::Reflect,
+            )
+        };
+        let mut brightness = shrink(pixels.view(), &cells.each_ref().map(centres));
+        each_lane!(&mut brightness, level, || ln(level.max(1e-20)));
+        let contrast = contrast(pixels);
         // A shift of half a cell puts the transform's samples on the cells' centres.
         let spectrum = Spectrum::of(contrast.shape(), |y, row| {
             let (head, rest) = contrast.row((y + CELL / 2) % contrast.rows).split_at(CELL / 2);
@@ -83,34 +104,33 @@ impl Measures {
             fine.into_iter().map(|fine| (widened(fine.view()), fine)).collect::<Vec<_>>()
         });
         let (context, fine) = parts.into_iter().flatten().unzip();
-        Self { fine, context }
+        Self { fine, context, brightness }
     }
 }
 
 /// From fine cells to context cells.
-pub(super) fn widened(fine: View) -> Plane {
-    let kernel = Kernel::Pool(tune("ctx", 7.0) / CELL as f32);
+fn widened(fine: View) -> Plane {
+    let kernel = Kernel::Pool(CONTEXT_SIGMA / CELL as f32);
     shrink(fine, &fine.shape().map(|len| Taps::shrinking(len.div_ceil(2), 0.5, 2, kernel, Border::Reflect)))
 }
 
 /// Each pixel over the brightness around it, less one.
 fn contrast(mut image: Plane) -> Plane {
-    let (around, root) = (blurred(image.view(), tune("sb", 10.0)), tune("root", 0.1));
+    let around = blurred(image.view(), BRIGHTNESS_SIGMA);
     for_runs(&mut image, |span, run| {
         let around = &around[span];
         each_lane!(run, value, |around| {
             let ratio = ((value + 1e-20) / (around.max(0.0) + 1e-20)).max(0.0).min(8.0);
-            // Between the plain ratio and its logarithm: highlights are compressed, and shadows' noise is not raised.
-            (ratio - 1.0) / ratio.mul_add(root, 1.0 - root)
+            (ratio - 1.0) / ratio.mul_add(0.1, 0.9) // compresses highlights
         });
     });
     image
 }
 
 fn log_energy(spectrum: &Spectrum, index: usize, [rows, cols]: &[Range<usize>; 2]) -> Plane {
-    let frequency = tune("top", 0.24) / (1 << (index / ORIENTATIONS)) as f32;
+    let frequency = FINEST / (1 << (index / ORIENTATIONS)) as f32;
     let orientation = (index % ORIENTATIONS * 180 / ORIENTATIONS) as f32;
-    let mut channel = Channel::new(frequency, orientation, tune("oct", 1.0), tune("deg", 45.0));
+    let mut channel = Channel::new(frequency, orientation, 1.0, 45.0);
     channel.notched = true;
     let step = channel.step(2.8).min(CELL);
     let (magnitude, per_cell) = (channel.magnitude(spectrum, step), CELL / step);
@@ -118,37 +138,48 @@ fn log_energy(spectrum: &Spectrum, index: usize, [rows, cols]: &[Range<usize>; 2
         1 => magnitude.view().crop(rows.clone(), cols.clone()),
         _ => {
             let kernel = Kernel::Tent(per_cell as f32);
-            let taps = |cells: &Range<usize>| Taps::shrinking(cells.len(), (cells.start * per_cell) as f32, per_cell, kernel, Border::Wrap);
+            let taps = |cells: &Range<usize>| {
+                Taps::shrinking(cells.len(), (cells.start * per_cell) as f32, per_cell, kernel, Border::Wrap)
+            };
             shrink(magnitude.view(), &[taps(rows), taps(cols)])
         }
     };
     // The floor stands for a camera's noise, which a rendered surface does not have in the same measure.
-    let floor = tune("gf", 0.0004) + frequency * tune("gff", 0.0015);
-    each_lane!(&mut energy, energy, | | ln(energy + floor));
+    let floor = 0.0004 + frequency * 0.0015;
+    each_lane!(&mut energy, energy, || ln(energy + floor));
     energy
 }
 
 /// Statistics of the gradient g and the Laplacian l at one level of a pyramid: what a power spectrum cannot show.
 fn shape_measures(contrast: View, level: usize, cells: &[Range<usize>; 2]) -> Vec<Plane> {
     let (factor, per_cell) = (1 << level, CELL >> level);
-    let halve = |len: usize| Taps::shrinking(len / factor, (factor as f32 - 1.0) / 2.0, factor, Kernel::Pool(0.55 * factor as f32), Border::Reflect);
+    let halve = |len: usize| {
+        Taps::shrinking(
+            len / factor,
+            (factor as f32 - 1.0) / 2.0,
+            factor,
+            Kernel::Pool(0.55 * factor as f32),
+            Border::Reflect,
+        )
+    };
     let smaller = (level > 0).then(|| shrink(contrast, &contrast.shape().map(halve)));
-    let pool = Kernel::Tent(tune("pool", 2.0));
     let sums = cell_sums(smaller.as_ref().map_or(contrast, Plane::view), per_cell, cells).map(|sum| {
         let mut pooled = Plane::scratch(sum.shape());
-        blur_directly(sum.view(), pool, &mut pooled, |_, _| ());
+        blur_directly(sum.view(), Kernel::Tent(2.0), &mut pooled, |_, _| ());
         pooled
     });
     let [mut gx_g, mut gy_g, mut axis_cos, mut axis_sin, mut g, mut gg, mut l, mut l_l, ll, mut l_g] = sums;
-    let (g_floor, l_floor) = (tune("sf", 0.01) / (factor as f32).sqrt(), tune("lf", 0.02) / factor as f32);
+    let (g_floor, l_floor) = (0.01 / (factor as f32).sqrt(), 0.02 / factor as f32);
     for ratio in [&mut gx_g, &mut gy_g, &mut axis_cos, &mut axis_sin] {
         each_lane!(ratio, part, |gg| part * 2.0 / (gg + g_floor * g_floor));
     }
     each_lane!(&mut l_l, signed, |ll| signed * 2.0 / (ll + l_floor * l_floor));
-    each_lane!(&mut l_g, signed, |ll, gg| signed * 2.0 * inverse_root((ll + l_floor * l_floor) * (gg + g_floor * g_floor)));
+    each_lane!(&mut l_g, signed, |ll, gg| signed
+        * 2.0
+        * inverse_root((ll + l_floor * l_floor) * (gg + g_floor * g_floor)));
     each_lane!(&mut gg, square, |g| ln((square + g_floor * g_floor) / (g * g + g_floor * g_floor)) * 3.0);
-    each_lane!(&mut g, mean, | | ln(mean + g_floor));
-    each_lane!(&mut l, mean, | | ln(mean + l_floor));
+    each_lane!(&mut g, mean, || ln(mean + g_floor));
+    each_lane!(&mut l, mean, || ln(mean + l_floor));
     vec![gx_g, gy_g, axis_cos, axis_sin, g, gg, l, l_l, l_g]
 }
 
@@ -202,6 +233,9 @@ fn sum_runs<S: Simd>(simd: S, values: &[f32], run: usize) -> Lanes<S> {
     match run {
         1 => load(simd, values, 0),
         2 => pairs(load(simd, values, 0), load(simd, values, 16)),
-        _ => pairs(pairs(load(simd, values, 0), load(simd, values, 16)), pairs(load(simd, values, 32), load(simd, values, 48))),
+        _ => pairs(
+            pairs(load(simd, values, 0), load(simd, values, 16)),
+            pairs(load(simd, values, 32), load(simd, values, 48)),
+        ),
     }
 }

@@ -2,12 +2,14 @@
 
 mod appearance;
 mod catalogue;
+mod confidence;
 mod labeller;
 mod measures;
 mod novelty;
 mod piece;
 mod published;
 mod regions;
+mod tone;
 
 pub use appearance::Appearance;
 pub use catalogue::{Catalogue, LightEstimate};

@@ -12,20 +12,29 @@ use crate::filter::transpose::transposed;
 use crate::parallel::map;
 use crate::plane::{Plane, View};
 use crate::simd::*;
-use crate::tune;
 
+/// The squared distances from a class at which a cell, and the mean of a region, become strange.
+const CLOSE_LIMIT: f32 = 78.0;
+const REGION_LIMIT: f32 = 28.0;
 /// Floats for one cell's features and its weight.
 const WIDTH: usize = (FEATURES + 1).next_multiple_of(LANES);
 
 /// For each label, the mean features of its own cells around the nodes of a coarser grid, and the share of a
 /// whole region that those cells fill. `members` holds each cell's label and weight.
-pub(super) fn region_means(context: &[Plane], members: &[(usize, f32)], labels: usize) -> Vec<(Vec<Plane>, Plane)> {
+pub(super) fn region_means(
+    context: &[Plane],
+    members: &[(usize, f32)],
+    labels: usize,
+) -> Vec<(Vec<Plane>, Plane)> {
     let [rows, cols] = context[0].shape();
     let nodes = [rows, cols].map(|len| (len - 1) / REGION + 2);
     let per_label = nodes[0] * nodes[1] * WIDTH;
     let (mut sums, mut line) = (Buffer::filled(labels * per_label, 0.0), Plane::filled([WIDTH, cols], 1.0));
     for y in 0..rows {
-        context.iter().enumerate().for_each(|(feature, plane)| line.row_mut(feature).copy_from_slice(plane.row(y)));
+        context
+            .iter()
+            .enumerate()
+            .for_each(|(feature, plane)| line.row_mut(feature).copy_from_slice(plane.row(y)));
         let (cells, down) = (transposed(line.view()), (y % REGION) as f32 / REGION as f32);
         vectorized!(simd => for (x, &(label, weight)) in members[y * cols..][..cols].iter().enumerate() {
             let (right, first) = ((x % REGION) as f32 / REGION as f32, y / REGION * nodes[1] + x / REGION);
@@ -39,10 +48,11 @@ pub(super) fn region_means(context: &[Plane], members: &[(usize, f32)], labels: 
     }
     let finish = |sums: &[f32]| {
         let by_feature = transposed(View::new([nodes[0] * nodes[1], WIDTH], sums));
-        let mut means: Vec<Plane> = (0..=FEATURES).map(|feature| View::new(nodes, by_feature.row(feature)).to_plane()).collect();
+        let mut means: Vec<Plane> =
+            (0..=FEATURES).map(|feature| View::new(nodes, by_feature.row(feature)).to_plane()).collect();
         let mut areas = means.pop().expect("the weights follow the features");
         means.iter_mut().for_each(|mean| each_lane!(mean, sum, |areas| sum / areas.max(1e-6)));
-        each_lane!(&mut areas, cells, | | cells * ((REGION * REGION) as f32).recip());
+        each_lane!(&mut areas, cells, || cells * ((REGION * REGION) as f32).recip());
         (means, areas)
     };
     sums.chunks(per_label).map(finish).collect()
@@ -64,18 +74,18 @@ pub(super) fn novelty(classes: &[&[Pose]], beliefs: &[Plane], context: &[Plane])
     let purity = |sigma: f32| {
         let nearby: Vec<Plane> = map(beliefs, |belief| pooled(belief.view(), sigma));
         let mut purity = sum_of_products(&nearby, &nearby);
-        each_lane!(&mut purity, agreement, | | agreement.mul_add(2.0, -1.0).max(0.0));
+        each_lane!(&mut purity, agreement, || agreement.mul_add(2.0, -1.0).max(0.0));
         purity
     };
-    let (near, far) = (purity(tune("sp", 1.2)), purity(tune("sp2", 3.0)));
-    let (mut close, wide) = (close_up(classes, beliefs, context), over_regions(classes, beliefs, context, &near));
-    let (limit, lean) = (tune("lim", 60.0), tune("np", 2.0));
-    each_lane!(&mut close, distance, |far| distance * limit.recip() / (far * -lean + (1.0 + lean)));
+    let (near, far) = (purity(1.2), purity(3.0));
+    let (mut close, wide) =
+        (close_up(classes, beliefs, context), over_regions(classes, beliefs, context, &near));
+    each_lane!(&mut close, distance, |far| distance / (far.mul_add(-2.0, 3.0) * CLOSE_LIMIT));
     let mut evidence = Plane::scratch(close.shape());
-    let (gain, high, low, defect, defect_high) = (tune("ng", 4.0), tune("nh", 3.0), tune("nl", 3.0), tune("dg", 20.0), tune("dh", 8.0));
+    // A defect is small, so it must outvote the sound cells around it.
     each_lane!(&mut evidence, |close, wide, near| {
-        let stranger = (ln(wide.max(1e-3)) * gain).max(-low).min(high) * near.mul_add(0.7, 0.3);
-        stranger + (ln(close.max(1.0)) * defect).min(defect_high)
+        let stranger = (ln(wide.max(1e-3)) * 4.0).max(-3.0).min(3.0) * near.mul_add(0.7, 0.3);
+        stranger + (ln(close.max(1.0)) * 12.0).min(8.0)
     });
     each_lane!(&mut close, close, |wide| close.max(wide).sqrt());
     (close, evidence)
@@ -86,9 +96,12 @@ fn close_up(classes: &[&[Pose]], beliefs: &[Plane], context: &[Plane]) -> Plane 
     let mut distances = score_planes(&inputs, 1, |inputs, out| {
         let ((features, beliefs), mut distance) = (inputs.split_at(FEATURES), [0.0; BLOCK]);
         out[0].fill(1e9);
-        for (poses, belief) in classes.iter().zip(beliefs).filter(|(_, belief)| any_above(&belief[..], 0.01)) {
+        for (poses, belief) in classes.iter().zip(beliefs).filter(|(_, belief)| any_above(&belief[..], 0.01))
+        {
             nearest(poses, |pose| &pose.context, features, &mut distance);
-            each_lane!(&mut out[0], least, |distance, belief| belief.simd_gt(0.01).select(least.min(distance), least));
+            each_lane!(&mut out[0], least, |distance, belief| belief
+                .simd_gt(0.01)
+                .select(least.min(distance), least));
         }
     });
     distances.remove(0)
@@ -97,19 +110,31 @@ fn close_up(classes: &[&[Pose]], beliefs: &[Plane], context: &[Plane]) -> Plane 
 /// Averaging a region removes the texture's own scatter, and leaves a stranger's steady difference.
 fn over_regions(classes: &[&[Pose]], beliefs: &[Plane], context: &[Plane], purity: &Plane) -> Plane {
     let (labels, shape) = (winners(beliefs).1, purity.shape());
-    let power = tune("pp", 2.0);
-    let members: Vec<(usize, f32)> = labels.iter().zip(&purity[..]).map(|(&label, purity)| (label as usize, purity.powf(power) + 1e-3)).collect();
-    let (limit, small) = (tune("limr", 28.0), tune("small", 0.15));
+    let members: Vec<(usize, f32)> = labels
+        .iter()
+        .zip(&purity[..])
+        .map(|(&label, purity)| (label as usize, purity.powi(4) + 1e-3))
+        .collect();
     let taps = shape.map(|len| Taps::enlarging(len, 0.0, REGION, Kernel::Tent(1.0)));
-    let by_label = map(region_means(context, &members, classes.len()).into_iter().zip(classes), |((means, areas), poses)| {
-        let mut distance = score_planes(&means[..NARROW], 1, |features, out| nearest(poses, |pose| &pose.region, features, &mut out[0])).remove(0);
-        // The mean of a small area scatters more.
-        each_lane!(&mut distance, distance, |areas| distance.min(1e4) * areas * areas * ((1.0 + small) / limit) / (areas + small));
-        let [mut total, mut weight] = [(); 2].map(|_| Plane::scratch(shape));
-        enlarge(distance.view(), &taps, &mut total);
-        enlarge(areas.view(), &taps, &mut weight);
-        each_lane!(&mut total, total, |weight| total / weight.max(1e-6));
-        total
-    });
+    let by_label = map(
+        region_means(context, &members, classes.len()).into_iter().zip(classes),
+        |((means, areas), poses)| {
+            let mut distance = score_planes(&means[..NARROW], 1, |features, out| {
+                nearest(poses, |pose| &pose.region, features, &mut out[0])
+            })
+            .remove(0);
+            // The mean of a small area scatters more.
+            each_lane!(&mut distance, distance, |areas| distance.min(1e4)
+                * areas
+                * areas
+                * (1.15 / REGION_LIMIT)
+                / (areas + 0.15));
+            let [mut total, mut weight] = [(); 2].map(|_| Plane::scratch(shape));
+            enlarge(distance.view(), &taps, &mut total);
+            enlarge(areas.view(), &taps, &mut weight);
+            each_lane!(&mut total, total, |weight| total / weight.max(1e-6));
+            total
+        },
+    );
     sum_of_products(&by_label, beliefs)
 }

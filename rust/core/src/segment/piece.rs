@@ -12,7 +12,6 @@ use crate::filter::turn;
 use crate::plane::{Border, Plane, View};
 use crate::simd::*;
 use crate::surface::{Camera, Geometry, Relief, Surface, bounded, height, photograph, without_trend};
-use crate::tune;
 
 /// The longest side that fits one tile.
 const LONGEST: usize = 1024;
@@ -52,56 +51,72 @@ impl Piece {
             each_lane!(&mut raw, |slope| bounded(slope));
             turned(raw.view())
         });
-        let ((sin, cos), scale) = (degrees.to_radians().sin_cos(), surface.albedo.mean().max(1e-30).recip() as f32);
+        let ((sin, cos), scale) =
+            (degrees.to_radians().sin_cos(), surface.albedo.mean().max(1e-30).recip() as f32);
         let mut fields = [Plane::scratch(shape), Plane::scratch(shape), turned(surface.albedo)];
         each_lane!(&mut fields[0], |p, q| p * cos - q * sin);
         each_lane!(&mut fields[1], |p, q| p * sin + q * cos);
-        each_lane!(&mut fields[2], albedo, | | albedo * scale);
+        each_lane!(&mut fields[2], albedo, || albedo * scale);
 
         // The corners that a turn brings in are mirror images, and are not learnt from.
         let (interior, middle) = (surface.interior(), |len: usize| (len - 1) as f32 / 2.0);
         let usable = |y: usize, x: usize| {
-            let (down, right) = (y.min(shape[0] - 1) as f32 - middle(shape[0]), x.min(shape[1] - 1) as f32 - middle(shape[1]));
-            let from = [middle(whole[0]) + down * cos + right * sin, middle(whole[1]) + right * cos - down * sin];
+            let (down, right) = (
+                y.min(shape[0] - 1) as f32 - middle(shape[0]),
+                x.min(shape[1] - 1) as f32 - middle(shape[1]),
+            );
+            let from =
+                [middle(whole[0]) + down * cos + right * sin, middle(whole[1]) + right * cos - down * sin];
             let [y, x] = from.map(|at| at.round() as isize as usize);
             y < whole[0] && x < whole[1] && interior.as_ref().is_none_or(|inside| inside.row(y)[x] > 0.0)
         };
         // Neighbouring fine cells say much the same, so a third of them will do.
         let cells = [(2 * CELL, 1), (CELL, 3)].map(|(side, step)| {
             let [rows, cols] = shape.map(|len| len.div_ceil(side));
-            (0..rows * cols).step_by(step).filter(|cell| usable(cell / cols * side + side / 2, cell % cols * side + side / 2)).collect()
+            (0..rows * cols)
+                .step_by(step)
+                .filter(|cell| usable(cell / cols * side + side / 2, cell % cols * side + side / 2))
+                .collect()
         });
-        let lights: Vec<Light> = lights.iter().map(|light| Light::new(light.tilt() + degrees, light.slant())).collect();
-        Ok(Self { fields, relief: Relief::new(turned(level.view()).view(), None), cells, geometry: Geometry::new(&lights).ok() })
+        let lights: Vec<Light> =
+            lights.iter().map(|light| Light::new(light.tilt() + degrees, light.slant())).collect();
+        Ok(Self {
+            fields,
+            relief: Relief::new(turned(level.view()).view(), None),
+            cells,
+            geometry: Geometry::new(&lights).ok(),
+        })
     }
 
     /// How far a render under this light can be believed: less, the more it extrapolates.
     pub fn trust(&self, light: Light) -> f32 {
-        self.geometry.as_ref().map_or(1.0, |geometry| geometry.leverage(light).max(0.5).powf(-tune("trust", 2.0)))
+        self.geometry.as_ref().map_or(1.0, |geometry| geometry.leverage(light).max(0.5).powi(-2))
     }
 
-    fn measures(&self, light: Light, camera: Camera, cast_shadows: bool) -> Result<Measures> {
+    fn measures(&self, light: Light, camera: Camera) -> Result<Measures> {
         let [p, q, albedo] = self.fields.each_ref().map(Plane::view);
         let mut image = Plane::scratch(p.shape());
-        photograph(Surface::new(p, q, albedo, None)?, cast_shadows.then_some(&self.relief), light, camera, 0, &mut image)?;
+        photograph(Surface::new(p, q, albedo, None)?, &self.relief, light, camera, 0, &mut image)?;
         Ok(Measures::of(image.view().into(), &HALO.tiles(p.shape())[0]))
     }
 
     /// The mean features.
-    pub fn mean(&self, light: Light, camera: Camera, cast_shadows: bool) -> Result<DVector<f32>> {
-        let (context, cells) = (self.measures(light, camera, cast_shadows)?.context, &self.cells[0]);
-        let mean = |plane: &Plane| cells.iter().map(|&cell| plane[cell]).sum::<f32>() / cells.len().max(1) as f32;
+    pub fn mean(&self, light: Light, camera: Camera) -> Result<DVector<f32>> {
+        let (context, cells) = (self.measures(light, camera)?.context, &self.cells[0]);
+        let mean =
+            |plane: &Plane| cells.iter().map(|&cell| plane[cell]).sum::<f32>() / cells.len().max(1) as f32;
         Ok(DVector::from_iterator(context.len(), context.iter().map(mean)))
     }
 
     /// The moments of the features at each scale.
     pub fn moments(&self, light: Light) -> Result<[Moments; SCALES]> {
-        let Measures { fine, context } = self.measures(light, Camera { bounce: tune("o0", 0.0), ..Camera::default() }, true)?;
+        let Measures { fine, context, .. } = self.measures(light, Camera::default())?;
         let mut members = vec![(0, 0.0); context[0].len()];
         self.cells[0].iter().for_each(|&cell| members[cell].1 = 1.0);
         let (means, areas) = region_means(&context, &members, 1).remove(0);
         let fullest = areas.iter().copied().fold(0.0, f32::max);
         let whole: Vec<usize> = (0..areas.len()).filter(|&node| areas[node] > 0.45 * fullest).collect();
-        Ok([(&context, &self.cells[0]), (&fine, &self.cells[1]), (&means, &whole)].map(|(planes, at)| Moments::of_planes(planes, at)))
+        Ok([(&context, &self.cells[0]), (&fine, &self.cells[1]), (&means, &whole)]
+            .map(|(planes, at)| Moments::of_planes(planes, at)))
     }
 }

@@ -26,13 +26,18 @@ impl Published {
     /// The model-based training stage (5.2.2): each class is rendered alone under `light`.
     pub fn from_surfaces(classes: &[Vec<Surface>], light: Light) -> Result<Self> {
         let bank = GaborBank::thesis(Border::Wrap);
-        let pieces = classes.iter().enumerate().flat_map(|(class, pieces)| pieces.iter().map(move |piece| (class, piece)));
+        let pieces = classes
+            .iter()
+            .enumerate()
+            .flat_map(|(class, pieces)| pieces.iter().map(move |piece| (class, piece)));
         let mut moments = vec![Moments::empty(bank.channels()); classes.len()];
         for part in map(pieces, |(class, &surface)| {
             let mut image = Plane::scratch(surface.shape());
             render(surface, light, Shadows::None, &mut image)?;
             let interior = surface.interior();
-            let label = |y: usize, x: usize| interior.as_ref().is_none_or(|inside| inside.row(y)[x] > 0.0).then_some(0);
+            let label = |y: usize, x: usize| {
+                interior.as_ref().is_none_or(|inside| inside.row(y)[x] > 0.0).then_some(0)
+            };
             Ok((class, measure(&bank, image.view().into(), 1, label)))
         }) {
             let (class, part) = part?;
@@ -45,7 +50,9 @@ impl Published {
     pub fn from_image(image: Image, truth: &[i16], classes: usize) -> Result<Self> {
         let (bank, [rows, cols]) = (GaborBank::thesis(Border::Wrap), image.shape());
         expect_shape("the class map", &[truth.len()], &[rows * cols])?;
-        let moments = measure(&bank, image, classes, |y, x| usize::try_from(truth[y * cols + x]).ok().filter(|&k| k < classes));
+        let moments = measure(&bank, image, classes, |y, x| {
+            usize::try_from(truth[y * cols + x]).ok().filter(|&k| k < classes)
+        });
         Self::new(bank, &moments)
     }
 
@@ -53,7 +60,8 @@ impl Published {
         if classes.is_empty() || classes.iter().any(|class| class.count == 0.0) {
             return Err(Error::TooSmall { what: "a class", side: 16 });
         }
-        let (means, covariances): (Vec<_>, Vec<_>) = classes.iter().map(|class| (class.mean.clone(), class.covariance())).unzip();
+        let (means, covariances): (Vec<_>, Vec<_>) =
+            classes.iter().map(|class| (class.mean.clone(), class.covariance())).unzip();
         let discriminant = Linear::new(&means, &covariances, &DVector::zeros(bank.channels()))?;
         Ok(Self { bank, discriminant })
     }
@@ -80,15 +88,18 @@ impl Labeller for WithMean<'_> {
         let Published { bank, discriminant } = self.0;
         let classes = discriminant.rows.len();
         let planes = score_planes(&bank.cells(image, self.1, tile), classes + 2, |features, out| {
-            let (scores, [confidence, novelty]) = out.split_last_chunk_mut().expect("two more than the classes");
+            let (scores, [confidence, novelty]) =
+                out.split_last_chunk_mut().expect("two more than the classes");
             let mut best = [f32::MIN; BLOCK];
             for (class, score) in scores.iter_mut().enumerate() {
                 discriminant.score(class, features, score);
                 each_lane!(&mut best, best, |score| best.max(score));
             }
             confidence.fill(0.0);
-            scores.iter().for_each(|score| each_lane!(confidence, total, |score, best| total + exp(score - best)));
-            each_lane!(confidence, total, | | total.recip());
+            scores
+                .iter()
+                .for_each(|score| each_lane!(confidence, total, |score, best| total + exp(score - best)));
+            each_lane!(confidence, total, || total.recip());
             discriminant.centre.distance(features, novelty);
             each_lane!(novelty, distance, |best| ((distance - best * 2.0).max(0.0) * FAR.recip()).sqrt());
         });
@@ -99,7 +110,12 @@ impl Labeller for WithMean<'_> {
 }
 
 /// The moments of the features of the cells that `label(y, x)` gives to each class.
-fn measure(bank: &GaborBank, image: Image, classes: usize, label: impl Fn(usize, usize) -> Option<usize>) -> Vec<Moments> {
+fn measure(
+    bank: &GaborBank,
+    image: Image,
+    classes: usize,
+    label: impl Fn(usize, usize) -> Option<usize>,
+) -> Vec<Moments> {
     let (mut moments, mean) = (vec![Moments::empty(bank.channels()); classes], image.mean());
     for tile in bank.tiles(image.shape()) {
         let (cells, mut members) = (bank.cells(image, mean, &tile), vec![Vec::new(); classes]);
@@ -110,7 +126,10 @@ fn measure(bank: &GaborBank, image: Image, classes: usize, label: impl Fn(usize,
                 }
             }
         }
-        moments.iter_mut().zip(&members).for_each(|(class, members)| class.merge(&Moments::of_planes(&cells, members)));
+        moments
+            .iter_mut()
+            .zip(&members)
+            .for_each(|(class, members)| class.merge(&Moments::of_planes(&cells, members)));
     }
     moments
 }

@@ -1,23 +1,41 @@
 //! From features to regions: which class, then whether it is one at all, then where exactly it ends.
 
 use super::appearance::HALO;
+use super::confidence::{confidence, margin};
 use super::labeller::{Labeller, Outputs};
-use super::measures::{CELL, Measures, NARROW};
+use super::measures::{CELL, Measures, NARROW, SHARP};
 use super::novelty::novelty;
+use super::tone::Tone;
 use crate::capture::Image;
 use crate::classify::labels::{label_pixels, present, score_planes, winners};
-use crate::classify::smoothing::{highest, mean_field, pooled, softmax, sum_of_products, with_neighbours};
+use crate::classify::smoothing::{Neighbours, highest, pooled, softmax, sum_of_products};
 use crate::classify::{BLOCK, Block, Gaussian};
 use crate::filter::Tile;
-use crate::filter::resample::{Kernel, Taps, enlarge};
+use crate::filter::resample::{Kernel, Taps, enlarge, shrink};
 use crate::parallel::map;
-use crate::plane::{Plane, Shape};
+use crate::plane::{Border, Plane, Shape};
 use crate::simd::*;
-use crate::tune;
+
+/// Of Student's t, whose long tails forgive what a render gets wrong.
+const FREEDOM: f32 = 12.0;
+/// Neighbouring cells share their pixels, so each counts for this much of its log likelihood.
+const SHARE: f32 = 0.25;
+/// No context cell may say more than this against a class, nor a fine cell more than the second.
+pub(super) const MOST_EVIDENCE: f32 = 4.5;
+const MOST_FINE_EVIDENCE: f32 = 1.25;
+/// The evidence of a fine cell for "none of these", which has no model of its own.
+const FINE_EVIDENCE_FOR_NONE: f32 = -1.1;
+/// A label less likely than this does not compete for a fine cell.
+const ABSENT: f32 = 0.01;
+
+/// The smoothing of each stage; the last is on fine cells.
+const NAMING: Neighbours = Neighbours { sigma: 4.0, pull: 6.0, rounds: 8 };
+const SNAPPING: Neighbours = Neighbours { sigma: 3.0, pull: 6.0, rounds: 3 };
+const REJECTING: Neighbours = Neighbours { sigma: 2.5, pull: 5.0, rounds: 6 };
+const OUTLINING: Neighbours = Neighbours { sigma: 2.5, pull: 5.0, rounds: 4 };
 
 /// One class in one pose.
 pub(super) struct Pose {
-    pub class: usize,
     pub context: Gaussian,
     pub fine: Gaussian,
     pub region: Gaussian,
@@ -25,145 +43,178 @@ pub(super) struct Pose {
 
 /// The default segmenter under one light.
 pub struct Lit {
-    poses: Vec<Pose>,
+    /// The poses of each class.
+    pub(super) classes: Vec<Vec<Pose>>,
 }
 
-static FREEDOM: std::sync::LazyLock<f32> = std::sync::LazyLock::new(|| tune("nu", 20.0));
-
-/// Student's t, whose long tails forgive what a render gets wrong, from a squared distance.
-#[inline(always)]
-fn student<S: Simd>(distance: Lanes<S>, half_log_det: f32, freedom: f32) -> Lanes<S> {
-    ln(distance.mul_add(freedom.recip(), 1.0)).mul_add(-0.5 * (freedom + NARROW as f32), -half_log_det)
+/// The highest log likelihood that any of the models gives each cell.
+pub(super) fn best_fit<'a>(
+    models: impl IntoIterator<Item = &'a Gaussian>,
+    features: &[Block],
+    out: &mut Block,
+) {
+    let (mut distance, weight) = ([0.0; BLOCK], -0.5 * (FREEDOM + NARROW as f32));
+    out.fill(-1e9);
+    for model in models {
+        model.distance(features, &mut distance);
+        let spread = model.half_log_det(features.len());
+        each_lane!(out, best, |distance| best
+            .max(ln(distance.mul_add(FREEDOM.recip(), 1.0)).mul_add(weight, -spread)));
+    }
 }
 
-pub(super) fn log_likelihood(gaussian: &Gaussian, features: &[Block], out: &mut Block) {
-    gaussian.distance(features, out);
-    let freedom = *FREEDOM;
-    each_lane!(out, distance, | | student(distance, gaussian.half_log_det(features.len()), freedom));
-}
-
-/// What is known of the labels that compete in one tile. Each list has one plane for each label.
+/// The labels that compete in one tile. Each list has one item for each label.
 struct Contest {
     labels: Vec<i16>,
     evidence: Vec<Plane>,
     beliefs: Vec<Plane>,
+    /// Of the trained classes, once their regions are known.
+    tones: Vec<Tone>,
 }
 
 impl Contest {
+    /// The trained class that fits each region best.
+    fn naming(evidence: &[Plane]) -> Self {
+        let start = |plane: &Plane| {
+            let mut nearby = pooled(plane.view(), 2.0);
+            each_lane!(&mut nearby, mean, || mean * 2.0);
+            (plane.view().to_plane(), nearby)
+        };
+        let (evidence, start): (Vec<Plane>, Vec<Plane>) = map(evidence, start).into_iter().unzip();
+        let labels = (0..evidence.len() as i16).collect();
+        Self { labels, evidence, beliefs: softmax(start), tones: Vec::new() }.thinned().smoothed(NAMING)
+    }
+
+    /// Moves borders to steps in brightness, whose energy would otherwise go to the most varied class.
+    fn snapped(mut self, brightness: &Plane) -> Self {
+        let taps = brightness
+            .shape()
+            .map(|len| Taps::shrinking(len.div_ceil(2), 0.5, 2, Kernel::Tent(1.5), Border::Reflect));
+        let brightness = shrink(brightness.view(), &taps);
+        for (tone, evidence) in Tone::of_labels(&self.beliefs, &brightness).iter().zip(&mut self.evidence) {
+            tone.testify(&brightness, 1.0, evidence);
+        }
+        self = self.smoothed(SNAPPING);
+        self.tones = Tone::of_labels(&self.beliefs, &brightness);
+        self
+    }
+
+    /// Adds the label -1, whose evidence is `excess` more than that of the label which a cell has.
+    fn with_none(mut self, excess: Plane) -> Self {
+        let held = sum_of_products(&self.beliefs, &self.evidence);
+        self.evidence.iter_mut().for_each(|plane| each_lane!(plane, score, |held| score - held));
+        let mut belief = pooled(excess.view(), 1.0);
+        each_lane!(&mut belief, odds, || (exp(odds * -2.0) + 1.0).recip());
+        self.beliefs.iter_mut().for_each(|known| each_lane!(known, known, |belief| known - known * belief));
+        self.labels.push(-1);
+        self.evidence.push(excess);
+        self.beliefs.push(belief);
+        self.smoothed(REJECTING)
+    }
+
+    fn smoothed(self, neighbours: Neighbours) -> Self {
+        Self { beliefs: neighbours.settle(&self.evidence, self.beliefs), ..self }.thinned()
+    }
+
     /// Drops the labels that win no cell.
     fn thinned(self) -> Self {
-        let kept = present(&winners(&self.beliefs).1, self.labels.len());
         fn only<T>(all: Vec<T>, kept: &[usize]) -> Vec<T> {
-            all.into_iter().enumerate().filter(|(index, _)| kept.contains(index)).map(|(_, item)| item).collect()
+            all.into_iter()
+                .enumerate()
+                .filter(|(index, _)| kept.binary_search(index).is_ok())
+                .map(|(_, item)| item)
+                .collect()
         }
-        Self { labels: only(self.labels, &kept), evidence: only(self.evidence, &kept), beliefs: only(self.beliefs, &kept) }
+        let kept = &present(&winners(&self.beliefs).1, self.labels.len());
+        Self {
+            labels: only(self.labels, kept),
+            evidence: only(self.evidence, kept),
+            beliefs: only(self.beliefs, kept),
+            tones: only(self.tones, kept),
+        }
     }
 }
 
 impl Lit {
-    pub(super) fn new(poses: Vec<Pose>) -> Self {
-        Self { poses }
+    fn poses(&self, label: i16) -> &[Pose] {
+        self.classes.get(label as usize).map_or(&[], Vec::as_slice)
     }
 
-    fn classes(&self) -> impl Iterator<Item = &[Pose]> {
-        self.poses.chunk_by(|a, b| a.class == b.class)
-    }
-
-    /// For each class, the likelihood of its best pose.
-    fn context_scores(&self, context: &[Plane]) -> Vec<Plane> {
-        score_planes(&context[..NARROW], self.classes().count(), |features, out| {
-            let mut score = [0.0; BLOCK];
-            for (poses, best) in self.classes().zip(out) {
-                best.fill(f32::MIN);
-                for pose in poses {
-                    log_likelihood(&pose.context, features, &mut score);
-                    each_lane!(best, best, |score| best.max(score));
-                }
+    /// For each class, how its best pose fits each context cell, against the best class.
+    fn evidence(&self, context: &[Plane]) -> Vec<Plane> {
+        score_planes(&context[..NARROW], self.classes.len(), |features, scores| {
+            for (poses, score) in self.classes.iter().zip(scores.iter_mut()) {
+                best_fit(poses.iter().map(|pose| &pose.context), features, score);
             }
+            against_the_best(scores, MOST_EVIDENCE);
         })
     }
 
-    /// The trained class that fits each region best.
-    fn identify(mut scores: Vec<Plane>) -> Contest {
-        let (best, cap, weight) = (highest(&scores), tune("cap", 18.0), tune("w1", 0.25));
-        // No one cell may outvote its neighbourhood.
-        scores.iter_mut().for_each(|plane| each_lane!(plane, score, |best| (score - best).max(-cap) * weight));
-        let start = map(&scores, |plane| {
-            let (mut wide, sharp) = (pooled(plane.view(), tune("s0", 2.0)), tune("t0", 2.0));
-            each_lane!(&mut wide, wide, | | wide * sharp);
-            wide
-        });
-        let mut contest = Contest { labels: (0..scores.len() as i16).collect(), evidence: scores, beliefs: softmax(start) }.thinned();
-        contest.beliefs = mean_field(&contest.evidence, contest.beliefs, tune("s1", 3.0), tune("p1", 5.0), tune("r1", 8.0) as usize);
-        contest.thinned()
-    }
-
-    /// Adds the label -1 where no class fits, and returns the novelty.
-    fn reject(&self, contest: &mut Contest, context: &[Plane]) -> Plane {
-        let classes: Vec<&[Pose]> = self.classes().collect();
-        let classes: Vec<&[Pose]> = contest.labels.iter().map(|&label| classes[label as usize]).collect();
-        let (novelty, excess) = novelty(&classes, &contest.beliefs, context);
-        let mut strange = sum_of_products(&contest.beliefs, &contest.evidence);
-        each_lane!(&mut strange, known, |excess| known + excess);
-        let mut belief = pooled(strange.view(), tune("sn", 1.0));
-        each_lane!(&mut belief, odds, | | (exp(odds * -2.0) + 1.0).recip());
-        contest.beliefs.iter_mut().for_each(|known| each_lane!(known, known, |belief| known - known * belief));
-        contest.labels.push(-1);
-        contest.evidence.push(strange);
-        contest.beliefs.push(belief);
-        contest.beliefs = mean_field(&contest.evidence, std::mem::take(&mut contest.beliefs), tune("s2", 2.5), tune("p2", 5.0), tune("r2", 6.0) as usize);
-        novelty
-    }
-
-    /// Scores on the fine cells. Only the labels that are near a cell compete for it.
-    fn outline(&self, contest: &Contest, fine: &[Plane]) -> Vec<Plane> {
-        const ABSENT: f32 = 0.01;
-        let shape = fine[0].shape();
-        let priors = map(&contest.beliefs, |belief| refined(&pooled(belief.view(), tune("s3", 1.2)), shape));
+    /// Scores on the fine cells, for which only the labels nearby compete.
+    fn outline(&self, contest: &Contest, Measures { fine, brightness, .. }: &Measures) -> Vec<Plane> {
+        let shape = brightness.shape();
+        let priors = map(&contest.beliefs, |belief| refined(&pooled(belief.view(), 1.5), shape));
         if priors.len() == 1 {
             return priors;
         }
-        let classes: Vec<&[Pose]> = self.classes().collect();
-        let (cap, weight, lean, none) = (tune("cap3", 5.0), tune("w3", 0.25), tune("pw", 0.7), tune("none", -1.0));
-        let ff = tune("ff", 39.0) as usize;
-        let inputs: Vec<&Plane> = fine[..NARROW].iter().chain(&priors).collect();
-        let evidence = score_planes(&inputs, priors.len(), |inputs, scores| {
-            let ((features, priors), mut best, mut score) = (inputs.split_at(NARROW), [-1e9; BLOCK], [0.0; BLOCK]);
-            let near = |prior: &Block| any_above(prior, ABSENT);
-            let contested = priors.iter().filter(|prior| near(prior)).count() > 1;
-            for ((&label, prior), out) in contest.labels.iter().zip(priors).zip(scores.iter_mut()) {
-                out.fill(-1e9);
-                for pose in if label >= 0 && contested && near(prior) { classes[label as usize] } else { &[] } {
-                    log_likelihood(&pose.fine, &features[..ff], &mut score);
-                    each_lane!(out, best, |score, prior| prior.simd_gt(ABSENT).select(best.max(score), best));
-                }
-                each_lane!(&mut best, best, |out| best.max(out));
+        let inputs: Vec<&Plane> = fine[..SHARP].iter().chain(&priors).collect();
+        let mut evidence = score_planes(&inputs, priors.len(), |inputs, scores| {
+            let (features, priors) = inputs.split_at(SHARP);
+            let contested = priors.iter().filter(|prior| any_above(&prior[..], ABSENT)).count() > 1;
+            for ((&label, prior), score) in contest.labels.iter().zip(priors).zip(scores.iter_mut()) {
+                let poses = if contested && any_above(prior, ABSENT) { self.poses(label) } else { &[] };
+                best_fit(poses.iter().map(|pose| &pose.fine), features, score);
+                each_lane!(score, score, |prior| prior
+                    .simd_gt(ABSENT)
+                    .select(score, splat(score.simd, -2e9)));
             }
-            for ((&label, prior), out) in contest.labels.iter().zip(priors).zip(scores) {
-                each_lane!(out, score, |best, prior| {
-                    let fit = if label < 0 { splat(score.simd, none) } else { (score - best).max(-cap) * weight };
-                    ln(prior + 1e-4).mul_add(lean, prior.simd_gt(ABSENT).select(fit, splat(score.simd, -cap * weight)))
-                });
+            against_the_best(scores, MOST_FINE_EVIDENCE);
+            for ((&label, prior), score) in contest.labels.iter().zip(priors).zip(scores) {
+                if label < 0 {
+                    score.fill(FINE_EVIDENCE_FOR_NONE);
+                }
+                each_lane!(score, fit, |prior| ln(prior + 1e-4).mul_add(0.7, fit));
             }
         });
-        let (sigma, pull) = (tune("s4", 2.5), tune("p4", 5.0));
-        let beliefs = mean_field(&evidence, priors, sigma, pull, tune("r4", 4.0) as usize);
-        let evidence = map(&evidence, |plane| pooled(plane.view(), tune("s5", 1.0)));
-        with_neighbours(&evidence, &beliefs, sigma, pull)
+        let tones = map(&contest.tones, |tone| {
+            let mut fit = Plane::filled(shape, 0.0);
+            Tone { mean: refined(&tone.mean, shape), variance: refined(&tone.variance, shape) }
+                .testify(brightness, 0.5, &mut fit);
+            fit
+        });
+        let best = highest(&tones);
+        tones
+            .iter()
+            .zip(&mut evidence)
+            .for_each(|(fit, evidence)| each_lane!(evidence, score, |fit, best| score + fit - best));
+        let beliefs = OUTLINING.settle(&evidence, priors);
+        OUTLINING.scores(&map(&evidence, |plane| pooled(plane.view(), 1.0)), &beliefs)
     }
 
     pub(super) fn label(&self, measures: &Measures, tile: &Tile, mut out: Outputs) {
-        let mut contest = Self::identify(self.context_scores(&measures.context));
-        let novelty = self.reject(&mut contest, &measures.context);
-        let contest = contest.thinned();
-        let scores = self.outline(&contest, &measures.fine);
+        let evidence = self.evidence(&measures.context);
+        let contest = Contest::naming(&evidence).snapped(&measures.brightness);
+        let margin = margin(&evidence, &contest.labels, &contest.beliefs);
+        let poses: Vec<&[Pose]> = contest.labels.iter().map(|&label| self.poses(label)).collect();
+        let (novelty, excess) = novelty(&poses, &contest.beliefs, &measures.context);
+        let contest = contest.with_none(excess);
+        let scores = self.outline(&contest, measures);
 
         let first = tile.each_ref().map(|span| (span.inset() - span.inside.start) / CELL);
-        let taps = [0, 1].map(|axis| Taps::enlarging(tile[axis].core.len(), first[axis] as f32 - 0.375, CELL, Kernel::Tent(1.0)));
-        label_pixels(&scores, &contest.labels, &taps, out.labels.view_mut());
-        let shape = scores[0].shape();
-        out.keep(&highest(&softmax(scores)), &refined(&novelty, shape), first);
+        let pixels = |axis: usize| {
+            Taps::enlarging(tile[axis].core.len(), first[axis] as f32 - 0.375, CELL, Kernel::Tent(1.0))
+        };
+        label_pixels(&scores, &contest.labels, &[pixels(0), pixels(1)], out.labels.view_mut());
+        let [margin, novelty] = [margin, novelty].map(|context| refined(&context, scores[0].shape()));
+        out.keep(&confidence(&scores, &contest.labels, &margin, &novelty), &novelty, first);
     }
+}
+
+/// Turns log likelihoods into evidence from `-most` to 0.
+fn against_the_best(scores: &mut [Block], most: f32) {
+    let mut best = [f32::MIN; BLOCK];
+    scores.iter().for_each(|score| each_lane!(&mut best, best, |score| best.max(score)));
+    scores.iter_mut().for_each(|score| each_lane!(score, score, |best| ((score - best) * SHARE).max(-most)));
 }
 
 /// From context cells to fine ones.

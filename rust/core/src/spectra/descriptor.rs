@@ -1,17 +1,17 @@
 //! What the default recognizer measures on a patch: features that a turn leaves alone, and harmonics that it shifts.
 
+use std::array::from_fn;
 use std::sync::{LazyLock, OnceLock};
 
 use num_complex::Complex32;
 
 use super::patches::{Patch, SIDES};
-use super::power::gradient_and_albedo;
+use super::power::{disc, gradient_and_albedo};
 use crate::filter::blurred;
 use crate::filter::resample::{Kernel, Taps, shrink, weighted_sum};
 use crate::parallel::map;
 use crate::plane::{Border, Plane, View};
 use crate::simd::*;
-use crate::tune;
 
 /// Overlapping bands, evenly spaced in the logarithm of frequency between these centres.
 pub(super) const BANDS: usize = 10;
@@ -26,6 +26,10 @@ const PER_BAND: usize = 5;
 pub(super) const FEATURES: usize = BANDS * PER_BAND + LEVELS * PER_LEVEL;
 /// The amplitudes of a camera's noise in the slopes and in the albedo. Nothing finer is told apart.
 const NOISE: [f32; 2] = [0.004, 0.008];
+
+fn centre(band: usize) -> f32 {
+    CENTRES[0] * (CENTRES[1] / CENTRES[0]).powf(band as f32 / (BANDS - 1) as f32)
+}
 
 /// How a feature behaves, which sets how far another rig or another piece may move it.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,8 +52,9 @@ pub(super) fn kind(feature: usize) -> Kind {
             _ => Kind::Shape,
         };
     }
-    let fineness = (CENTRES[0] / CENTRES[1]).powf(2.0 - 2.0 * (feature / PER_BAND) as f32 / (BANDS - 1) as f32);
-    [Kind::Relief(fineness), Kind::Shape, Kind::Direction, Kind::Direction, Kind::Albedo(fineness)][feature % PER_BAND]
+    let fineness = (centre(feature / PER_BAND) / CENTRES[1]).powi(2);
+    [Kind::Relief(fineness), Kind::Shape, Kind::Direction, Kind::Direction, Kind::Albedo(fineness)]
+        [feature % PER_BAND]
 }
 
 pub(super) struct Descriptor {
@@ -60,7 +65,13 @@ pub(super) struct Descriptor {
 
 impl Descriptor {
     pub fn of(patch: &Patch) -> Self {
-        let mut parts = map([true, false], |spectral| if spectral { spectral_part(patch) } else { Self { features: shape_part(patch), harmonics: Vec::new() } });
+        let mut parts = map([true, false], |spectral| {
+            if spectral {
+                spectral_part(patch)
+            } else {
+                Self { features: shape_part(patch), harmonics: Vec::new() }
+            }
+        });
         let (shapes, mut all) = (parts.remove(1), parts.remove(0));
         all.features.extend(shapes.features);
         all
@@ -75,13 +86,20 @@ impl Binning {
         let (mut bins, mut totals) = (Vec::new(), [0.0; BANDS + 1]);
         for index in 1..(side / 2 + 1) * side {
             let (right, up) = ((index / side) as f32, (side / 2) as f32 - ((index + side / 2) % side) as f32);
-            let place = ((right.hypot(up) / side as f32 / CENTRES[0]).ln() / (CENTRES[1] / CENTRES[0]).ln() * (BANDS - 1) as f32).max(0.0);
+            let place = ((right.hypot(up) / side as f32 / CENTRES[0]).ln() / (CENTRES[1] / CENTRES[0]).ln()
+                * (BANDS - 1) as f32)
+                .max(0.0);
             // The column at zero holds both of each pair of opposite bins.
             if place < BANDS as f32 && (right > 0.0 || up > 0.0) {
-                let (band, sector) = (place as usize, (up.atan2(right).to_degrees() + 180.5) as usize % SECTORS);
+                let (band, sector) =
+                    (place as usize, (up.atan2(right).to_degrees() + 180.5) as usize % SECTORS);
                 totals[band] += 1.0 - place.fract();
                 totals[band + 1] += place.fract();
-                bins.push((index as u32, (band * SECTORS + sector) as u32, [1.0 - place.fract(), place.fract()]));
+                bins.push((
+                    index as u32,
+                    (band * SECTORS + sector) as u32,
+                    [1.0 - place.fract(), place.fract()],
+                ));
             }
         }
         for (_, cell, weights) in &mut bins {
@@ -103,36 +121,83 @@ impl Binning {
             (f32x8::from_slice(simd, cell) + (values * below).combine(values * above)).store_slice(cell);
         });
         let from_below = |cell: usize| cell.checked_sub(SECTORS).map_or([0.0; 4], |below| cells[below][1]);
-        (0..cells.len()).map(|cell| std::array::from_fn(|i| cells[cell][0][i] + from_below(cell)[i])).collect()
+        (0..cells.len()).map(|cell| from_fn(|i| cells[cell][0][i] + from_below(cell)[i])).collect()
+    }
+}
+
+/// Harmonics 1, 2, ... of one part of a band's sectors.
+fn harmonics_of(band: &[[f32; 4]], part: usize) -> [Complex32; HARMONICS] {
+    /// For each sector, the cosine and sine of each harmonic.
+    static WAVES: LazyLock<Vec<f32>> = LazyLock::new(|| {
+        let wave = |sector: usize, m: usize| {
+            Complex32::cis(std::f32::consts::TAU * (sector * m % SECTORS) as f32 / SECTORS as f32)
+        };
+        (0..SECTORS)
+            .flat_map(|sector| (1..=HARMONICS).flat_map(move |m| [wave(sector, m).re, wave(sector, m).im]))
+            .collect()
+    });
+    let (starts, profile): ([usize; SECTORS], [f32; SECTORS]) =
+        (from_fn(|sector| sector * 2 * HARMONICS), from_fn(|sector| band[sector][part]));
+    let mut waves = [Complex32::ZERO; HARMONICS];
+    weighted_sum(&WAVES, &starts, &profile, bytemuck::cast_slice_mut(&mut waves));
+    waves
+}
+
+/// What depends on the size of a patch alone.
+struct Plan {
+    window: Plane,
+    binning: Binning,
+    /// The harmonics that a flat spectrum has in each band, since bins lie on a square grid.
+    of_grid: Vec<[Complex32; HARMONICS]>,
+}
+
+impl Plan {
+    fn new(side: usize) -> Self {
+        let binning = Binning::new(side);
+        let flat = binning.gather(&[(); 2].map(|_| Plane::filled([side / 2 + 1, side], 1.0)));
+        Self {
+            window: disc(side),
+            of_grid: flat.chunks(SECTORS).map(|band| harmonics_of(band, 0)).collect(),
+            binning,
+        }
     }
 }
 
 fn spectral_part(patch: &Patch) -> Descriptor {
-    static BINNINGS: [OnceLock<Binning>; SIDES.len()] = [const { OnceLock::new() }; SIDES.len()];
-    /// For each sector, the cosine and sine of each harmonic.
-    static WAVES: LazyLock<Vec<f32>> = LazyLock::new(|| {
-        let wave = |sector: usize, m: usize| Complex32::cis(std::f32::consts::TAU * (sector * m % SECTORS) as f32 / SECTORS as f32);
-        (0..SECTORS).flat_map(|sector| (1..=HARMONICS).flat_map(move |m| [wave(sector, m).re, wave(sector, m).im])).collect()
-    });
-    let side = patch.fields[0].rows;
-    let binning = BINNINGS[SIDES.iter().position(|&known| known == side).expect("patches have these sides")].get_or_init(|| Binning::new(side));
-    let mut amplitudes = gradient_and_albedo(patch, tune("taper", 0.3));
-    amplitudes.iter_mut().for_each(|density| each_lane!(density, power, | | power.sqrt()));
-    let (cells, starts) = (binning.gather(&amplitudes), (0..SECTORS).map(|sector| sector * 2 * HARMONICS).collect::<Vec<_>>());
+    static PLANS: [OnceLock<Plan>; SIDES.len()] = [const { OnceLock::new() }; SIDES.len()];
+    let side = SIDES[patch.size()];
+    let plan = PLANS[patch.size()].get_or_init(|| Plan::new(side));
+    let mut amplitudes = gradient_and_albedo(patch, &plan.window);
+    amplitudes.iter_mut().for_each(|density| each_lane!(density, power, || power.sqrt()));
     let (mut features, mut harmonics) = (Vec::with_capacity(FEATURES), [Vec::new(), Vec::new()]);
-    for band in cells.chunks(SECTORS) {
-        let profiles: [[f32; SECTORS]; 4] = std::array::from_fn(|part| std::array::from_fn(|sector| band[sector][part]));
+    for (index, band) in plan.binning.gather(&amplitudes).chunks(SECTORS).enumerate() {
+        let means: [f32; 4] =
+            band.iter().fold([0.0; 4], |sums, sector| from_fn(|part| sums[part] + sector[part]));
         let floors = [NOISE[0] * NOISE[0], NOISE[0], NOISE[1] * NOISE[1], NOISE[1]];
-        let [power, amplitude, albedo_power, albedo_amplitude] = [0, 1, 2, 3].map(|part| sum(&profiles[part]) as f32 + floors[part]);
-        let around = |part: usize, total: f32| {
-            let mut waves = [Complex32::ZERO; HARMONICS];
-            weighted_sum(&WAVES, &starts, &profiles[part], bytemuck::cast_slice_mut(&mut waves));
-            waves.map(|wave| wave / total)
+        let [power, amplitude, albedo_power, _] = from_fn(|part| means[part] + floors[part]);
+        // A ring of few bins cannot hold high harmonics.
+        let highest = (centre(index) * side as f32 * 0.7).max(2.0) as usize;
+        let around = |part: usize, floor: f32| -> [Complex32; HARMONICS] {
+            let waves = harmonics_of(band, part);
+            from_fn(|m| {
+                if m < highest {
+                    (waves[m] - plan.of_grid[index][m] * means[part]) / (means[part] + floor)
+                } else {
+                    Complex32::ZERO
+                }
+            })
         };
-        let [first, second, ..] = around(0, power);
-        features.extend([0.5 * power.ln(), (amplitude / power.sqrt()).ln(), first.norm(), second.norm(), 0.5 * albedo_power.ln()]);
-        harmonics[0].extend(around(1, amplitude));
-        harmonics[1].extend(around(3, albedo_amplitude));
+        let [first, second, ..] = around(0, floors[0]);
+        features.extend([
+            0.5 * power.ln(),
+            (amplitude / power.sqrt()).ln(),
+            first.norm(),
+            second.norm(),
+            0.5 * albedo_power.ln(),
+        ]);
+        harmonics[0].extend(around(1, NOISE[0]));
+        // Shadows print the relief on the albedo, in the lamps' direction. Only what outweighs that counts.
+        harmonics[1].extend(around(3, NOISE[1] + 2.0 * means[1]));
     }
     Descriptor { features, harmonics: harmonics.concat() }
 }
@@ -140,15 +205,25 @@ fn spectral_part(patch: &Patch) -> Descriptor {
 /// Statistics of slope, curvature and albedo at each level of a pyramid: what power spectra cannot show.
 fn shape_part(patch: &Patch) -> Vec<f32> {
     let halved = |plane: &Plane| {
-        shrink(plane.view(), &plane.shape().map(|len| Taps::shrinking(len / 2, 0.5, 2, Kernel::Pool(tune("dn", 1.3)), Border::Reflect)))
+        shrink(
+            plane.view(),
+            &plane.shape().map(|len| Taps::shrinking(len / 2, 0.5, 2, Kernel::Pool(1.3), Border::Reflect)),
+        )
     };
     let mut features = Vec::new();
-    let (mut fields, mut cover): (Option<[Plane; 3]>, _) = (None, patch.weight.as_ref().map(|weight| blurred(weight.view(), 1.0)));
+    let (mut fields, mut cover): (Option<[Plane; 3]>, _) =
+        (None, patch.weight.as_ref().map(|weight| blurred(weight.view(), 1.0)));
     for level in 0..LEVELS {
         if level > 0 {
-            (fields, cover) = (Some(fields.as_ref().unwrap_or(&patch.fields).each_ref().map(halved)), cover.as_ref().map(halved));
+            (fields, cover) = (
+                Some(fields.as_ref().unwrap_or(&patch.fields).each_ref().map(halved)),
+                cover.as_ref().map(halved),
+            );
         }
-        features.extend(level_statistics(fields.as_ref().unwrap_or(&patch.fields).each_ref().map(Plane::view), cover.as_ref().map(Plane::view)));
+        features.extend(level_statistics(
+            fields.as_ref().unwrap_or(&patch.fields).each_ref().map(Plane::view),
+            cover.as_ref().map(Plane::view),
+        ));
     }
     features
 }
@@ -160,7 +235,8 @@ fn derivatives<S: Simd>(simd: S, field: View, at: usize) -> [Lanes<S>; 2] {
     let (above, here, below) = (around, &around[field.cols..], &around[2 * field.cols..]);
     let rising = (load(simd, above, 2) - load(simd, below, 0)) * (3.0 / 32.0);
     let falling = (load(simd, below, 2) - load(simd, above, 0)) * (3.0 / 32.0);
-    let (right, up) = (load(simd, here, 2) - load(simd, here, 0), load(simd, above, 1) - load(simd, below, 1));
+    let (right, up) =
+        (load(simd, here, 2) - load(simd, here, 0), load(simd, above, 1) - load(simd, below, 1));
     [right.mul_add(10.0 / 32.0, rising + falling), up.mul_add(10.0 / 32.0, rising - falling)]
 }
 
@@ -198,10 +274,30 @@ fn level_statistics([p, q, albedo]: [View; 3], cover: Option<View>) -> [f32; PER
         }
         totals
     });
-    let [_, slope, slope2, slope_root, size, bend2, signed, root, signed_root, twist, twist2, bend_slope, size_slope, bend_twist, size_twist, a, a2, a_signed, a_bend] =
-        sums.map(|total| total / sums[0].max(1.0));
+    let [
+        _,
+        slope,
+        slope2,
+        slope_root,
+        size,
+        bend2,
+        signed,
+        root,
+        signed_root,
+        twist,
+        twist2,
+        bend_slope,
+        size_slope,
+        bend_twist,
+        size_twist,
+        a,
+        a2,
+        a_signed,
+        a_bend,
+    ] = sums.map(|total| total / sums[0].max(1.0));
     // The floors keep a blank patch finite.
-    let ([slope, size, twist], [slope2, bend2, twist2]) = ([slope, size, twist].map(|v| v + 1e-5), [slope2, bend2, twist2].map(|v| v + 1e-10));
+    let ([slope, size, twist], [slope2, bend2, twist2]) =
+        ([slope, size, twist].map(|v| v + 1e-5), [slope2, bend2, twist2].map(|v| v + 1e-10));
     let a2 = a2 + 1e-5;
     [
         slope.ln(),

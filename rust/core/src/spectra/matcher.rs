@@ -1,10 +1,10 @@
 //! Wu and Chantler's classifiers: polar and radial spectra (section 3), and the 2-D verification (4.3).
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::patches::{Patch, SIDES, query_patches, training_patches};
-use super::polar::{ANGLES, PolarGrid, TAPERED, polar_profile, radial_profile};
-use super::power::gradient_and_albedo;
+use super::polar::{ANGLES, PolarGrid, polar_profile, radial_profile};
+use super::power::{gradient_and_albedo, hann};
 use super::{Match, ranked};
 use crate::error::{Error, Result};
 use crate::filter::resample::weighted_sum;
@@ -31,14 +31,22 @@ struct Amplitudes {
 
 impl Amplitudes {
     fn new(rings: Plane) -> Self {
-        Self { polar: polar_profile(rings.view()), radial: radial_profile(rings.view()), energy: dot(&rings, &rings), rings }
+        Self {
+            polar: polar_profile(rings.view()),
+            radial: radial_profile(rings.view()),
+            energy: dot(&rings, &rings),
+            rings,
+        }
     }
 }
 
 /// The polar power spectra of the gradient and of the albedo.
 fn powers(patch: &Patch) -> Vec<Plane> {
-    let size = SIDES.iter().position(|&side| side == patch.fields[0].rows).expect("patches have these sides");
-    map(gradient_and_albedo(patch, TAPERED), |density| PolarGrid::of_size(size).sample(&density))
+    static PLANS: [OnceLock<(Plane, PolarGrid)>; SIDES.len()] = [const { OnceLock::new() }; SIDES.len()];
+    let side = SIDES[patch.size()];
+    let (window, grid) =
+        PLANS[patch.size()].get_or_init(|| (hann([side; 2]), PolarGrid::new(side, [side; 2])));
+    map(gradient_and_albedo(patch, window), |density| grid.sample(&density))
 }
 
 /// For each field, the mean over the patches.
@@ -48,7 +56,7 @@ fn mean_of(patches: Vec<Vec<Plane>>) -> Vec<Plane> {
     for fields in patches {
         means.iter_mut().zip(&fields).for_each(|(mean, field)| each_lane!(mean, sum, |field| sum + field));
     }
-    means.iter_mut().for_each(|mean| each_lane!(mean, sum, | | sum * share));
+    means.iter_mut().for_each(|mean| each_lane!(mean, sum, || sum * share));
     means
 }
 
@@ -59,11 +67,13 @@ impl Templates {
     pub fn learn(surfaces: &[Surface]) -> Result<Self> {
         let amplitudes = |mut power: Plane| {
             // The mean of a Rayleigh amplitude, from its mean power.
-            each_lane!(&mut power, power, | | (power * std::f32::consts::FRAC_PI_4).sqrt());
+            each_lane!(&mut power, power, || (power * std::f32::consts::FRAC_PI_4).sqrt());
             Amplitudes::new(power)
         };
         let sizes = training_patches(surfaces, |patch| powers(&patch))?;
-        Ok(Self(sizes.into_iter().map(|patches| mean_of(patches).into_iter().map(amplitudes).collect()).collect()))
+        Ok(Self(
+            sizes.into_iter().map(|patches| mean_of(patches).into_iter().map(amplitudes).collect()).collect(),
+        ))
     }
 }
 
@@ -76,7 +86,8 @@ pub struct Matcher {
 
 impl Matcher {
     pub fn new(classes: Vec<Arc<Templates>>, variant: Variant) -> Result<Self> {
-        let sizes = classes.iter().map(|class| class.0.len()).min().ok_or(Error::Empty("the list of classes"))?;
+        let sizes =
+            classes.iter().map(|class| class.0.len()).min().ok_or(Error::Empty("the list of classes"))?;
         if !(variant.gradient || variant.albedo) {
             return Err(Error::Empty("the choice of spectra"));
         }
@@ -88,15 +99,25 @@ impl Matcher {
         let (size, corners) = query_patches(surface, self.sizes)?;
         let patches = map(corners, |corner| {
             let mut fields = powers(&Patch::cut(surface, corner, [SIDES[size]; 2]));
-            fields.iter_mut().for_each(|field| each_lane!(field, power, | | power.sqrt()));
+            fields.iter_mut().for_each(|field| each_lane!(field, power, || power.sqrt()));
             fields
         });
         let chosen = [self.variant.gradient, self.variant.albedo];
-        let seen: Vec<Seen> = mean_of(patches).into_iter().enumerate().filter(|&(field, _)| chosen[field]).map(Seen::new).collect();
-        let compared = map(self.classes.chunks(4), |classes| classes.iter().map(|class| self.compare(&seen, &class.0[size])).collect::<Vec<_>>());
+        let seen: Vec<Seen> = mean_of(patches)
+            .into_iter()
+            .enumerate()
+            .filter(|&(field, _)| chosen[field])
+            .map(Seen::new)
+            .collect();
+        let compared = map(self.classes.chunks(4), |classes| {
+            classes.iter().map(|class| self.compare(&seen, &class.0[size])).collect::<Vec<_>>()
+        });
         let (errors, turns): (Vec<f64>, Vec<usize>) = compared.into_iter().flatten().unzip();
         let least = errors.iter().copied().fold(f64::MAX, f64::min).max(1e-30);
-        let ranking = ranked(&errors.iter().map(|error| (20.0 * (error / least).max(1.0).ln()) as f32).collect::<Vec<_>>(), 1.0);
+        let ranking = ranked(
+            &errors.iter().map(|error| (20.0 * (error / least).max(1.0).ln()) as f32).collect::<Vec<_>>(),
+            1.0,
+        );
         Ok(Match { rotation: Some((turns[ranking[0].0] as f32, ANGLES as f32)), ranking, unknown: 0.0 })
     }
 
@@ -113,9 +134,12 @@ impl Matcher {
         let error = |seen: &Seen| {
             let (ours, theirs) = (&seen.amplitudes, &class[seen.field]);
             if self.variant.two_dimensional {
-                return (ours.energy + theirs.energy - 2.0 * seen.overlap(&theirs.rings, turn)) / ours.rings.len() as f64;
+                return (ours.energy + theirs.energy - 2.0 * seen.overlap(&theirs.rings, turn))
+                    / ours.rings.len() as f64;
             }
-            let mean_square = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| f64::from(a - b).powi(2)).sum::<f64>() / b.len() as f64;
+            let mean_square = |a: &[f32], b: &[f32]| {
+                a.iter().zip(b).map(|(a, b)| f64::from(a - b).powi(2)).sum::<f64>() / b.len() as f64
+            };
             mean_square(&seen.polar_twice[turn..], &theirs.polar) + mean_square(&ours.radial, &theirs.radial)
         };
         (seen.iter().map(error).sum(), turn)
@@ -133,7 +157,10 @@ struct Seen {
 impl Seen {
     fn new((field, rings): (usize, Plane)) -> Self {
         let mut rings_twice = Plane::scratch([rings.rows, 2 * ANGLES]);
-        rings_twice.chunks_mut(ANGLES).enumerate().for_each(|(half, out)| out.copy_from_slice(rings.row(half / 2)));
+        rings_twice
+            .chunks_mut(ANGLES)
+            .enumerate()
+            .for_each(|(half, out)| out.copy_from_slice(rings.row(half / 2)));
         let amplitudes = Amplitudes::new(rings);
         Self { field, polar_twice: amplitudes.polar.repeat(2), rings_twice, amplitudes }
     }

@@ -1,11 +1,9 @@
 //! Spectra in polar form, and their polar and radial integrals (Wu 8 to 12).
 
-use std::sync::OnceLock;
-
 use ndarray::Array2;
 
-use super::patches::{Patch, SIDES};
-use super::power::densities;
+use super::patches::Patch;
+use super::power::{densities, hann};
 use crate::error::{Error, Result};
 use crate::filter::fft::next_fast;
 use crate::plane::{Plane, Shape, View};
@@ -14,8 +12,6 @@ use crate::surface::Surface;
 
 /// Directions, one a degree. A real field's spectrum repeats after them.
 pub const ANGLES: usize = 180;
-/// The paper states no window; this is Hann's.
-pub(super) const TAPERED: f32 = 1.0;
 
 /// Where the points of a polar grid lie in a half-plane density, for bilinear interpolation.
 pub(super) struct PolarGrid {
@@ -27,22 +23,26 @@ pub(super) struct PolarGrid {
 
 impl PolarGrid {
     /// Radii run from 1 to `side / 2 - 1` cycles for each `side` pixels, over a transform of `shape`.
-    fn new(side: usize, shape: Shape) -> Self {
+    pub fn new(side: usize, shape: Shape) -> Self {
         let radii = side / 2 - 1;
-        let headings: Vec<(f32, f32)> = (0..ANGLES).map(|degrees| (degrees as f32).to_radians().sin_cos()).collect();
+        let headings: Vec<(f32, f32)> =
+            (0..ANGLES).map(|degrees| (degrees as f32).to_radians().sin_cos()).collect();
         let point = |radius: usize, (sin, cos): (f32, f32)| {
             let frequency = (radius as f32 / side as f32).copysign(cos);
             let (kx, ky) = (frequency * cos * shape[1] as f32, -frequency * sin * shape[0] as f32);
-            let rows = [0, 1].map(|step| (kx as usize * shape[0] + (ky.floor() as isize + step).rem_euclid(shape[0] as isize) as usize) as u32);
+            let rows = [0, 1].map(|step| {
+                (kx as usize * shape[0] + (ky.floor() as isize + step).rem_euclid(shape[0] as isize) as usize)
+                    as u32
+            });
             (rows, [ky - ky.floor(), kx.fract()])
         };
-        Self { radii, stride: shape[0], points: (1..=radii).flat_map(|radius| headings.iter().map(move |&heading| point(radius, heading))).collect() }
-    }
-
-    /// For one of [`SIDES`].
-    pub fn of_size(size: usize) -> &'static Self {
-        static GRIDS: [OnceLock<PolarGrid>; SIDES.len()] = [const { OnceLock::new() }; SIDES.len()];
-        GRIDS[size].get_or_init(|| Self::new(SIDES[size], [SIDES[size]; 2]))
+        Self {
+            radii,
+            stride: shape[0],
+            points: (1..=radii)
+                .flat_map(|radius| headings.iter().map(move |&heading| point(radius, heading)))
+                .collect(),
+        }
     }
 
     /// One row for each radius, one column for each degree counter-clockwise from +x.
@@ -62,7 +62,10 @@ impl PolarGrid {
 /// The mean over the radii (Wu 9 and 12).
 pub(super) fn polar_profile(polar: View) -> Vec<f32> {
     let (mut profile, share) = (vec![0.0; ANGLES], (polar.rows as f32).recip());
-    polar.values.chunks(ANGLES).for_each(|ring| each_lane!(&mut profile, sum, |ring| ring.mul_add(share, sum)));
+    polar
+        .values
+        .chunks(ANGLES)
+        .for_each(|ring| each_lane!(&mut profile, sum, |ring| ring.mul_add(share, sum)));
     profile
 }
 
@@ -89,12 +92,15 @@ pub fn spectra(surface: Surface) -> Result<[Spectra; 3]> {
         return Err(Error::TooSmall { what: "the surface", side: 16 });
     }
     let grid = PolarGrid::new(side, shape);
-    let halves = densities(&Patch::cut(surface, [0, 0], surface.shape()), TAPERED);
+    let halves = densities(&Patch::cut(surface, [0, 0], surface.shape()), &hann(surface.shape()));
     let all = crate::parallel::map(&halves, |half| {
         let polar = grid.sample(half);
         Spectra {
             plane: whole_plane(half.view()),
-            polar: polar_profile(polar.view()).iter().map(|mean| mean * grid.radii as f32 / side as f32).collect(),
+            polar: polar_profile(polar.view())
+                .iter()
+                .map(|mean| mean * grid.radii as f32 / side as f32)
+                .collect(),
             radial: radial_profile(polar.view()).iter().map(|mean| mean * std::f32::consts::TAU).collect(),
             frequencies: (1..=grid.radii).map(|radius| radius as f32 / side as f32).collect(),
         }

@@ -27,24 +27,29 @@ pub struct Camera {
     pub noise: f32,
 }
 
-/// Photographs `surface`, with cast shadows where `relief` is given. The same seed gives the same noise.
-pub fn photograph(surface: Surface, relief: Option<&Relief>, light: Light, camera: Camera, seed: u32, out: &mut [f32]) -> Result<()> {
+/// Photographs `surface`. The same seed gives the same noise.
+pub fn photograph(
+    surface: Surface,
+    relief: &Relief,
+    light: Light,
+    camera: Camera,
+    seed: u32,
+    out: &mut [f32],
+) -> Result<()> {
     surface.expect_plane(out)?;
     for value in [camera.gloss, camera.shininess, camera.bounce, camera.blur, camera.noise] {
         expect_range("a setting of the camera", value.into(), value >= 0.0, "0 or more")?;
     }
     let shape = surface.shape();
-    match relief {
-        Some(relief) => {
-            expect_shape("the height", &relief.shape(), &shape)?;
-            let mut lit = Plane::scratch(shape);
-            relief.light_reaching(light, &mut lit);
-            blur_directly(lit.view(), SHADOW_EDGE, out, |_, _| ());
-        }
-        None => out.fill(1.0),
-    }
-    let fields = |span: std::ops::Range<usize>| [surface.p, surface.q, surface.albedo].map(|field| &field.values[span.clone()]);
-    let half = Light((nalgebra::Vector3::from(light.0).normalize() + nalgebra::Vector3::z()).normalize().into());
+    expect_shape("the height", &relief.shape(), &shape)?;
+    let mut lit = Plane::scratch(shape);
+    relief.light_reaching(light, &mut lit);
+    blur_directly(lit.view(), SHADOW_EDGE, out, |_, _| ());
+    let fields = |span: std::ops::Range<usize>| {
+        [surface.p, surface.q, surface.albedo].map(|field| &field.values[span.clone()])
+    };
+    let half =
+        Light((nalgebra::Vector3::from(light.0).normalize() + nalgebra::Vector3::z()).normalize().into());
     for_runs(out, |span, out| {
         let [p, q, albedo] = fields(span);
         each_lane!(out, lit, |p, q, albedo| {
@@ -67,6 +72,9 @@ pub fn photograph(surface: Surface, relief: Option<&Relief>, light: Light, camer
         });
     }
     let soft: Option<Plane> = (camera.blur > 0.0).then(|| blurred(View::new(shape, out), camera.blur));
+    if soft.is_none() && camera.noise == 0.0 {
+        return Ok(());
+    }
     for_runs(out, |span, out| {
         if let Some(soft) = &soft {
             out.copy_from_slice(&soft[span.clone()]);

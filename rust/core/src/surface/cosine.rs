@@ -29,7 +29,8 @@ impl Poisson {
     pub fn solve(&self, values: &mut [f32]) {
         self.transform_rows(values, FftDirection::Forward);
         let width = if self.shape[1] > 1024 { 256 } else { 64 };
-        let mut plane = ArrayViewMut2::from_shape(self.shape, &mut *values).expect("the caller checked the shape");
+        let mut plane =
+            ArrayViewMut2::from_shape(self.shape, &mut *values).expect("the caller checked the shape");
         let strips = plane.axis_chunks_iter_mut(Axis(1), width).zip(self.sin.chunks(width));
         for_each(strips, |(strip, sin)| eliminate(strip, sin));
         self.transform_rows(values, FftDirection::Inverse);
@@ -64,7 +65,8 @@ impl Poisson {
 
     fn separate(&self, bins: &[[f32; 2]], a: &mut [f32], b: &mut [f32]) {
         let n = a.len();
-        let (near, far, cos, sin, b) = (&bins[..n], &bins[1..=n], &self.cos[..n], &self.sin[..n], &mut b[..n]);
+        let (near, far, cos, sin, b) =
+            (&bins[..n], &bins[1..=n], &self.cos[..n], &self.sin[..n], &mut b[..n]);
         let scale = 0.5 / n as f32;
         vectorized!(_ => for k in 0..n {
             let ([re, im], [far_re, far_im]) = (near[k], far[n - 1 - k]);
@@ -76,7 +78,8 @@ impl Poisson {
     fn combine(&self, a: &[f32], b: &[f32], bins: &mut [[f32; 2]]) {
         bins[0] = [a[0], b[0]];
         let n = a.len() - 1;
-        let (a, b, cos, sin, bins) = (&a[1..][..n], &b[1..][..n], &self.cos[1..][..n], &self.sin[1..][..n], &mut bins[1..][..n]);
+        let (a, b, cos, sin, bins) =
+            (&a[1..][..n], &b[1..][..n], &self.cos[1..][..n], &self.sin[1..][..n], &mut bins[1..][..n]);
         vectorized!(_ => for k in 0..n {
             let (re, im) = (a[k] + b[n - 1 - k], b[k] - a[n - 1 - k]);
             bins[k] = [cos[k] * re - sin[k] * im, sin[k] * re + cos[k] * im];
@@ -89,7 +92,8 @@ fn fold(a: &[f32], b: &[f32], packed: &mut [[f32; 2]]) {
     let (n, half) = (a.len(), a.len() / 2);
     packed[half] = [a[n - 1], b[n - 1]];
     let (even, odd) = packed.split_at_mut(n - half);
-    let (a, b, even, odd) = (&a.as_chunks::<2>().0[..half], &b.as_chunks::<2>().0[..half], &mut even[..half], &mut odd[..half]);
+    let (a, b, even, odd) =
+        (&a.as_chunks::<2>().0[..half], &b.as_chunks::<2>().0[..half], &mut even[..half], &mut odd[..half]);
     vectorized!(_ => for i in 0..half {
         (even[i], odd[half - 1 - i]) = ([a[i][0], b[i][0]], [a[i][1], b[i][1]]);
     })
@@ -110,7 +114,8 @@ fn eliminate(mut strip: ArrayViewMut2<f32>, sin: &[f32]) {
     let width = sin.len();
     let mut rows: Vec<&mut [f32]> = strip.rows_mut().into_iter().filter_map(|row| row.into_slice()).collect();
     let mut inverses = Buffer::scratch(rows.len() * width);
-    let (mut excess, mut carried, last) = (Buffer::filled(width, 0.0), Buffer::filled(width, 0.0), rows.len() - 1);
+    let (mut excess, mut carried, last) =
+        (Buffer::filled(width, 0.0), Buffer::filled(width, 0.0), rows.len() - 1);
     vectorized!(simd => {
         for (y, (row, inverses)) in rows.iter_mut().zip(inverses.chunks_mut(width)).enumerate() {
             for at in steps(width) {

@@ -23,9 +23,15 @@ impl Second {
         differences(surface.p, y, &mut px, &mut py);
         differences(surface.q, y, &mut qx, &mut qy);
         if let Some(mask) = surface.mask {
-            let [above, here, below] = [y.saturating_sub(1), y, (y + 1).min(rows - 1)].map(|y| &mask[y * cols..][..cols]);
+            let [above, here, below] =
+                [y.saturating_sub(1), y, (y + 1).min(rows - 1)].map(|y| &mask[y * cols..][..cols]);
             for x in 0..cols {
-                if !(above[x] && below[x] && here[x] && here[x.saturating_sub(1)] && here[(x + 1).min(cols - 1)]) {
+                if !(above[x]
+                    && below[x]
+                    && here[x]
+                    && here[x.saturating_sub(1)]
+                    && here[(x + 1).min(cols - 1)])
+                {
                     (px[x], py[x], qx[x], qy[x]) = (0.0, 0.0, 0.0, 0.0);
                 }
             }

@@ -40,7 +40,8 @@ pub fn lamp_gains(stack: &Stack, lights: &[Light], mask: Option<&[bool]>) -> Res
     }
     let samples = stack.gather(&pixels)?;
     for _ in 0..3 {
-        let scaled: Vec<Light> = lights.iter().zip(&gains).map(|(l, gain)| Light(l.0.map(|v| v * gain))).collect();
+        let scaled: Vec<Light> =
+            lights.iter().zip(&gains).map(|(l, gain)| Light(l.0.map(|v| v * gain))).collect();
         let fits = fit(&Geometry::new(&scaled)?, &samples);
         let next = gains_given(&fits, &samples, lights);
         if std::mem::replace(&mut gains, next) == gains {
@@ -61,7 +62,8 @@ fn fit(geometry: &Geometry, samples: &Plane) -> Vec<Vector3<f32>> {
 }
 
 fn gains_given(fits: &[Vector3<f32>], samples: &Plane, lights: &[Light]) -> Vec<f32> {
-    let normals: Vec<Vector3<f32>> = fits.iter().map(|fit| fit.try_normalize(1e-20).unwrap_or_default()).collect();
+    let normals: Vec<Vector3<f32>> =
+        fits.iter().map(|fit| fit.try_normalize(1e-20).unwrap_or_default()).collect();
     let excess = crate::parallel::map(lights.iter().enumerate(), |(k, light)| {
         let light = Vector3::from(light.0);
         let lit = (0..fits.len()).filter(|&i| normals[i].dot(&light) > 0.15 && samples.row(k)[i] > 0.0);
@@ -86,7 +88,8 @@ fn without_tilt_or_trend(excess: DVector<f64>, lights: &[Light], mean_normal: Ve
     });
     let mut rest = excess.clone();
     for _ in 0..30 {
-        let weighted = DMatrix::from_fn(terms, lights.len(), |term, k| basis[(k, term)] / (rest[k].abs() + 0.002));
+        let weighted =
+            DMatrix::from_fn(terms, lights.len(), |term, k| basis[(k, term)] / (rest[k].abs() + 0.002));
         let normal = &weighted * &basis + DMatrix::identity(terms, terms) * 1e-3;
         let Some(solver) = normal.cholesky() else { break };
         rest = &excess - &basis * solver.solve(&(&weighted * &excess));

@@ -37,7 +37,7 @@ pub fn height(surface: Surface, out: &mut [f32]) -> Result<()> {
     });
     let mean = (all / area.max(1.0)) as f32;
     for_runs(out, |span, out| match weight.map(|weight| &weight.values[span]) {
-        None => each_lane!(out, z, | | z - mean),
+        None => each_lane!(out, z, || z - mean),
         Some(weight) => each_lane!(out, z, |weight| (z - mean) * weight),
     });
     Ok(())
@@ -109,7 +109,13 @@ fn solve_within(poisson: &Poisson, weight: View, solution: &mut [f32]) {
             let (here, next) = (direction.row(y), &direction.row(y + down)[right..]);
             each_lane!(out, |here, next| next - here);
         };
-        inflow(shape, Some(weight), &|y, out| difference(y, [0, 1], out), &|y, out| difference(y, [1, 0], out), &mut work);
+        inflow(
+            shape,
+            Some(weight),
+            &|y, out| difference(y, [0, 1], out),
+            &|y, out| difference(y, [1, 0], out),
+            &mut work,
+        );
         let stiffness = inner(&direction, &work);
         if stiffness <= 0.0 {
             break;

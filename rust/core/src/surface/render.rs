@@ -27,7 +27,8 @@ pub enum Shadows<'a> {
 /// The image of `surface` under `light`, into the row-major `out`.
 pub fn render(surface: Surface, light: Light, shadows: Shadows, out: &mut [f32]) -> Result<()> {
     surface.expect_plane(out)?;
-    let fields = |span: Range<usize>| [surface.p, surface.q, surface.albedo].map(|field| &field.values[span.clone()]);
+    let fields =
+        |span: Range<usize>| [surface.p, surface.q, surface.albedo].map(|field| &field.values[span.clone()]);
     if let Shadows::Cast(relief) = shadows {
         expect_shape("the height", &relief.shape(), &surface.shape())?;
         let mut lit = Plane::scratch(surface.shape());
@@ -38,7 +39,8 @@ pub fn render(surface: Surface, light: Light, shadows: Shadows, out: &mut [f32])
         });
         return Ok(());
     }
-    let (size, darkest) = (streaming_grain(out.len()), if matches!(shadows, Shadows::Own) { 0.0 } else { f32::MIN });
+    let (size, darkest) =
+        (streaming_grain(out.len()), if matches!(shadows, Shadows::Own) { 0.0 } else { f32::MIN });
     for_each(spans(out.len(), size).zip(out.chunks_mut(size)), |(span, out)| {
         let [p, q, albedo] = fields(span);
         each_lane!(out, |p, q, albedo| albedo * cosine(p, q, light).max(darkest));

@@ -86,7 +86,8 @@ impl<S: Simd> Normal<S> {
 
 impl<'a> Reweighting<'a> {
     pub fn new(geometry: &'a Geometry, weights: Weights) -> Self {
-        let products = geometry.lights.iter().map(|&[x, y, z]| [x * x, x * y, x * z, y * y, y * z, z * z]).collect();
+        let products =
+            geometry.lights.iter().map(|&[x, y, z]| [x * x, x * y, x * z, y * y, y * z, z * z]).collect();
         Self { geometry, weights, products, staged: vec![Staged::default(); geometry.lights.len()] }
     }
 
@@ -96,7 +97,12 @@ impl<'a> Reweighting<'a> {
 
     /// Stages the samples with their first weights. Returns their mean, the plain fit over it, and the support.
     #[inline(always)]
-    fn stage<S: Simd>(&mut self, simd: S, samples: &Samples, at: usize) -> (Lanes<S>, [Lanes<S>; 3], Flags<S>) {
+    fn stage<S: Simd>(
+        &mut self,
+        simd: S,
+        samples: &Samples,
+        at: usize,
+    ) -> (Lanes<S>, [Lanes<S>; 3], Flags<S>) {
         let (zero, one, robust) = (splat(simd, 0.0), splat(simd, 1.0), self.weights == Weights::Robust);
         let (mut total, mut count, mut lit) = (zero, zero, zero);
         for (k, staged) in self.staged.iter_mut().enumerate() {
@@ -147,7 +153,9 @@ impl<'a> Reweighting<'a> {
         let by_residual = self.weights == Weights::Robust && self.count() > 4;
         for _ in 0..if by_residual { 1 } else { 3 } {
             let mut normal = Normal::new(simd);
-            for ((staged, light), product) in self.staged.iter().zip(&self.geometry.lights).zip(&self.products) {
+            for ((staged, light), product) in
+                self.staged.iter().zip(&self.geometry.lights).zip(&self.products)
+            {
                 let gap = Lanes::load_array(simd, staged.value) - dot3(scaled, *light);
                 normal.add(light, product, Lanes::load_array(simd, staged.weight), gap);
             }
@@ -155,9 +163,12 @@ impl<'a> Reweighting<'a> {
         }
         for &bias in if by_residual { &SHADOW_BIAS[..] } else { &[] } {
             let albedo = length(scaled).max(1e-6);
-            let sharpness = self.spread::<S, false>(simd, scaled).mul_add(WIDTH[0], albedo * WIDTH[1]).recip();
+            let sharpness =
+                self.spread::<S, false>(simd, scaled).mul_add(WIDTH[0], albedo * WIDTH[1]).recip();
             let (on_dark, rise, mut normal) = (sharpness * -bias, albedo.recip() * 10.0, Normal::new(simd));
-            for ((staged, light), product) in self.staged.iter_mut().zip(&self.geometry.lights).zip(&self.products) {
+            for ((staged, light), product) in
+                self.staged.iter_mut().zip(&self.geometry.lights).zip(&self.products)
+            {
                 let (value, predicted) = (Lanes::load_array(simd, staged.value), dot3(scaled, *light));
                 let gap = value - predicted;
                 let outlier = (gap * sharpness).max(gap * on_dark);

@@ -39,7 +39,8 @@ pub struct Roughness {
 fn form(height: View, weight: Option<View>, terms: usize) -> Plane {
     const POWERS: [[usize; 2]; 6] = [[0, 0], [1, 0], [0, 1], [2, 0], [1, 1], [0, 2]];
     let unit = |at: usize, len: usize| (2 * at + 1) as f32 / len as f32 - 1.0;
-    let xs: Vec<Vec<f32>> = (0..5).map(|n| (0..height.cols).map(|x| unit(x, height.cols).powi(n)).collect()).collect();
+    let xs: Vec<Vec<f32>> =
+        (0..5).map(|n| (0..height.cols).map(|x| unit(x, height.cols).powi(n)).collect()).collect();
     let sums: [f64; 42] = total(height.rows, band_rows(height.cols), |band| {
         let mut sums = [0.0; 42];
         for y in band {
@@ -56,7 +57,10 @@ fn form(height: View, weight: Option<View>, terms: usize) -> Plane {
         sums
     });
     let normal = SMatrix::<f64, 6, 6>::from_row_slice(&sums[..36]) + SMatrix::identity() * (1e-12 * sums[0]);
-    let c = normal.cholesky().map_or(SVector::zeros(), |solver| solver.solve(&SVector::from_row_slice(&sums[36..]))).cast::<f32>();
+    let c = normal
+        .cholesky()
+        .map_or(SVector::zeros(), |solver| solver.solve(&SVector::from_row_slice(&sums[36..])))
+        .cast::<f32>();
     let mut form = Plane::scratch(height.shape());
     for_rows(&mut form, height.cols, |row, out| {
         let (x, y) = (&xs[1], unit(row, height.rows));
@@ -70,7 +74,8 @@ fn trend(height: View, weight: Option<View>, cutoff: Option<f32>) -> Result<Plan
     let Some(cutoff) = cutoff else { return Ok(form(height, weight, 3)) };
     expect_range("the cut-off in pixels", cutoff.into(), cutoff >= 2.0, "at least 2")?;
     // The form goes first, since a mirrored border would leave a dome's rim behind.
-    let (mut trend, mut rest, heights) = (form(height, weight, 6), Plane::scratch(height.shape()), height.values);
+    let (mut trend, mut rest, heights) =
+        (form(height, weight, 6), Plane::scratch(height.shape()), height.values);
     each_lane!(&mut rest, |heights, trend| heights - trend);
     let waviness = match weight {
         None => blurred(rest.view(), SIGMA_PER_CUTOFF * cutoff),
@@ -111,7 +116,8 @@ pub fn roughness(surface: Surface, height: View, cutoff: Option<f32>) -> Result<
         let (mut sums, mut counts) = ([0.0; 9], vec![[0u32; BINS + 2]; 2]);
         let [mut z, mut p, mut q, mut work] = [(); 4].map(|_| Buffer::scratch(cols));
         for y in band {
-            let (inside, raw, slow, raw_p, raw_q) = (inside(y), height.row(y), trend.row(y), surface.p.row(y), surface.q.row(y));
+            let (inside, raw, slow, raw_p, raw_q) =
+                (inside(y), height.row(y), trend.row(y), surface.p.row(y), surface.q.row(y));
             differences(trend.view(), y, &mut p, &mut q);
             each_lane!(&mut z, |raw, slow, inside| (raw - slow - level) * inside);
             each_lane!(&mut p, slow, |raw_p, inside| (bounded(raw_p) - slow) * inside);
@@ -138,7 +144,8 @@ pub fn roughness(surface: Surface, height: View, cutoff: Option<f32>) -> Result<
             sums = std::array::from_fn(|i| sums[i] + terms[i]);
             for (slopes, counts) in [&p, &q].into_iter().zip(&mut counts) {
                 for (slope, &inside) in slopes.iter().zip(inside) {
-                    counts[(((slope + 1.0) * (BINS / 2) as f32 + 1.0) as usize).min(BINS + 1)] += inside as u32;
+                    counts[(((slope + 1.0) * (BINS / 2) as f32 + 1.0) as usize).min(BINS + 1)] +=
+                        inside as u32;
                 }
             }
         }
@@ -146,7 +153,8 @@ pub fn roughness(surface: Surface, height: View, cutoff: Option<f32>) -> Result<
     });
     let [rms, centre_line_average, aasr, sa, z2, z3, z4, slope2, sdr] =
         std::array::from_fn(|i| parts.iter().map(|part| part.0[i]).sum::<f64>() / area);
-    let share = |axis: usize, bin: usize| parts.iter().map(|part| f64::from(part.1[axis][bin])).sum::<f64>() / area;
+    let share =
+        |axis: usize, bin: usize| parts.iter().map(|part| f64::from(part.1[axis][bin])).sum::<f64>() / area;
     let spread = z2.max(1e-30);
     Ok(Roughness {
         rms,

@@ -53,14 +53,25 @@ impl Relief {
         if along.abs() < 1e-3 * z {
             return out.fill(1.0);
         }
-        let height = if sideways { self.sideways.get_or_init(|| transposed(self.height.view())) } else { &self.height };
-        let sweep = Sweep { height: height.view(), backward: along > 0.0, shift: across / along.abs(), drop: z.max(0.0) / along.abs() };
+        let height = if sideways {
+            self.sideways.get_or_init(|| transposed(self.height.view()))
+        } else {
+            &self.height
+        };
+        let sweep = Sweep {
+            height: height.view(),
+            backward: along > 0.0,
+            shift: across / along.abs(),
+            drop: z.max(0.0) / along.abs(),
+        };
         // No shadow is longer than this many lines, so a band that starts that much early is exact.
         let longest = (self.range / sweep.drop).min(height.rows as f32) as usize + 1;
         let band = (4 * longest).max(4 * GRAIN / height.cols).max(128).next_multiple_of(LANES);
         let mut out = ArrayViewMut2::from_shape(self.shape(), out).expect("the caller checked the shape");
         let parts = out.axis_chunks_iter_mut(Axis(sideways.into()), band);
-        for_each(spans(height.rows, band).zip(parts), |(lines, out)| sweep.run(lines, longest, sideways, out));
+        for_each(spans(height.rows, band).zip(parts), |(lines, out)| {
+            sweep.run(lines, longest, sideways, out)
+        });
     }
 }
 
@@ -80,7 +91,8 @@ impl Sweep<'_> {
         let stride = (cols.div_ceil(LANES) | 1) * LANES;
         let mut horizons = [(); 2].map(|_| Buffer::filled(cols + 3 * LANES, FAR_BELOW));
         let mut strip = Buffer::filled(LANES * stride, 0.0);
-        let mut rows: Vec<&mut [f32]> = out.rows_mut().into_iter().filter_map(|row| row.into_slice()).collect();
+        let mut rows: Vec<&mut [f32]> =
+            out.rows_mut().into_iter().filter_map(|row| row.into_slice()).collect();
         let (first, last) = match self.backward {
             true => (lines.start, self.height.rows.min(lines.end + lead)),
             false => (lines.start.saturating_sub(lead), lines.end),
@@ -88,11 +100,19 @@ impl Sweep<'_> {
         for step in 0..last - first {
             let line = if self.backward { last - 1 - step } else { first + step };
             let (inside, local) = (lines.contains(&line), line.wrapping_sub(lines.start));
-            let lit = if inside && !sideways { &mut *rows[local] } else { &mut strip[local % LANES * stride..][..cols] };
+            let lit = if inside && !sideways {
+                &mut *rows[local]
+            } else {
+                &mut strip[local % LANES * stride..][..cols]
+            };
             let [before, now] = &mut horizons;
             self.advance(self.height.row(line), before, now, lit);
             horizons.swap(0, 1);
-            let completes = if self.backward { local % LANES == 0 } else { local % LANES == LANES - 1 || line + 1 == last };
+            let completes = if self.backward {
+                local % LANES == 0
+            } else {
+                local % LANES == LANES - 1 || line + 1 == last
+            };
             if inside && sideways && completes {
                 write_columns(&strip, stride, &mut rows, local / LANES * LANES);
             }
@@ -100,7 +120,8 @@ impl Sweep<'_> {
     }
 
     fn advance(&self, height: &[f32], before: &[f32], now: &mut [f32], lit: &mut [f32]) {
-        let (straight, beside) = (&before[LANES..], &before[if self.shift < 0.0 { LANES - 1 } else { LANES + 1 }..]);
+        let (straight, beside) =
+            (&before[LANES..], &before[if self.shift < 0.0 { LANES - 1 } else { LANES + 1 }..]);
         let (share, now) = (self.shift.abs(), &mut now[LANES..]);
         vectorized!(simd => for at in steps(height.len()) {
             let (ground, beside) = (load(simd, height, at), load(simd, beside, at));

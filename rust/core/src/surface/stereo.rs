@@ -48,7 +48,9 @@ impl Geometry {
         }
         let vectors = lights.iter().map(|light| Vector3::from(light.0).cast::<f64>());
         let gram: Matrix3<f64> = vectors.clone().map(|l| l * l.transpose()).sum();
-        let inverse = gram.try_inverse().filter(|inverse| inverse.trace() * gram.trace() < 1e5 && inverse.trace() > 0.0);
+        let inverse = gram
+            .try_inverse()
+            .filter(|inverse| inverse.trace() * gram.trace() < 1e5 && inverse.trace() > 0.0);
         let inverse = inverse.ok_or(Error::CoplanarLights)?;
         Ok(Self {
             lights: lights.iter().map(|light| light.0).collect(),
@@ -78,9 +80,14 @@ impl ThreeLights {
     fn find(lights: &[Light]) -> Option<Self> {
         let slant = lights.first().filter(|_| lights.len() == 3)?.slant();
         let near = |a: f32, b: f32| ((a - b + 180.0).rem_euclid(360.0) - 180.0).abs() < 0.1;
-        let at = |tilt| lights.iter().position(|light| near(light.tilt(), tilt) && near(light.slant(), slant));
+        let at =
+            |tilt| lights.iter().position(|light| near(light.tilt(), tilt) && near(light.slant(), slant));
         let order = [at(0.0)?, at(90.0)?, at(180.0)?];
-        Some(Self { order, gains: order.map(|k| Vector3::from(lights[k].0).norm()), slant: slant.to_radians() })
+        Some(Self {
+            order,
+            gains: order.map(|k| Vector3::from(lights[k].0).norm()),
+            slant: slant.to_radians(),
+        })
     }
 
     /// Thesis 5.8 to 5.10, multiplied through by 5.5 to give albedo times the normal.
@@ -131,9 +138,16 @@ impl Fields<'_> {
     /// Stores what `solve(at)` gives for `len` pixels from `offset`, with the lanes that it trusts.
     /// Returns whether all were finite.
     #[inline(always)]
-    fn fill<S: Simd>(&mut self, simd: S, offset: usize, len: usize, mut solve: impl FnMut(usize) -> (Fit<S>, u16)) -> bool {
+    fn fill<S: Simd>(
+        &mut self,
+        simd: S,
+        offset: usize,
+        len: usize,
+        mut solve: impl FnMut(usize) -> (Fit<S>, u16),
+    ) -> bool {
         let span = offset..offset + len;
-        let (p, q, albedo) = (&mut self.p[span.clone()], &mut self.q[span.clone()], &mut self.albedo[span.clone()]);
+        let (p, q, albedo) =
+            (&mut self.p[span.clone()], &mut self.q[span.clone()], &mut self.albedo[span.clone()]);
         let (residual, mut total) = (self.residual.get_mut(span).unwrap_or_default(), splat(simd, 0.0));
         for (at, valid) in steps(len).zip(&mut self.valid[offset / LANES..]) {
             let (fit, trusted) = solve(at);
@@ -163,7 +177,13 @@ impl Fields<'_> {
 }
 
 /// Recovers every pixel. Outside `mask` the surface is flat, black and not valid.
-pub fn recover(stack: &Stack, lights: &[Light], mask: Option<&[bool]>, method: Method, out: Fields) -> Result<()> {
+pub fn recover(
+    stack: &Stack,
+    lights: &[Light],
+    mask: Option<&[bool]>,
+    method: Method,
+    out: Fields,
+) -> Result<()> {
     let (geometry, pixels, count) = (Geometry::new(lights)?, stack.pixels(), lights.len());
     expect_shape("the list of lights", &[count], &[stack.count()])?;
     expect_shape("the mask", &[mask.map_or(pixels, <[bool]>::len)], &[pixels])?;
@@ -191,7 +211,8 @@ pub fn recover(stack: &Stack, lights: &[Light], mask: Option<&[bool]>, method: M
             let offset = start - span.start;
             let finite = !robust && solve_linearly(&geometry, three.as_ref(), &samples, &mut out, offset);
             if !finite {
-                let mut reweighting = Reweighting::new(&geometry, if robust { Weights::Robust } else { Weights::Finite });
+                let mut reweighting =
+                    Reweighting::new(&geometry, if robust { Weights::Robust } else { Weights::Finite });
                 solve_reweighted(&mut reweighting, robust, &samples, &mut out, offset);
             }
         });
@@ -209,7 +230,13 @@ fn unclipped(samples: &Samples, count: usize, at: usize) -> u16 {
 }
 
 /// Solves a run with equal weights; false if a sample was not finite.
-fn solve_linearly(geometry: &Geometry, three: Option<&ThreeLights>, samples: &Samples, out: &mut Fields, offset: usize) -> bool {
+fn solve_linearly(
+    geometry: &Geometry,
+    three: Option<&ThreeLights>,
+    samples: &Samples,
+    out: &mut Fields,
+    offset: usize,
+) -> bool {
     let samples = *samples;
     let checked = if samples.can_clip() { geometry.lights.len() } else { 0 };
     vectorized!(simd => match three {
@@ -227,7 +254,13 @@ fn solve_linearly(geometry: &Geometry, three: Option<&ThreeLights>, samples: &Sa
     })
 }
 
-fn solve_reweighted(reweighting: &mut Reweighting, robust: bool, samples: &Samples, out: &mut Fields, offset: usize) {
+fn solve_reweighted(
+    reweighting: &mut Reweighting,
+    robust: bool,
+    samples: &Samples,
+    out: &mut Fields,
+    offset: usize,
+) {
     vectorized!(simd => out.fill(simd, offset, samples.len, #[inline(always)] |at| {
         let fit = reweighting.solve(simd, samples, at);
         let good = fit.residual.simd_lt(POOR_FIT).to_bitmask() as u16;

@@ -25,9 +25,11 @@ pub fn lighting_trend(stack: &Stack, mask: Option<&[bool]>, nodes: usize) -> Res
     let mut trend = Array3::zeros([stack.count(), grid[0], grid[1]]);
     for_each(trend.outer_iter_mut().enumerate(), |(photograph, mut trend)| {
         let blocks = block_means(stack, photograph, mask, side);
-        let blocks = ArrayView2::from_shape(shape.map(|len| len.div_ceil(side)), &blocks).expect("one for each block");
+        let blocks =
+            ArrayView2::from_shape(shape.map(|len| len.div_ceil(side)), &blocks).expect("one for each block");
         for ((row, col), value) in trend.indexed_iter_mut() {
-            let at = [(row, 0), (col, 1)].map(|(node, axis)| (node * (shape[axis] - 1)) as f64 / (grid[axis] - 1) as f64);
+            let at = [(row, 0), (col, 1)]
+                .map(|(node, axis)| (node * (shape[axis] - 1)) as f64 / (grid[axis] - 1) as f64);
             *value = local_plane(blocks, at, side, shape).exp() as f32;
         }
     });
@@ -37,13 +39,15 @@ pub fn lighting_trend(stack: &Stack, mask: Option<&[bool]>, nodes: usize) -> Res
 /// Each block's total brightness and its number of usable pixels.
 fn block_means(stack: &Stack, photograph: usize, mask: Option<&[bool]>, side: usize) -> Vec<[f64; 2]> {
     let [rows, cols] = stack.shape();
-    let (mut blocks, mut row) = (vec![[0.0; 2]; rows.div_ceil(side) * cols.div_ceil(side)], Buffer::scratch(cols));
+    let (mut blocks, mut row) =
+        (vec![[0.0; 2]; rows.div_ceil(side) * cols.div_ceil(side)], Buffer::scratch(cols));
     for y in 0..rows {
         stack.read(photograph, y * cols, &mut row);
         for (block, span) in blocks[y / side * cols.div_ceil(side)..].iter_mut().zip(spans(cols, side)) {
             let mut part = [sum(&row[span.clone()]), span.len() as f64];
             if mask.is_some() || !part[0].is_finite() {
-                let usable = span.filter(|&x| row[x].is_finite() && mask.is_none_or(|mask| mask[y * cols + x]));
+                let usable =
+                    span.filter(|&x| row[x].is_finite() && mask.is_none_or(|mask| mask[y * cols + x]));
                 part = usable.fold([0.0; 2], |[all, count], x| [all + f64::from(row[x]), count + 1.0]);
             }
             *block = [block[0] + part[0], block[1] + part[1]];
@@ -55,13 +59,15 @@ fn block_means(stack: &Stack, photograph: usize, mask: Option<&[bool]>, side: us
 fn local_plane(blocks: ArrayView2<[f64; 2]>, at: [f64; 2], side: usize, shape: Shape) -> f64 {
     let sigma = (BLOCKS_PER_NODE * side) as f64;
     let [down, across] = [0, 1].map(|axis| {
-        let offsets = spans(shape[axis], side).map(|span| ((span.start + span.end - 1) as f64 / 2.0 - at[axis]) / sigma);
+        let offsets = spans(shape[axis], side)
+            .map(|span| ((span.start + span.end - 1) as f64 / 2.0 - at[axis]) / sigma);
         // The faint long tail gives a value far outside the mask too.
         offsets.map(|offset| (offset, (-0.5 * offset * offset).exp() + 1e-9)).collect::<Vec<_>>()
     });
     let (mut normal, mut right) = (nalgebra::Matrix3::zeros(), nalgebra::Vector3::zeros());
     for ((y, x), &[all, count]) in blocks.indexed_iter().filter(|(_, block)| block[0] > 0.0) {
-        let (basis, weight) = (nalgebra::Vector3::new(1.0, down[y].0, across[x].0), count * down[y].1 * across[x].1);
+        let (basis, weight) =
+            (nalgebra::Vector3::new(1.0, down[y].0, across[x].0), count * down[y].1 * across[x].1);
         normal += basis * basis.transpose() * weight;
         right += basis * (weight * (all / count).ln());
     }
