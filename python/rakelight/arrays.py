@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import limits
+from . import _core, limits
 from .errors import InputError, choice, positive
 
 Floats: TypeAlias = NDArray[np.float32]
@@ -79,6 +79,12 @@ def image_argument(
     if array.dtype != dtype or not array.flags.aligned:
         array = packed(array, dtype)
     return array, encoding_of(dtype, response, white_level)
+
+
+def linear(image: ArrayLike, response: str = "linear", white_level: float | None = None) -> Floats:
+    argument = image_argument(image, response, white_level)
+    _core.decode_image(argument, out := empty(argument[0].shape))
+    return out
 
 
 def finite_plane(values: ArrayLike, name: str, shape: tuple[int, ...] | None = None) -> Floats:

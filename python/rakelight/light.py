@@ -61,6 +61,9 @@ class Light:
         return Light(180 - self.tilt if axis == "x" else -self.tilt, self.slant)
 
 
+THESIS_LIGHTS = (Light(0, 45), Light(90, 45), Light(180, 45))
+"""The three lamps of both papers."""
+
 LightLike: TypeAlias = Light | ArrayLike
 
 

@@ -11,9 +11,9 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from . import limits
 from .arrays import Floats
-from .errors import InputError, about, choice
+from .errors import InputError, about, choice, warn
 from .io.models import SavedClass, SavedModel, write_model
-from .specimens import Source, crops_of
+from .specimens import Source, crops_of, weakness
 from .surface import Surface
 
 Learnt = TypeVar("Learnt")
@@ -90,7 +90,7 @@ class Model(ABC, Generic[Learnt, Ready]):
         return self._state
 
     def _extend(
-        self, known: dict[str, _Class[Learnt]], new: Mapping[str, Source], progress: Callable[[str], object] | None
+        self, known: dict[str, _Class[Learnt]], new: Mapping[str, Source], progress: Callable[[str], object] | None, quiet: bool = False
     ) -> Self:
         if len(known) + len(new) > limits.CLASSES:
             raise InputError(f"{len(known) + len(new)} classes is past the limit of {limits.CLASSES}")
@@ -101,6 +101,8 @@ class Model(ABC, Generic[Learnt, Ready]):
             with about(f"class {name!r}"):
                 crops, responses = crops_of(new[name], self._stereo_method)
                 classes[name] = _Class(crops, responses, self._learn(crops))
+            if not quiet and (doubt := weakness(crops)):
+                warn(f"class {name!r} {doubt}")
             if progress:
                 progress(name)
         return self._install(classes)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Array, Labels, real
+from .arrays import Array, Labels, bounds, real
 from .errors import InputError, choice
 
 
@@ -63,7 +63,24 @@ def montage(images: Iterable[ArrayLike], layout: str | ArrayLike = "grid", seed:
         raise InputError("the images differ in type, and so in their white level; convert them to one")
     rows, columns = np.min([piece.shape for piece in pieces], 0)
     truth = class_layout(layout, len(pieces), (rows, columns), seed)
-    composite = np.empty(truth.shape, np.result_type(*pieces))
-    for k, piece in enumerate(pieces):
-        np.copyto(composite, piece[:rows, :columns], where=truth == k)
-    return composite, truth
+    return Stencil(truth, len(pieces)).fill([piece[:rows, :columns] for piece in pieces]), truth
+
+
+class Stencil:
+    """The regions of a class map, ready to be filled many times."""
+
+    def __init__(self, truth: Labels, count: int) -> None:
+        self.truth = truth
+        self._regions = [(k, box := bounds(inside), inside[box]) for k in range(count) if (inside := truth == k).any()]
+
+    def fill(self, images: Sequence[Array]) -> Array:
+        """An image that covers the map gives the pixels in place; a smaller one gives its middle."""
+        composite = np.empty(self.truth.shape, np.result_type(*{image.dtype for image in images}))
+        for k, box, inside in self._regions:
+            spare = np.subtract(images[k].shape, inside.shape)
+            if spare.min() < 0:
+                raise InputError(f"an image of shape {images[k].shape} cannot fill a region of {inside.shape}")
+            middle = tuple(slice(gap // 2, gap // 2 + length) for gap, length in zip(spare, inside.shape, strict=True))
+            covers = all(np.greater_equal(images[k].shape, self.truth.shape))
+            np.copyto(composite[box], images[k][box if covers else middle], where=inside)
+        return composite

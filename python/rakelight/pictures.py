@@ -86,7 +86,7 @@ def class_map(labels: Labels, count: int, image: Array | None = None) -> Bytes:
 
 
 @cache
-def _font(size: int) -> ImageFont.FreeTypeFont:
+def font(size: int) -> ImageFont.FreeTypeFont:
     """DejaVu Sans, which covers most scripts, from matplotlib's files and without its import."""
     from PIL import ImageFont
 
@@ -99,10 +99,10 @@ def _flowed(items: Sequence[tuple[str, Sequence[int] | None]], width: int, size:
     """Texts, each with or without a swatch, set in lines of `width` pixels."""
     from PIL import Image, ImageDraw
 
-    font, line, x, y, placed = _font(size), size * 3 // 2, size // 2, size // 3, []
+    face, line, x, y, placed = font(size), size * 3 // 2, size // 2, size // 3, []
     for text, colour in items:
         text = " ".join(text.split())[:200]
-        length = int(font.getlength(text)) + (line if colour is not None else 0)
+        length = int(face.getlength(text)) + (line if colour is not None else 0)
         if x > size and x + length > width:
             x, y = size // 2, y + line
         placed.append((x, y, text, colour))
@@ -112,7 +112,7 @@ def _flowed(items: Sequence[tuple[str, Sequence[int] | None]], width: int, size:
     for x, y, text, colour in placed:
         if colour is not None:
             draw.rectangle((x, y + 1, x + size, y + size + 1), tuple(colour))
-        draw.text((x + (line if colour is not None else 0), y), text, _INK, font)
+        draw.text((x + (line if colour is not None else 0), y), text, _INK, face)
     return np.asarray(canvas)
 
 

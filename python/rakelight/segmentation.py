@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from . import _core, pictures
-from .arrays import Array, Bytes, Floats, Labels, empty
+from .arrays import Array, Bytes, Floats, Labels, empty, linear
+from .errors import InputError
 from .light import Light
 
 
@@ -56,11 +57,15 @@ class Segmentation:
             counts += np.bincount(rows.ravel() + 1, minlength=len(counts))
         return {**dict(zip(self.names, counts[1:].tolist(), strict=True)), None: int(counts[0])}
 
-    def overlay(self, image: Array | None = None, longest: int | None = None) -> Bytes:
+    def overlay(self, image: Array | None = None, longest: int | None = None, response: str = "linear") -> Bytes:
         """RGB: the classes in colour, over `image` if given, above a legend; thinned to `longest` pixels."""
         step = 1 if longest is None else -(-max(self.labels.shape) // longest)
         labels = np.asarray(self.labels[::step, ::step])
-        picture = pictures.class_map(labels, len(self.names), None if image is None else image[::step, ::step])
+        if image is not None:
+            if np.shape(image) != self.labels.shape:
+                raise InputError(f"the image has shape {np.shape(image)}, and the labels have {self.labels.shape}")
+            image = linear(np.asarray(image)[::step, ::step], response)
+        picture = pictures.class_map(labels, len(self.names), image)
         seen = np.flatnonzero(np.bincount(labels[::2, ::2].ravel() + 1)) - 1
         return pictures.with_legend(picture, self.names, sorted(seen.tolist(), key=lambda label: label < 0))
 

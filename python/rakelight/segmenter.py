@@ -67,7 +67,7 @@ class Segmenter(Model[Any, _Classifiers]):
         elif hasattr(image, "__dask_graph__"):
             from .chunked import segment_lazily
 
-            return segment_lazily(self, getattr(image, "data", image), light, response or "linear", white_level)
+            return segment_lazily(self, getattr(image, "data", image), light, (response or "linear", white_level))  # type: ignore[return-value]
         argument = image_argument(image, response or "linear", white_level)
         self._check_shape(argument[0].shape)
         if light is None:

@@ -9,9 +9,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .arrays import bounds
+from .arrays import Floats, bounds
 from .capture import Capture
 from .errors import InputError
+from .filters import gaussian
 from .stereo import as_surface
 from .surface import Surface
 
@@ -22,6 +23,8 @@ _CROPS_PER_SURFACE = 4
 _FULL_CROPS = 16
 """A class keeps the area of this many full crops at most."""
 _SHORTEST = 128
+_FLAT = 0.004
+"""A slope, or a contrast of albedo, that a camera's noise alone can give."""
 _MOST_SURFACES = _FULL_CROPS * (LONGEST // _SHORTEST) ** 2
 
 
@@ -36,6 +39,25 @@ def crops_of(source: Source, method: str) -> tuple[list[Surface], list[str]]:
     count = min(max(_FULL_CROPS // len(parts), 1), _CROPS_PER_SURFACE)
     crops = [crop for part in parts for crop in _spread(as_surface(part, method), side, count)]
     return crops, [part.response for part in parts if part.response]
+
+
+def weakness(crops: list[Surface]) -> str | None:
+    """Why a class will be learnt poorly, if it will."""
+    area = sum(crop.p.size if crop.mask is None else int(crop.mask.sum()) for crop in crops)
+    if area < _SHORTEST**2:
+        return f"is too small to learn well from: {area} pixels, where {_SHORTEST} x {_SHORTEST} are wanted"
+
+    def texture(field: Floats) -> float:
+        """Without the noise of single pixels, and without the slow trend."""
+        return float((gaussian(field, 1.5) - gaussian(field, 16)).std())
+
+    def has_texture(crop: Surface) -> bool:
+        contrast = texture(crop.albedo) > _FLAT * abs(crop.albedo.mean())
+        return bool(contrast or max(texture(crop.p), texture(crop.q)) > _FLAT)
+
+    if not any(map(has_texture, crops)):
+        return "is too flat to learn from: it shows neither relief nor markings; lower the lamps, or move closer"
+    return None
 
 
 def _spread(surface: Surface, side: int, count: int) -> list[Surface]:

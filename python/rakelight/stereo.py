@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from . import _core
-from .arrays import empty
+from .arrays import Floats, Mask, empty
 from .capture import Capture
 from .errors import choice, instance
+from .filters import gaussian
 from .surface import Surface
 
 METHODS = ("robust", "least_squares", "simple")
@@ -34,6 +35,9 @@ def recover(
     fields = empty((3 if len(capture) == 3 else 4, *capture.shape))
     valid = np.empty((fields[0].size + 15) // 16, np.uint16)
     _core.recover(capture._stack, vectors, capture.mask, method, fields, valid)
+    if flatten:
+        for slope in fields[:2]:
+            _remove_slow_part(slope, capture.mask)
     return Surface._of(
         p=fields[0],
         q=fields[1],
@@ -57,3 +61,10 @@ def _flattened(capture: Capture) -> Capture:
     trend = _core.lighting_trend(capture._stack, capture.mask, _FLATTEN_NODES)
     albedo = trend / np.maximum(capture._vectors[:, 2], 0.05)[:, None, None]
     return capture._divided_by(albedo / np.median(albedo))
+
+
+def _remove_slow_part(slope: Floats, mask: Mask | None) -> None:
+    """Shadows leave a slight slope that evening the photographs cannot see, and the height would add it up."""
+    sigma = max(slope.shape) / _FLATTEN_NODES
+    slow = gaussian(np.clip(slope, -1, 1), sigma)
+    slope -= slow if mask is None else slow / np.maximum(gaussian(mask, sigma), 1e-3) * mask

@@ -15,12 +15,14 @@ from ..errors import InputError, about, choice, positive
 from ..light import directions
 from ..response import SAMPLE, can_tell_response, misfit
 from ..rig import Rig
+from ..tasks import each_result
 from .atomic import PathLike, as_path
 from .images import LUMINANCE, Header, read_levels, reduce_colour
 from .listing import Listing, Shot, list_capture
 from .rigs import as_rig
 
 T = TypeVar("T")
+Progress = Callable[[int, int], object] | None
 _HELD_BYTES = 500_000_000
 """Of photographs that wait in colour for the response to be chosen."""
 _FEWEST_HELD = 6
@@ -35,7 +37,7 @@ def load_capture(
     pixel_size: float | None = None,
     leave_out: Iterable[str] = (),
     rotation: int | None = None,
-    progress: Callable[[int, int], object] | None = None,
+    progress: Progress = None,
 ) -> Capture:
     """Reads a folder, a light file or a TIFF with a page for each light.
 
@@ -53,18 +55,13 @@ def load_capture(
         return capture if pixel_size is None else capture._with(pixel_size=positive("pixel_size", pixel_size))
 
 
-def in_threads(work: Callable[[T], Any], items: Sequence[T], progress: Callable[[int, int], object] | None = None) -> list[Any]:
+def in_threads(work: Callable[[T], Any], items: Sequence[T], progress: Progress = None) -> list[Any]:
     """`work` on every item, on all cores. Decoders release the GIL."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    pool, results = ThreadPoolExecutor(_core.threads()), []
-    try:
-        for result in pool.map(work, items):
-            results.append(result)
-            if progress:
-                progress(len(results), len(items))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    results = []
+    for result in each_result(work, items):
+        results.append(result)
+        if progress:
+            progress(len(results), len(items))
     return results
 
 
@@ -73,7 +70,7 @@ def read_listing(
     response: str,
     white_level: float | None,
     rig: Rig | None,
-    progress: Callable[[int, int], object] | None = None,
+    progress: Progress = None,
 ) -> Capture:
     shots, first = listing.shots, listing.shots[0].header
     for header in *(shot.header for shot in shots), listing.mask, listing.dark:
@@ -172,7 +169,7 @@ def _assemble(
     response: str,
     white_level: float | None,
     rig: Rig | None,
-    progress: Callable[[int, int], object] | None = None,
+    progress: Progress = None,
 ) -> Capture:
     stack, encoded = empty((len(shots), *shape), _kept_type(shots)), _stays_encoded(shots)
     # Dividing each channel by its lamp is a change of weights, which keeps the range, and then one gain.

@@ -39,13 +39,13 @@ def may_be_image(path: Path) -> bool:
     return path.suffix.casefold() in SUFFIXES or not path.suffix[1:].isalpha()
 
 
-def _stem(path: Path) -> str:
+def stem(path: Path) -> str:
     return path.stem if path.suffix.casefold() in SUFFIXES else path.name
 
 
 def _only(candidates: Sequence[Path], pattern: re.Pattern[str], what: str) -> Path | None:
-    found = [path for path in candidates if may_be_image(path) and pattern.fullmatch(_stem(path))]
-    found = [path for path in found if _stem(path).casefold() == what] or found
+    found = [path for path in candidates if may_be_image(path) and pattern.fullmatch(stem(path))]
+    found = [path for path in found if stem(path).casefold() == what] or found
     if len(found) > 1:
         raise InputError(f"{found[0].parent}: {found[0].name} and {found[1].name} could each be the {what}; keep one")
     return found[0] if found else None
@@ -66,7 +66,7 @@ def photograph_paths(folder: Path, relit: bool = False) -> list[Path]:
     """
     found = []
     for path in files(folder):
-        if may_be_image(path) and not any(pattern.fullmatch(_stem(path)) for pattern in (_MASK, _DARK, _DERIVED)):
+        if may_be_image(path) and not any(pattern.fullmatch(stem(path)) for pattern in (_MASK, _DARK, _DERIVED)):
             try:
                 keep = read_header(path).software not in ((RESULT,) if relit else (RESULT, RELIT))
             except InputError:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core, limits
-from ..arrays import RESPONSES, Array, Floats, empty, encoding_of, image_argument, packed
+from ..arrays import RESPONSES, Array, Floats, empty, encoding_of, linear, packed
 from ..errors import InputError, about, choice
 from .atomic import PathLike, as_path, replacing
 
@@ -136,17 +136,16 @@ def load_image(path: PathLike, response: str, white_level: float | None = None) 
     return linear(*read_photograph(path, response, white_level))
 
 
-def linear(levels: Array, response: str = "linear", white_level: float | None = None) -> Floats:
-    out = empty(levels.shape)
-    _core.decode_image(image_argument(levels, response, white_level), out)
-    return out
+def check_output(path: PathLike) -> str:
+    """The suffix of an image that is to be written."""
+    if (suffix := as_path(path).suffix.casefold()) not in SUFFIXES:
+        raise InputError(f"{path}: its suffix names no image format; end it with .png, .tif, .jpg or .exr")
+    return suffix
 
 
 def write_image(path: PathLike, pixels: Array, software: str | None = RESULT) -> None:
     """Writes (H, W) or (H, W, 3) levels of uint8, uint16 or float32, as they are."""
-    oiio, suffix = _library(), as_path(path).suffix.casefold()
-    if suffix not in SUFFIXES:
-        raise InputError(f"{path}: its suffix names no image format; end it with .png, .tif, .jpg or .exr")
+    oiio, suffix = _library(), check_output(path)
     pixels = packed(np.atleast_3d(pixels), pixels.dtype)
     spec = oiio.ImageSpec(pixels.shape[1], pixels.shape[0], pixels.shape[2], pixels.dtype.name.replace("float32", "float"))
     # Cheap compression: these files are written on every frame.

@@ -13,12 +13,11 @@ from ..arrays import Floats, empty, packed
 from ..capture import Capture
 from ..errors import InputError, choice, number
 from ..filters import gaussian
-from ..light import Light, LightLike, as_light, as_lights
+from ..light import THESIS_LIGHTS, LightLike, as_light, as_lights
 from ..surface import Surface
 from .materials import MATERIALS
 from .reliefs import clouds
 
-THESIS_LIGHTS = (Light(0, 45), Light(90, 45), Light(180, 45))
 _SMALLEST_TILE = 256
 
 

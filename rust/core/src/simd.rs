@@ -116,9 +116,13 @@ fn store_tail(lanes: [f32; LANES], values: &mut [f32], at: usize) {
 
 /// `out[i] = formula(inputs[0][i], ...)`, sixteen at a time: `each_lane!(out, |a, b| a * b)`,
 /// where `a` and `b` name slices outside the formula and their lanes within it.
+/// `each_lane!(out, old, |a| old + a)` also names what `out` held.
 macro_rules! each_lane {
     ($out:expr, |$($input:ident),*| $formula:expr) => {
         $crate::simd::each_lane!($out, _old, |$($input),*| $formula)
+    };
+    ($out:expr, $old:ident, || $formula:expr) => {
+        $crate::simd::each_lane!($out, $old, | | $formula)
     };
     ($out:expr, $old:ident, |$($input:ident),*| $formula:expr) => {{
         let out: &mut [f32] = $out;

@@ -7,7 +7,7 @@ use num_complex::Complex32;
 
 use super::patches::{Patch, SIDES};
 use super::power::{disc, gradient_and_albedo};
-use crate::filter::blurred;
+use crate::classify::smoothing::pooled;
 use crate::filter::resample::{Kernel, Taps, shrink, weighted_sum};
 use crate::parallel::map;
 use crate::plane::{Border, Plane, View};
@@ -204,28 +204,14 @@ fn spectral_part(patch: &Patch) -> Descriptor {
 
 /// Statistics of slope, curvature and albedo at each level of a pyramid: what power spectra cannot show.
 fn shape_part(patch: &Patch) -> Vec<f32> {
+    // Samples stay dense against each level's blur, or a weave's threads would lock to them at some angles.
+    let softened = |plane: &Plane| pooled(plane.view(), 1.3);
     let halved = |plane: &Plane| {
-        shrink(
-            plane.view(),
-            &plane.shape().map(|len| Taps::shrinking(len / 2, 0.5, 2, Kernel::Pool(1.3), Border::Reflect)),
-        )
+        shrink(plane.view(), &plane.shape().map(|len| Taps::shrinking(len / 2, 0.5, 2, Kernel::Pool(2.6), Border::Reflect)))
     };
-    let mut features = Vec::new();
-    let (mut fields, mut cover): (Option<[Plane; 3]>, _) =
-        (None, patch.weight.as_ref().map(|weight| blurred(weight.view(), 1.0)));
-    for level in 0..LEVELS {
-        if level > 0 {
-            (fields, cover) = (
-                Some(fields.as_ref().unwrap_or(&patch.fields).each_ref().map(halved)),
-                cover.as_ref().map(halved),
-            );
-        }
-        features.extend(level_statistics(
-            fields.as_ref().unwrap_or(&patch.fields).each_ref().map(Plane::view),
-            cover.as_ref().map(Plane::view),
-        ));
-    }
-    features
+    let measure = |fields: &[Plane; 3], cover: &Option<Plane>| level_statistics(fields.each_ref().map(Plane::view), cover.as_ref().map(Plane::view));
+    let (middle, cover) = (patch.fields.each_ref().map(softened), patch.weight.as_ref().map(softened));
+    [measure(&patch.fields, &cover), measure(&middle, &cover), measure(&middle.each_ref().map(halved), &cover.as_ref().map(halved))].concat()
 }
 
 /// Scharr's derivatives to the right and up, which a turn changes least.
@@ -245,8 +231,9 @@ fn level_statistics([p, q, albedo]: [View; 3], cover: Option<View>) -> [f32; PER
     let side = p.cols;
     let sums = vectorized!(simd => {
         let mut sums = [splat(simd, 0.0); SUMS];
-        // At full size every second row is enough. The last vector of a row overlaps the one before.
-        for y in (1..side - 2).step_by(if side > 64 { 2 } else { 1 }) {
+        // Of a large patch some rows are enough, picked by the golden ratio so that they follow no period.
+        for y in (1..side - 2).filter(|&y| (y as f32 * 0.618_034).fract() * (side as f32) < 100.0) {
+            // The last vector of a row overlaps the one before.
             for first in steps(side - 2) {
                 let x = (first + 1).min((side - 1).max(LANES + 1) - LANES);
                 let (at, column) = (y * side + x, ramp(simd) + x as f32);

@@ -7,7 +7,7 @@ use crate::simd::*;
 /// How much more a sample darker than the fit counts as an outlier, by round. Shadows are the commoner fault.
 const SHADOW_BIAS: [f32; 5] = [1.7, 1.5, 1.35, 1.2, 1.1];
 /// The width of Cauchy's weight: so many mean residuals, and so much of the albedo.
-const WIDTH: [f32; 2] = [1.3, 0.01];
+const WIDTH: [f32; 2] = [1.7, 0.008];
 /// Levenberg's damping, as a share of the total weight: it holds what the samples leave undetermined.
 const DAMPING: f32 = 2e-4;
 /// Samples beyond this would overflow when squared, and count as not finite.
@@ -89,6 +89,11 @@ impl<'a> Reweighting<'a> {
         let products =
             geometry.lights.iter().map(|&[x, y, z]| [x * x, x * y, x * z, y * y, y * z, z * z]).collect();
         Self { geometry, weights, products, staged: vec![Staged::default(); geometry.lights.len()] }
+    }
+
+    /// The last weights of one light's samples.
+    pub fn weight(&self, light: usize) -> [f32; LANES] {
+        self.staged[light].weight
     }
 
     pub fn count(&self) -> usize {

@@ -1,0 +1,108 @@
+"""Light directions from the highlights on a chrome ball."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .. import pictures
+from ..arrays import Array, Bytes, Floats, Mask
+from ..errors import InputError, about
+from ..filters import gaussian
+from ..light import Light
+from .circle import Circle, circle_of_mask, find_circle
+
+
+@dataclass(frozen=True, eq=False)
+class Ball:
+    """What was found in the photographs of a ball."""
+
+    names: tuple[str, ...]
+    circle: Circle
+    highlights: Array
+    """(N, 2): x and y, as in `Circle`."""
+    lights: tuple[Light, ...]
+    brightest: Floats = field(repr=False)
+    """Each pixel's highest value."""
+
+    def picture(self, side: int = 720) -> Bytes:
+        """The ball with its circle, and each highlight with its photograph's number."""
+        from PIL import Image, ImageDraw
+
+        reach = 1.2 * self.circle.radius
+        left, top, scale = self.circle.x + 0.5 - reach, self.circle.y + 0.5 - reach, side / 2 / reach
+        tones = Image.fromarray(pictures.grey(np.sqrt(np.maximum(self.brightest, 0)), float(self.brightest.max()) ** 0.5))
+        canvas = tones.transform((side, side), Image.Transform.EXTENT, (left, top, left + 2 * reach, top + 2 * reach), Image.Resampling.BILINEAR)
+        draw = ImageDraw.Draw(canvas)
+        draw.ellipse((side / 12, side / 12, side * 11 / 12, side * 11 / 12), outline=(0, 220, 255))
+        for k, (x, y) in enumerate(((self.highlights + 0.5 - (left, top)) * scale).tolist()):
+            draw.line([(x - 6, y), (x + 6, y), (x, y), (x, y - 6), (x, y + 6)], (230, 20, 30))
+            draw.text((x + 6, y - 19), str(k + 1), (255, 220, 0), pictures.font(14), stroke_width=2, stroke_fill=(0, 0, 0))
+        return np.asarray(canvas)
+
+
+def measure_ball(names: list[str], images: list[Floats], circle: Circle | None, mask: Mask | None) -> Ball:
+    """The circle is `circle`, or else that of `mask`, or else is searched for."""
+    # What all photographs share is the room, and no lamp.
+    darkest, brightest, total = images[0].copy(), images[0].copy(), images[0].copy()
+    for image in images[1:]:
+        np.minimum(darkest, image, out=darkest)
+        np.maximum(brightest, image, out=brightest)
+        total += image
+    if circle is None and mask is not None:
+        circle = circle_of_mask(mask)
+    elif circle is None:
+        spots = [np.unravel_index(_spots(image - darkest).argmax(), image.shape)[::-1] for image in images]
+        circle = find_circle((total - brightest) / (len(images) - 1), np.array(spots, float))
+    highlights, lights = [], []
+    for name, image in zip(names, images, strict=True):
+        with about(name):
+            highlights.append(_highlight(image, darkest, circle))
+            lights.append(_reflected(*highlights[-1], circle))
+    return Ball(tuple(names), circle, np.array(highlights), tuple(lights), brightest)
+
+
+def _spots(image: Floats) -> Floats:
+    """Brings out small bright spots over a lit ground."""
+    size = max(image.shape) / 400
+    return gaussian(image, size) - gaussian(image, 12 * size)
+
+
+def _highlight(image: Floats, room: Floats, circle: Circle) -> tuple[float, float]:
+    """The centroid of the brightest spot within the circle."""
+    top, left = (max(math.floor(at - circle.radius), 0) for at in (circle.y, circle.x))
+    box = np.s_[top : max(math.ceil(circle.y + circle.radius) + 1, 0), left : max(math.ceil(circle.x + circle.radius) + 1, 0)]
+    lamp = image[box] - room[box]
+    y, x = np.ogrid[top : top + lamp.shape[0], left : left + lamp.shape[1]]
+    inside = np.hypot(y - circle.y, x - circle.x) < circle.radius
+    if inside.sum() < 20:
+        raise InputError(f"the circle {tuple(circle)} is too small, or lies outside the photograph")
+    # Of equally saturated spots, smoothing picks the largest.
+    row, column = np.unravel_index(gaussian(lamp * inside, max(circle.radius / 60, 0.6)).argmax(), lamp.shape)
+    peak = image[box][row, column]
+    bright = inside & (image[box] > 0.5 * peak)
+    if not lamp[row, column] > max(3 * np.median(lamp[inside]), 0.02 * image.max()) or bright.sum() > 0.25 * inside.sum():
+        raise InputError("shows no small highlight on the ball; is the lamp on, and the ball a mirror?")
+    spot = np.zeros_like(bright)
+    spot[row, column] = True
+    while (grown := _dilated(spot) & bright).sum() > spot.sum():
+        spot = grown
+    weights = np.maximum(image[box] - 0.25 * peak, 0) * _dilated(_dilated(spot))
+    return float((weights * x).sum() / weights.sum()), float((weights * y).sum() / weights.sum())
+
+
+def _dilated(mask: Mask) -> Mask:
+    padded = np.pad(mask, 1)
+    tall = padded[:-2] | padded[1:-1] | padded[2:]
+    return tall[:, :-2] | tall[:, 1:-1] | tall[:, 2:]
+
+
+def _reflected(x: float, y: float, circle: Circle) -> Light:
+    """The lamp is the view direction mirrored in the ball's normal, so its slant is twice the normal's."""
+    right, up = (x - circle.x) / circle.radius, (circle.y - y) / circle.radius
+    slant = 2 * math.degrees(math.asin(min(math.hypot(right, up), 1)))
+    if slant > 92:
+        raise InputError(f"its highlight puts the lamp {slant - 90:.0f} degrees below the horizon; check the circle")
+    return Light(math.degrees(math.atan2(up, right)), min(slant, 90))

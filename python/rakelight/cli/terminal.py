@@ -1,0 +1,47 @@
+"""Text for the terminal. Names from files and folders are never taken for markup or control codes."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+
+def printable(text: object) -> str:
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in str(text))
+
+
+def complain(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
+    cells = [[printable("-" if cell is None else cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def wrote(*paths: object) -> str:
+    return printable(f"wrote {', '.join(map(str, paths))}")
+
+
+@contextmanager
+def progress(description: str, total: int | None = None) -> Iterator[Callable[..., None]]:
+    """A bar on a terminal. Call what it yields with (done, total), or with anything else for one more step."""
+    if not sys.stderr.isatty():
+        yield lambda *_: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(description, total=total)
+
+        def step(*state: object) -> None:
+            match state:
+                case int(done), int(steps):
+                    bar.update(task, completed=done, total=steps)
+                case _:
+                    bar.advance(task)
+
+        yield step
