@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _core, limits
+from . import _core, limits, pictures
 from .arrays import Array, Floats, empty, encoding_of, finite_plane, mask_of, packed, real, stored_type
 from .errors import InputError, instance, positive
 from .light import LightLike, as_lights, directions
@@ -127,6 +127,12 @@ class Capture:
 
     def __repr__(self) -> str:
         return f"<Capture of {len(self)} photographs, {self.shape[1]} x {self.shape[0]}, {self.response}>"
+
+    def _repr_png_(self) -> bytes:
+        shown = np.unique(np.linspace(0, len(self) - 1, 8).astype(int)).tolist()
+        titles = [f"tilt {self.lights[k].tilt:.0f}, slant {self.lights[k].slant:.0f}" for k in shown]
+        panels = [(title, pictures.grey(self.image(k))) for title, k in zip(titles, shown, strict=True)]
+        return pictures.png(pictures.sheet(panels, min(len(panels), 4), 220))
 
     @property
     def _stack(self) -> _core.StackArgument:

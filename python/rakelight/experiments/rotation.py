@@ -77,7 +77,7 @@ def run(setting: Setting, progress: Callable[[int, int], object]) -> Results:
     directional = set(angles.where(method="default").groups("material"))
     angles = Table(row for row in angles.rows if row["material"] in directional)
     summary = {
-        "findings": _findings(accuracy["same"]),
+        "findings": _findings(answers["same"]),
         "accuracy": accuracy,
         "queries": len(answers["same"].where(method="default")),
         "directional": sorted(directional),
@@ -92,12 +92,16 @@ def run(setting: Setting, progress: Callable[[int, int], object]) -> Results:
     return Results(table, {**summary, "unsupported": unsupported}, {"turned": turned, "several": several})
 
 
-def _findings(accuracy: dict[str, float]) -> list[Row]:
+def _findings(answers: Table) -> list[Row]:
+    right = {method: rows.values() for method, rows in answers.groups("method").items()}
+
     def compared(claim: str, better: str, others: list[str]) -> Row:
-        rivals = [accuracy[name] for name in others]
-        appears = None if accuracy[better] == max(rivals) == 100 else accuracy[better] > max(rivals)
-        figures = " and ".join(f"{accuracy[name]:.1f}% for {name}" for name in others)
-        return finding(claim, appears, f"{accuracy[better]:.1f}% for {better}, against {figures}")
+        """A sign test on the queries where the two differ: a lead within two standard deviations may be chance."""
+        gaps = right[better] - max((right[name] for name in others), key=np.sum)
+        appears = None if abs(gaps.sum()) <= 2 * np.sqrt(abs(gaps).sum()) else bool(gaps.sum() > 0)
+        figures = " and ".join(f"{right[name].mean():.1%} for {name}" for name in others)
+        lead = f"a lead of {gaps.sum():.0f} in {len(gaps)} queries" + ", which may be chance" * (appears is None)
+        return finding(claim, appears, f"{right[better].mean():.1%} for {better}, against {figures}: {lead}")
 
     return [
         compared("Both spectra beat either, in 1-D", "wu2003-1d", ["wu2003-1d-albedo", "wu2003-1d-gradient"]),

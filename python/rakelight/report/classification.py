@@ -32,6 +32,9 @@ def sections(results: Results) -> Iterator[Section]:
             Grid("Tables 7.2 and 7.3 as printed", _HEADER, [[name, *(value and str(value) for value in row)] for name, row in printed.TABLES_7.items()]),
         ],
     )
+    if not summary["simulated"]:
+        members = [[name, ", ".join(names)] for name, names in summary["members"].items()]
+        yield Section("The montages", "", [Grid("", ["montage", "captures"], members)])
     same = by_specimen.get("same", Table())
     yield Section(
         "Error against the light (experiments 7.1 and 7.2)",
@@ -50,7 +53,7 @@ def sections(results: Results) -> Iterator[Section]:
     lines(axes, gaps, xlabel="tilt", xticks=range(0, 181, 45), ylabel="points of error")
     yield Section(
         "Model-based less best (section 7.4, experiment 7.3)",
-        "The difference vanishes at the training tilts, where the rendering is the photograph.",
+        "Under a light that the surfaces were recovered from, the rendering is the photograph, and the two are equal.",
         [Picture("differences", "Figure 7.7. The absolute difference.", figure)],
     )
     maps = [

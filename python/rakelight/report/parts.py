@@ -21,8 +21,7 @@ COLOURS = {
     "naive": "#d55e00",
     "best": "#444444",
 }
-STYLE: dict[Any, Any] = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
-"""Without math, a dollar in a class's name stays a dollar."""
+STYLE: dict[Any, Any] = {"axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
 
 
 @dataclass(frozen=True)
@@ -62,6 +61,11 @@ class Section:
     parts: Sequence[Picture | Grid] = field(default_factory=list)
 
 
+def plain(name: object) -> str:
+    """Matplotlib would take what stands between two dollars for mathematics."""
+    return str(name).replace("$", r"\$")
+
+
 def panels(count: int, columns: int = 3, height: float = 2.9, width: float = 10.5, **shared: Any) -> tuple[Figure, list[Axes]]:
     columns = max(min(columns, count), 1)
     rows = max(math.ceil(count / columns), 1)
@@ -74,7 +78,8 @@ def panels(count: int, columns: int = 3, height: float = 2.9, width: float = 10.
 
 def lines(axes: Axes, curves: Mapping[str, tuple[Array, Array]], legend: bool = True, **labels: Any) -> None:
     for name, (x, y) in curves.items():
-        axes.plot(x, y, marker="." if len(x) < 25 else None, color=COLOURS.get(name), label=name.replace("model_based", "model-based"))
+        width = 3 if name in ("published", "best") else 1.4  # others often lie on top of these
+        axes.plot(x, y, marker="." if len(x) < 25 else None, color=COLOURS.get(name), linewidth=width, label=name.replace("_", "-"))
     axes.set(**labels)
     if legend and curves:
-        axes.legend(frameon=False, fontsize="small")
+        axes.figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..experiments import Results, Table, printed
+from ..experiments.table import Row
 from ..experiments.prediction import SLANTS
 from ..experiments.prediction_findings import LOBES, determinant, lobe
-from .parts import COLOURS, Grid, Picture, Section, lines, panels
+from .parts import COLOURS, Grid, Picture, Section, lines, panels, plain
 
 TITLE = "Predicting photographs from a recovered surface"
 PAPER = "Gonzalez 2002, chapter 6 and appendix B"
@@ -42,28 +43,28 @@ def _roughness(rows: Table, aasr: dict[str, float]) -> Section:
     if len(fractures) > 1:
         figure, (axes,) = panels(1)
         published = rows.where(method="published").groups("slant")
-        curves = {f"slant {slant:g}": (np.array(fractures), np.array([own.means("material").get(name, np.nan) for name in fractures])) for slant, own in published.items()}
+        curves = {f"slant {slant:g}": (np.array(list(map(plain, fractures))), np.array([own.means("material").get(name, np.nan) for name in fractures])) for slant, own in published.items()}
         lines(axes, curves, ylabel=_MSE, yscale="log")
         parts.append(Picture("fractures", "Figure 6.3. One kind of fracture, from rough to smooth; published rendering.", figure))
     figure, all_axes = panels(len(by_slant))
     for axes, (slant, own) in zip(all_axes, by_slant.items(), strict=True):
         for method, group in own.groups("method").items():
             errors = {name: mse for name, mse in group.means("material").items() if name in aasr}
-            axes.plot([aasr[name] for name in errors], np.sqrt(list(errors.values())), ".", color=COLOURS[method], label=method)
+            axes.plot([aasr[name] for name in errors], np.sqrt(list(errors.values())), "o" if method == "published" else ".", color=COLOURS[method], label=method)
         axes.set(title=f"slant {slant:g}", xlabel="AASR", ylabel="RMS error", ylim=(0, None))
     all_axes[0].legend(frameon=False)
     parts.append(Picture("roughness", "Figure 6.4. One point a material, averaged over twelve tilts.", figure))
     return Section("Roughness (experiments 6.1 and 6.2)", f"The thesis found a correlation of {printed.ROUGHNESS_CORRELATION:.2f} at slant 60.", parts)
 
 
-def _tilt(rows: Table, materials: list[dict[str, float]]) -> Section:
+def _tilt(rows: Table, materials: list[Row]) -> Section:
     by_material, grid = rows.groups("material"), np.arange(361)
     chosen = materials[:: max(len(materials) // 8, 1)][:9]
     figure, all_axes = panels(len(chosen), height=2.3)
     for axes, each in zip(all_axes, chosen, strict=True):
         axes.plot(grid, np.nansum([each[name] * lobe(grid, name) for name in LOBES], 0), "--", color="#999999", label="6.2 and 6.3")
         own = by_material[each["name"]].groups("method")
-        lines(axes, {method: own[method].curve("tilt") for method in ("published", "default")}, axes is all_axes[0], title=each["name"], **_TILTS)
+        lines(axes, {method: own[method].curve("tilt") for method in ("published", "default")}, axes is all_axes[0], title=plain(each["name"]), **_TILTS)
     naive, (axes,) = panels(1)
     lines(axes, {method: own.curve("tilt") for method, own in rows.groups("method").items()}, ylabel=_MSE, **_TILTS)
     return Section(
@@ -103,12 +104,12 @@ def _matrix(matrices: dict[str, dict[str, dict[str, float]]]) -> Section:
     return Section("Input slant by output slant (experiment 6.6)", "Mean square errors at tilt 270.", grids)
 
 
-def _slopes(rows: Table, materials: list[dict[str, float]]) -> Section:
+def _slopes(rows: Table, materials: list[Row]) -> Section:
     by_material = rows.groups("material")
     figure, all_axes = panels(len(by_material), 6, 1.3, sharex=True)
     for axes, (name, own) in zip(all_axes, by_material.items(), strict=True):
         curves = {slope: own.where(metric=f"{slope}_share").curve("slope") for slope in "pq"}
-        lines(axes, curves, axes is all_axes[0], title=name, yticks=[], xticks=[-1, 0, 1])
+        lines(axes, curves, axes is all_axes[0], title=plain(name), yticks=[], xticks=[-1, 0, 1])
     table = [[each[key] for key in ("name", "aasr", "p_mean", "q_mean")] for each in materials]
     return Section(
         "Slopes (appendix B)",

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..experiments import Results, Table, printed
 from ..pictures import NONE_OF_THESE
-from .parts import Grid, Picture, Section, lines, panels
+from .parts import Grid, Picture, Section, lines, panels, plain
 
 TITLE = "Recognising turned surfaces"
 PAPER = "Wu and Chantler 2003, section 4"
@@ -64,7 +64,7 @@ def _by_material(by_method: dict[str, Table], methods: list[str], name: str, cap
     for k, method in enumerate(methods):
         shares = by_method[method].means("material")
         axes.bar(np.arange(len(shares)) + 0.8 * ((k + 0.5) / len(methods) - 0.5), 100 * np.array(list(shares.values())), 0.8 / len(methods), label=method)
-    axes.set_xticks(range(len(shares)), list(shares), rotation=60, ha="right", rotation_mode="anchor")
+    axes.set_xticks(range(len(shares)), list(map(plain, shares)), rotation=60, ha="right", rotation_mode="anchor")
     axes.set(ylabel="percent right", xlim=(-0.7, len(shares) - 0.3))
     figure.legend(loc="outside upper center", ncols=len(methods), frameon=False)
     return Picture(name, caption, figure)

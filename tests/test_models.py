@@ -1,0 +1,136 @@
+import io
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import rakelight as rl
+from scenes import NAMES, hills, mixture, piece
+
+LIGHT = rl.Light(40, 45)
+KINDS = [(rl.Segmenter, "default"), (rl.Segmenter, "gonzalez2002"), (rl.Recognizer, "default"), (rl.Recognizer, "wu2003-1d")]
+
+
+def answer(model):
+    if isinstance(model, rl.Segmenter):
+        return model.segment(mixture(NAMES, LIGHT)[0], LIGHT).labels.tolist()
+    return model.recognize(piece("burlap", 1).capture()).ranking
+
+
+def rewritten(path, change):
+    with np.load(path) as archive:
+        arrays = dict(archive)
+    header = json.loads(arrays["header"].tobytes())
+    change(header, arrays)
+    with path.open("wb") as file:
+        np.savez(file, **arrays | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)})
+    return path
+
+
+@pytest.mark.parametrize(("kind", "method"), KINDS)
+def test_a_model_survives_its_file_a_pickle_new_features_and_add(kind, method, captures, tmp_path):
+    whole, path = kind(method).fit(captures), tmp_path / "model"
+    expected = answer(whole)
+    kind(method).fit({name: captures[name] for name in NAMES[:3]}).save(path)
+    rl.load_model(path).add(NAMES[3], captures[NAMES[3]]).save(path)
+    assert answer(rl.load_model(path)) == expected
+    assert answer(pickle.loads(pickle.dumps(whole))) == expected
+
+    def outdated(header, arrays):
+        header["feature_set"] = "an older one"
+        arrays.update({name: np.zeros(3) for name in arrays if name.endswith("statistics")})
+
+    assert answer(rl.load_model(rewritten(path, outdated))) == expected
+
+
+def test_files_of_format_1_open():
+    saved = Path(__file__).with_name("saved")
+    model, rig = rl.load_model(saved / "model-1.npz"), rl.load_rig(saved / "rig-1.json")
+    assert (model.names, model.response) == (("burlap", "seeds"), "linear")
+    image, truth = mixture(model.names, LIGHT)
+    assert np.mean(model.segment(image, LIGHT).labels == truth) > 0.9
+    assert (rig.lights[1], rig.gains, rig.white_level, rig.flat_field[2, 0, 1]) == (rl.Light(90, 45), (1, 0.9, 1.1), 4095, 1.25)
+
+
+def test_a_model_keeps_a_bounded_part_of_a_large_surface(tmp_path):
+    large = hills((1600, 2100))
+    rl.Segmenter("gonzalez2002").fit({"large": large, "small": hills((512, 300))}).save(tmp_path / "m.npz")
+    with np.load(tmp_path / "m.npz") as archive:
+        assert 512**2 < sum(archive[name].size for name in archive if name.startswith("class0") and name.endswith(".p")) <= 4 * 512**2
+        assert np.array_equal(archive["class1.crop0.p"], hills((512, 300)).p)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda header, arrays: header.update(version=2), "upgrade rakelight"),
+        (lambda header, arrays: header["options"].update(colour=True), "upgrade rakelight"),
+        (lambda header, arrays: arrays.pop("class0.crop0.q"), "damaged"),
+        (lambda header, arrays: arrays.update({"class0.crop0.p": np.array([print], object)}), "damaged"),
+        (lambda header, arrays: arrays["class1.crop0.p"].fill(np.nan), "not finite"),
+        (lambda header, arrays: arrays.update({"class0.statistics": np.ones(5)}), "statistics"),
+    ],
+)
+def test_bad_files_are_refused_by_name(recognizer, tmp_path, change, message):
+    recognizer.save(tmp_path / "m.npz")
+    with pytest.raises(rl.InputError, match=rf"m\.npz.*{message}"):
+        rl.load_model(rewritten(tmp_path / "m.npz", change))
+
+
+@pytest.fixture(scope="module")
+def small_model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "m.npz"
+    rl.Recognizer().fit({"a": hills((128, 128))}).save(path)
+    return path
+
+
+@given(st.data())
+def test_any_bytes_give_a_model_or_a_refusal(small_model, data):
+    content = bytearray(small_model.read_bytes())
+    at = data.draw(st.integers(0, 700) | st.integers(len(content) - 500, len(content)) | st.integers(0, len(content)))
+    content[at : at + data.draw(st.sampled_from([0, 1, 4, 10**9]))] = data.draw(st.binary(max_size=8))
+    (path := small_model.with_name("fuzzed.npz")).write_bytes(content)
+    try:
+        assert rl.load_model(path).names == ("a",)
+    except rl.InputError as error:
+        assert "fuzzed.npz" in str(error)
+
+
+@given(st.sampled_from(["task", "method", "options", "classes", "version", "feature_set"]), st.recursive(st.none() | st.integers() | st.text(max_size=3), lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["name", "crops", "x"]), inner)))
+def test_any_header_gives_a_model_or_a_refusal(small_model, key, value):
+    (path := small_model.with_name("edited.npz")).write_bytes(small_model.read_bytes())
+    try:
+        assert rl.load_model(rewritten(path, lambda header, _: header.update({key: value}))).names == ("a",)
+    except rl.InputError as error:
+        assert "edited.npz" in str(error)
+
+
+@pytest.mark.parametrize("failure", [KeyboardInterrupt, OSError])
+def test_an_interrupted_write_leaves_the_older_file_whole(recognizer, tmp_path, monkeypatch, failure):
+    def half_written(file, **_):
+        file.write(b"half")
+        raise failure
+
+    (path := tmp_path / "m.npz").write_bytes(b"older")
+    monkeypatch.setattr(np, "savez", half_written)
+    with pytest.raises(failure):
+        recognizer.save(path)
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"older"]
+
+
+def test_a_failed_add_leaves_the_model_as_it_was(captures):
+    model = rl.Recognizer().fit(captures)
+    with pytest.raises(rl.InputError):
+        model.add("tiny", hills((20, 20)))
+    assert model.names == NAMES
+
+
+def test_results_show_as_pictures_in_a_notebook(segmenter):
+    from PIL import Image
+
+    for result in segmenter.segment(mixture(NAMES, LIGHT)[0]), hills(), rl.spectra(hills()), piece("seeds").capture():
+        assert np.asarray(Image.open(io.BytesIO(result._repr_png_()))).std() > 5
