@@ -207,11 +207,21 @@ fn shape_part(patch: &Patch) -> Vec<f32> {
     // Samples stay dense against each level's blur, or a weave's threads would lock to them at some angles.
     let softened = |plane: &Plane| pooled(plane.view(), 1.3);
     let halved = |plane: &Plane| {
-        shrink(plane.view(), &plane.shape().map(|len| Taps::shrinking(len / 2, 0.5, 2, Kernel::Pool(2.6), Border::Reflect)))
+        shrink(
+            plane.view(),
+            &plane.shape().map(|len| Taps::shrinking(len / 2, 0.5, 2, Kernel::Pool(2.6), Border::Reflect)),
+        )
     };
-    let measure = |fields: &[Plane; 3], cover: &Option<Plane>| level_statistics(fields.each_ref().map(Plane::view), cover.as_ref().map(Plane::view));
+    let measure = |fields: &[Plane; 3], cover: &Option<Plane>| {
+        level_statistics(fields.each_ref().map(Plane::view), cover.as_ref().map(Plane::view))
+    };
     let (middle, cover) = (patch.fields.each_ref().map(softened), patch.weight.as_ref().map(softened));
-    [measure(&patch.fields, &cover), measure(&middle, &cover), measure(&middle.each_ref().map(halved), &cover.as_ref().map(halved))].concat()
+    [
+        measure(&patch.fields, &cover),
+        measure(&middle, &cover),
+        measure(&middle.each_ref().map(halved), &cover.as_ref().map(halved)),
+    ]
+    .concat()
 }
 
 /// Scharr's derivatives to the right and up, which a turn changes least.

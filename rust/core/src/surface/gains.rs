@@ -51,7 +51,8 @@ pub fn lamp_gains(stack: &Stack, lights: &[Light], mask: Option<&[bool]>) -> Res
     }
     let samples = stack.gather(&pixels)?;
     let fitted = |gains: &[f32]| {
-        let scaled: Vec<Light> = lights.iter().zip(gains).map(|(l, gain)| Light(l.0.map(|v| v * gain))).collect();
+        let scaled: Vec<Light> =
+            lights.iter().zip(gains).map(|(l, gain)| Light(l.0.map(|v| v * gain))).collect();
         Geometry::new(&scaled).map(|geometry| Fits::new(geometry, &samples))
     };
     // First the lamps that stand out, however far; then all of them together, a little.
@@ -64,11 +65,14 @@ pub fn lamp_gains(stack: &Stack, lights: &[Light], mask: Option<&[bool]>) -> Res
     }
     let odd = gains.clone();
     for _ in 0..if lights.len() <= MOST_JOINT { JOINT_ROUNDS } else { 0 } {
-        let step = fits.joint_step(&samples, DVector::from_fn(lights.len(), |k, _| f64::from(gains[k] / odd[k]).ln()));
+        let step = fits
+            .joint_step(&samples, DVector::from_fn(lights.len(), |k, _| f64::from(gains[k] / odd[k]).ln()));
         if step.amax() < NEGLIGIBLE {
             break;
         }
-        gains.iter_mut().zip(&step).for_each(|(gain, step)| *gain = (f64::from(*gain).ln() + step).clamp(-LARGEST, LARGEST).exp() as f32);
+        gains.iter_mut().zip(&step).for_each(|(gain, step)| {
+            *gain = (f64::from(*gain).ln() + step).clamp(-LARGEST, LARGEST).exp() as f32
+        });
         fits = fitted(&gains)?;
     }
     Ok(gains)
@@ -88,7 +92,8 @@ struct Fits {
 impl Fits {
     fn new(geometry: Geometry, samples: &Plane) -> Self {
         let mut reweighting = Reweighting::new(&geometry, Weights::Robust);
-        let (mut scaled, mut residuals, mut weights) = (Vec::new(), Vec::new(), Plane::scratch(samples.shape()));
+        let (mut scaled, mut residuals, mut weights) =
+            (Vec::new(), Vec::new(), Plane::scratch(samples.shape()));
         vectorized!(simd => for at in steps(samples.cols) {
             let Fit { scaled: [x, y, z], residual, .. } = reweighting.solve(simd, &Samples::gathered(samples.view()), at);
             scaled.extend((0..LANES).map(|lane| Vector3::new(x[lane], y[lane], z[lane])));
@@ -111,12 +116,15 @@ impl Fits {
         for (i, scaled) in self.scaled.iter().enumerate() {
             let weight = |k: usize| self.weights[k * pixels + i];
             let own: Matrix3<f32> = (0..count).map(|k| lights[k] * lights[k].transpose() * weight(k)).sum();
-            let whitener = (own + Matrix3::identity() * 1e-4).cholesky().and_then(|factor| factor.unpack().try_inverse());
+            let whitener = (own + Matrix3::identity() * 1e-4)
+                .cholesky()
+                .and_then(|factor| factor.unpack().try_inverse());
             let (Some(whitener), Some(unit)) = (whitener, scaled.try_normalize(1e-20)) else { continue };
             let albedo = scaled.norm();
             for (k, light) in lights.iter().enumerate().filter(|&(k, _)| weight(k) > 1e-3) {
                 let shading = light.dot(&unit);
-                absorbed.row_mut(k)[3 * i..][..3].copy_from_slice((whitener * light * (weight(k) * shading)).as_slice());
+                absorbed.row_mut(k)[3 * i..][..3]
+                    .copy_from_slice((whitener * light * (weight(k) * shading)).as_slice());
                 normal[(k, k)] += f64::from(weight(k) * shading * shading);
                 pull[k] += f64::from(weight(k) * shading * (samples[k * pixels + i] / albedo - shading));
             }
@@ -127,11 +135,16 @@ impl Fits {
         }
         // Departures from Lambert's law do not average out over pixels, so they set how much the data count.
         let basis = explanations(&lights, mean_normal(&self.scaled));
-        let inverse = (basis.tr_mul(&basis) + DMatrix::identity(basis.ncols(), basis.ncols()) * 1e-3).try_inverse();
-        let explainable = inverse.map_or_else(|| DMatrix::identity(count, count), |inverse| &basis * inverse * basis.transpose());
+        let inverse =
+            (basis.tr_mul(&basis) + DMatrix::identity(basis.ncols(), basis.ncols()) * 1e-3).try_inverse();
+        let explainable = inverse
+            .map_or_else(|| DMatrix::identity(count, count), |inverse| &basis * inverse * basis.transpose());
         let strength = pixels as f64 * (self.misfit.hypot(LEAST_MISFIT) / SPREAD).powi(2);
-        let prior = (DMatrix::identity(count, count) + explainable * (self.misfit / LAMBERTIAN).powi(2)) * strength;
-        (normal + &prior).cholesky().map_or_else(|| DVector::zeros(count), |solver| solver.solve(&(pull - prior * drifted)))
+        let prior =
+            (DMatrix::identity(count, count) + explainable * (self.misfit / LAMBERTIAN).powi(2)) * strength;
+        (normal + &prior)
+            .cholesky()
+            .map_or_else(|| DVector::zeros(count), |solver| solver.solve(&(pull - prior * drifted)))
     }
 }
 
@@ -171,8 +184,7 @@ fn unexplained(excess: DVector<f64>, basis: DMatrix<f64>) -> DVector<f64> {
     let (count, terms) = basis.shape();
     let mut rest = excess.clone();
     for _ in 0..30 {
-        let weighted =
-            DMatrix::from_fn(terms, count, |term, k| basis[(k, term)] / (rest[k].abs() + 0.002));
+        let weighted = DMatrix::from_fn(terms, count, |term, k| basis[(k, term)] / (rest[k].abs() + 0.002));
         let normal = &weighted * &basis + DMatrix::identity(terms, terms) * 1e-3;
         let Some(solver) = normal.cholesky() else { break };
         rest = &excess - &basis * solver.solve(&(&weighted * &excess));
