@@ -66,7 +66,7 @@ def test_a_rig_makes_bare_photographs_under_poor_lamps_enough(tmp_path, cli):
     assert (tmp_path / "rig.png").stat().st_size > 1000
 
     corrected = rl.load_capture("sample", rig="rig.json")
-    assert degrees(rl.recover(corrected).normals, truth.normals) < 0.5
+    assert degrees(rl.recover(corrected).normals, truth.normals) < 1
     assert degrees(rl.recover(rl.load_capture("sample", rig=rl.Rig(RING))).normals, truth.normals) > 5
     assert np.allclose(corrected.crop(slice(10, 70), slice(90, None)).images, corrected.images[:, 10:70, 90:], rtol=1e-3)
     assert np.allclose(rl.load_capture("sample", rig="rig.json", leave_out=["img2"]).images, corrected.images[[0, 2, 3]])

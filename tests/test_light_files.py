@@ -110,7 +110,7 @@ def test_a_light_just_below_the_horizon_is_left_out(folder):
         ("a.lp", LP + "x.png 1 0 -0.1", "line 7.*no light above"),
         ("a.lp", LP + "x.png 1 0", "line 7.*not a light"),
         ("a.lp", LP + "x.png 1 0 1 1", "line 7.*more than three"),
-        ("a.lp", LP + "img 1.PNG 1 0 1", "line 2 and line 7 both"),
+        ("a.lp", "6" + LP[1:] + "img 1.PNG 1 0 1", "line 2 and line 7 both"),
         ("a.lp", "\n".join(LP.splitlines()[1:3]), "three or more"),
         ("a.lp", rows("{name} {0} 0 {2}"), "one plane"),
         ("a.lp", rows("{} {} {}") + "0 0 1", "6 lights.*5 photographs"),

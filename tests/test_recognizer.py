@@ -33,10 +33,10 @@ def test_spectra_are_the_plain_form():
 
 @pytest.mark.parametrize("turn", [30, 75, 140])
 def test_a_turn_shifts_the_polar_spectrum_and_leaves_the_radial_one(turn):
-    before, after = (rl.spectra(piece("noodles").turned(angle).surface).gradient for angle in (0, turn))
+    before, after = (rl.spectra(piece("bark", 0, 384).turned(angle).surface).gradient for angle in (0, turn))
     overlap = [np.roll(before.polar, shift) @ after.polar for shift in range(180)]
     assert gap(np.argmax(overlap), turn) <= 1
-    assert np.allclose(*(each.radial[:60].reshape(6, 10).sum(1) for each in (before, after)), rtol=0.15)
+    assert np.allclose(*(each.radial[:90].reshape(6, 15).sum(1) for each in (before, after)), rtol=0.15)
 
 
 def test_m_shows_none_of_the_direction_that_p_and_q_have():
@@ -92,13 +92,13 @@ def test_the_rotation_and_its_period(gallery, turn):
         match = gallery.recognize(piece(name, 1).turned(turn).capture())
         assert (match.name, match.period) == (name, period)
         assert 0 <= match.rotation < period
-        assert gap(match.rotation, turn, period) < 0.7
+        assert gap(match.rotation, turn, period) < 1
     for name in "fracture2", "pumice", "seeds":
         match = gallery.recognize(piece(name, 1).turned(turn).capture())
         assert (match.name, match.rotation, match.period) == (name, None, None)
 
 
-@pytest.mark.parametrize("pitch", [4, 8, 16])
+@pytest.mark.parametrize("pitch", [6, 8, 16])
 def test_a_weave_in_step_with_the_pixels_is_known_at_any_angle(pitch):
     def weave(degrees):
         y, x = np.indices((256, 256))

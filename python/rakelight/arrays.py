@@ -52,6 +52,14 @@ def packed(array: Array, dtype: DTypeLike = np.float32) -> Array:
     return result
 
 
+class Realigned:
+    """Arrays that come out of a pickle may lie anywhere in its buffer, and the core needs them aligned."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            vars(self)[name] = packed(value, value.dtype) if isinstance(value, np.ndarray) else value
+
+
 def empty(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Array:
     limits.check_memory(math.prod(shape) * np.dtype(dtype).itemsize, "the result")
     return np.empty(shape, dtype)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from .arrays import Array, Doubles, empty
+from .arrays import Array, Doubles, Realigned, empty
 from .errors import InputError
 from .moments import class_moments, feature_matrix
 
@@ -20,7 +20,7 @@ def _scikit_learn(name: str, otherwise: type[Exception]) -> Any:
     return getattr(sys.modules.get("sklearn.exceptions"), name, otherwise)
 
 
-class _Bayes:
+class _Bayes(Realigned):
     _quadratic: ClassVar[bool]
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -79,7 +79,7 @@ class _Bayes:
         return {name: value for name, value in vars(self).items() if name != "_rule"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        super().__setstate__(state)
         if "means_" in state:
             self._rule = _core.Discriminant(self.means_, self.covariances_, self._quadratic)
 

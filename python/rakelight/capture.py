@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core, limits, pictures
-from .arrays import Array, Floats, empty, encoding_of, finite_plane, mask_of, packed, real, stored_type
+from .arrays import Array, Floats, Realigned, empty, encoding_of, finite_plane, mask_of, packed, real, stored_type
 from .errors import InputError, instance, positive
 from .light import LightLike, as_lights, directions
 from .rig import Rig
 
 
-class Capture:
+class Capture(Realigned):
     """A stack of photographs with the light of each.
 
     `images` is (N, H, W). It is kept as it is, not copied, if it is contiguous uint8, uint16 or float32,

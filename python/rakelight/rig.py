@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from .arrays import RESPONSES, Floats, packed, real
+from .arrays import RESPONSES, Floats, Realigned, packed, real
 from .errors import InputError, choice, number, positive
 from .light import Light, as_lights
 
 
 @dataclass(frozen=True, eq=False)
-class Rig:
+class Rig(Realigned):
     """The calibration that `calibrate` makes. Lamps are in the order in which they are photographed."""
 
     lights: tuple[Light, ...]

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from . import _core, pictures
-from .arrays import Array, Bytes, Floats, Labels, empty, linear
+from .arrays import Array, Bytes, Floats, Labels, Realigned, empty, linear
 from .errors import InputError
 from .light import Light
 
@@ -26,7 +26,7 @@ def enlarged(cells: Floats, cell: int, shape: tuple[int, ...]) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Segmentation:
+class Segmentation(Realigned):
     """A class map. `labels` index `names`, and -1 is "none of these"."""
 
     labels: Labels = field(repr=False)

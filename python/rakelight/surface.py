@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core, limits, pictures
-from .arrays import Array, Floats, Mask, empty, finite_plane, mask_of, packed
+from .arrays import Array, Floats, Mask, Realigned, empty, finite_plane, mask_of, packed
 from .errors import choice, number, positive
 from .light import Light, LightLike, as_light
 from .roughness import Roughness
@@ -24,7 +24,7 @@ class Curvature(NamedTuple):
     gaussian: Floats
 
 
-class Surface:
+class Surface(Realigned):
     """`p = dz/dx`, `q = dz/dy` (y up) and `albedo`, each (H, W). `recover` makes one from photographs.
 
     The height is kept between calls, so treat the arrays as read-only. `pixel_size` is in millimetres.

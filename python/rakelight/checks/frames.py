@@ -44,7 +44,9 @@ def duplicates(evidence: Evidence) -> Finding:
 
 def _shift(seen: Array, expected: Array) -> float:
     """How many pixels apart two spectra's images lie; 0 unless they match clearly better there."""
-    scale = np.sqrt((abs(seen) ** 2).sum() * (abs(expected) ** 2).sum()) + 1e-60
+    scale = float(np.linalg.norm(seen)) * float(np.linalg.norm(expected))
+    if not scale > 1e-25:
+        return 0.0
     match = np.fft.irfft2(seen * expected.conj())
     match *= match.size / 2 / scale
     reach = [np.r_[0 : min(_FARTHEST, n // 4) + 1, -min(_FARTHEST, n // 4) : 0] for n in match.shape]

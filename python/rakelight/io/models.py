@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import limits
-from ..arrays import RESPONSES, Array, Floats, packed, real
+from ..arrays import RESPONSES, Array, Floats, Realigned, packed, real
 from ..errors import InputError, about, choice
 from ..light import as_lights
 from ..specimens import LONGEST
@@ -21,7 +21,7 @@ VERSION = 1
 
 
 @dataclass(frozen=True)
-class SavedClass:
+class SavedClass(Realigned):
     name: str
     crops: list[Surface]
     responses: list[str]

@@ -14,8 +14,8 @@ use crate::plane::{Plane, View};
 use crate::simd::*;
 
 /// The squared distances from a class at which a cell, and the mean of a region, become strange.
-const CLOSE_LIMIT: f32 = 78.0;
-const REGION_LIMIT: f32 = 28.0;
+const CLOSE_LIMIT: f32 = 55.0;
+const REGION_LIMIT: f32 = 26.5;
 /// Floats for one cell's features and its weight.
 const WIDTH: usize = (FEATURES + 1).next_multiple_of(LANES);
 
@@ -71,16 +71,27 @@ fn nearest(poses: &[Pose], of: impl Fn(&Pose) -> &Gaussian, features: &[Block], 
 /// The novelty of each cell, where 1 is the limit, and the evidence that it gives for "none of these".
 pub(super) fn novelty(classes: &[&[Pose]], beliefs: &[Plane], context: &[Plane]) -> (Plane, Plane) {
     // A cell on a border mixes two classes and is like neither, which is no sign of a third.
+    // Nor is a cell at the edge, which mixes the image with its mirror image.
+    let [rows, cols] = beliefs[0].shape();
+    let inward = |len: usize| (0..len).map(move |at| ((at.min(len - 1 - at) as f32 + 0.5) / 2.5).min(1.0).max(f32::from(len < 8)));
+    let across: Vec<f32> = inward(cols).collect();
     let purity = |sigma: f32| {
         let nearby: Vec<Plane> = map(beliefs, |belief| pooled(belief.view(), sigma));
         let mut purity = sum_of_products(&nearby, &nearby);
-        each_lane!(&mut purity, agreement, || agreement.mul_add(2.0, -1.0).max(0.0));
+        for (row, down) in purity.chunks_mut(cols).zip(inward(rows)) {
+            each_lane!(row, agreement, |across| agreement.mul_add(2.0, -1.0).max(0.0) * across * down);
+        }
         purity
     };
-    let (near, far) = (purity(1.2), purity(3.0));
-    let (mut close, wide) =
-        (close_up(classes, beliefs, context), over_regions(classes, beliefs, context, &near));
-    each_lane!(&mut close, distance, |far| distance / (far.mul_add(-2.0, 3.0) * CLOSE_LIMIT));
+    let (near, far, mut close) = (purity(1.2), purity(3.0), close_up(classes, beliefs, context));
+    // A defect, or a step in brightness, must not make its whole region strange.
+    let mut typical = Plane::scratch(close.shape());
+    each_lane!(&mut typical, |close, near| {
+        let (excess, pure) = (close * (2.5 * CLOSE_LIMIT).recip(), near * near);
+        pure * pure * ((excess * excess * excess + 1.0).recip() * 0.9 + 0.1) + 1e-3
+    });
+    let wide = over_regions(classes, beliefs, context, &typical);
+    each_lane!(&mut close, distance, |far| distance / (far.mul_add(-8.0, 9.0) * CLOSE_LIMIT));
     let mut evidence = Plane::scratch(close.shape());
     // A defect is small, so it must outvote the sound cells around it.
     each_lane!(&mut evidence, |close, wide, near| {
@@ -108,13 +119,9 @@ fn close_up(classes: &[&[Pose]], beliefs: &[Plane], context: &[Plane]) -> Plane 
 }
 
 /// Averaging a region removes the texture's own scatter, and leaves a stranger's steady difference.
-fn over_regions(classes: &[&[Pose]], beliefs: &[Plane], context: &[Plane], purity: &Plane) -> Plane {
-    let (labels, shape) = (winners(beliefs).1, purity.shape());
-    let members: Vec<(usize, f32)> = labels
-        .iter()
-        .zip(&purity[..])
-        .map(|(&label, purity)| (label as usize, purity.powi(4) + 1e-3))
-        .collect();
+fn over_regions(classes: &[&[Pose]], beliefs: &[Plane], context: &[Plane], weights: &Plane) -> Plane {
+    let (labels, shape) = (winners(beliefs).1, weights.shape());
+    let members: Vec<(usize, f32)> = labels.iter().map(|&label| label as usize).zip(weights.iter().copied()).collect();
     let taps = shape.map(|len| Taps::enlarging(len, 0.0, REGION, Kernel::Tent(1.0)));
     let by_label = map(
         region_means(context, &members, classes.len()).into_iter().zip(classes),

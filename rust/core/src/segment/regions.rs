@@ -23,8 +23,8 @@ const SHARE: f32 = 0.25;
 /// No context cell may say more than this against a class, nor a fine cell more than the second.
 pub(super) const MOST_EVIDENCE: f32 = 4.5;
 const MOST_FINE_EVIDENCE: f32 = 1.25;
-/// The evidence of a fine cell for "none of these", which has no model of its own.
-const FINE_EVIDENCE_FOR_NONE: f32 = -1.1;
+/// "None of these" has no model, so a fine cell speaks for it when this far, squared, from every class nearby.
+const FINE_LIMIT: f32 = 61.0;
 /// A label less likely than this does not compete for a fine cell.
 const ABSENT: f32 = 0.01;
 
@@ -47,20 +47,22 @@ pub struct Lit {
     pub(super) classes: Vec<Vec<Pose>>,
 }
 
-/// The highest log likelihood that any of the models gives each cell.
+/// The highest log likelihood that any of the models gives each cell. Returns the least squared distance.
 pub(super) fn best_fit<'a>(
     models: impl IntoIterator<Item = &'a Gaussian>,
     features: &[Block],
     out: &mut Block,
-) {
-    let (mut distance, weight) = ([0.0; BLOCK], -0.5 * (FREEDOM + NARROW as f32));
+) -> Block {
+    let (mut distance, mut least, weight) = ([0.0; BLOCK], [1e9; BLOCK], -0.5 * (FREEDOM + NARROW as f32));
     out.fill(-1e9);
     for model in models {
         model.distance(features, &mut distance);
+        each_lane!(&mut least, least, |distance| least.min(distance));
         let spread = model.half_log_det(features.len());
         each_lane!(out, best, |distance| best
             .max(ln(distance.mul_add(FREEDOM.recip(), 1.0)).mul_add(weight, -spread)));
     }
+    least
 }
 
 /// The labels that compete in one tile. Each list has one item for each label.
@@ -160,10 +162,12 @@ impl Lit {
         let inputs: Vec<&Plane> = fine[..SHARP].iter().chain(&priors).collect();
         let mut evidence = score_planes(&inputs, priors.len(), |inputs, scores| {
             let (features, priors) = inputs.split_at(SHARP);
+            let mut least = [1e9; BLOCK];
             let contested = priors.iter().filter(|prior| any_above(&prior[..], ABSENT)).count() > 1;
             for ((&label, prior), score) in contest.labels.iter().zip(priors).zip(scores.iter_mut()) {
                 let poses = if contested && any_above(prior, ABSENT) { self.poses(label) } else { &[] };
-                best_fit(poses.iter().map(|pose| &pose.fine), features, score);
+                let distance = best_fit(poses.iter().map(|pose| &pose.fine), features, score);
+                each_lane!(&mut least, least, |distance, prior| prior.simd_gt(ABSENT).select(least.min(distance), least));
                 each_lane!(score, score, |prior| prior
                     .simd_gt(ABSENT)
                     .select(score, splat(score.simd, -2e9)));
@@ -171,7 +175,7 @@ impl Lit {
             against_the_best(scores, MOST_FINE_EVIDENCE);
             for ((&label, prior), score) in contest.labels.iter().zip(priors).zip(scores) {
                 if label < 0 {
-                    score.fill(FINE_EVIDENCE_FOR_NONE);
+                    each_lane!(score, |least| (ln(least * FINE_LIMIT.recip()) * 2.5).max(-2.0).min(2.0));
                 }
                 each_lane!(score, fit, |prior| ln(prior + 1e-4).mul_add(0.7, fit));
             }

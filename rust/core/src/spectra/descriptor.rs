@@ -27,7 +27,7 @@ pub(super) const FEATURES: usize = BANDS * PER_BAND + LEVELS * PER_LEVEL;
 /// The amplitudes of a camera's noise in the slopes and in the albedo. Nothing finer is told apart.
 const NOISE: [f32; 2] = [0.004, 0.008];
 
-fn centre(band: usize) -> f32 {
+pub(super) fn centre(band: usize) -> f32 {
     CENTRES[0] * (CENTRES[1] / CENTRES[0]).powf(band as f32 / (BANDS - 1) as f32)
 }
 

@@ -32,7 +32,7 @@ impl Compass {
         let weigh = |(index, (mean, variance)): (usize, (&Complex32, &f32))| {
             let bias = if index % HARMONICS == 0 { RIG_BIAS } else { GRID_BIAS };
             let noise = variance + bias * bias;
-            let signal = (mean.norm_sqr() - 3.0 * (variance / independent + bias * bias)).max(0.0);
+            let signal = (mean.norm_sqr() - (4.5 * variance / independent + 3.0 * bias * bias)).max(0.0);
             strength[index % HARMONICS] += signal / (noise + 0.05 * signal);
             mean * (signal / mean.norm_sqr().max(1e-20) / (noise + 0.05 * signal))
         };

@@ -3,7 +3,7 @@
 use nalgebra::{DMatrix, DVector};
 use num_complex::Complex32;
 
-use super::descriptor::{BANDS, Descriptor, FEATURES, HARMONICS};
+use super::descriptor::{BANDS, Descriptor, FEATURES, HARMONICS, centre};
 use super::patches::{SIDES, training_patches};
 use super::rotation::Compass;
 use crate::classify::Moments;
@@ -102,11 +102,19 @@ impl Signature {
         let stored = self.values[(size + 1) * STORED - 3 * WAVES..][..3 * WAVES].as_chunks().0;
         let (means, mut variances): (Vec<_>, Vec<f32>) =
             stored.iter().map(|&[re, im, variance]| (Complex32::new(re, im), variance.abs())).unzip();
+        // Patches scatter less about their own mean than about the true one.
+        let independent = self.independent(size).max(1.5);
+        variances.iter_mut().for_each(|variance| *variance *= independent / (independent - 1.0));
         if size > 0 {
             variances
                 .iter_mut()
                 .zip(self.harmonics(size - 1).1)
                 .for_each(|(own, smaller)| *own += smaller * self.borrowed(size));
+        }
+        // Chance alone scatters the bins of a band's ring by this much.
+        for (band, variances) in variances.chunks_mut(HARMONICS).enumerate() {
+            let least = 0.3 / (centre(band % BANDS) * SIDES[size] as f32).powi(2);
+            variances.iter_mut().for_each(|variance| *variance = variance.max(least));
         }
         (means, variances)
     }
