@@ -20,16 +20,29 @@ const COUNT: usize = 50;
 
 /// The first three are the thesis's; the rest wind outward. `inputs.py` has the same.
 fn lights() -> Vec<Light> {
-    let light = |k: usize| if k < 3 { Light::new(90.0 * k as f32, 45.0) } else { Light::new(137.5 * k as f32, (20 + k * 7 % 50) as f32) };
+    let light = |k: usize| {
+        if k < 3 {
+            Light::new(90.0 * k as f32, 45.0)
+        } else {
+            Light::new(137.5 * k as f32, (20 + k * 7 % 50) as f32)
+        }
+    };
     (0..COUNT).map(light).collect()
 }
 
 fn photographs() -> Vec<f32> {
     if let Some(path) = std::env::var_os("RAKELIGHT_BENCH_INPUT") {
-        return std::fs::read(path).unwrap().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect();
+        return std::fs::read(path)
+            .unwrap()
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&bytes| f32::from_le_bytes(bytes))
+            .collect();
     }
     let wave = |a: usize, b: usize| 0.4 * (a as f32 * 0.31 + 3.0 * (b as f32 * 0.07).sin()).sin();
-    let fields = [Plane::from_fn(SHAPE, |y, x| wave(x, y)), Plane::from_fn(SHAPE, wave), Plane::filled(SHAPE, 0.7)];
+    let fields =
+        [Plane::from_fn(SHAPE, |y, x| wave(x, y)), Plane::from_fn(SHAPE, wave), Plane::filled(SHAPE, 0.7)];
     let mut all = vec![0.0; COUNT * PIXELS];
     for (light, image) in lights().into_iter().zip(all.chunks_mut(PIXELS)) {
         render(surface(&fields), light, Shadows::Own, image).unwrap();
@@ -49,12 +62,14 @@ fn kernels(criterion: &mut Criterion) {
     let image = View::try_from(ArrayView2::from_shape(SHAPE, &levels[..PIXELS]).unwrap()).unwrap();
     let (mut fields, mut valid) = ([(); 4].map(|_| Plane::filled(SHAPE, 0.0)), vec![0; PIXELS / 16]);
     let mut stereo = |count: usize, method: Method| {
-        let stack = Stack::new(Levels::F32(&levels[..count * PIXELS]), count, SHAPE, Encoding::LINEAR).unwrap();
+        let stack =
+            Stack::new(Levels::F32(&levels[..count * PIXELS]), count, SHAPE, Encoding::LINEAR).unwrap();
         if method == Method::Robust {
             lamp_gains(&stack, &lights[..count], None).unwrap();
         }
         let [p, q, albedo, residual] = &mut fields;
-        let out = Fields { p, q, albedo, valid: &mut valid, residual: if count > 3 { residual } else { &mut [] } };
+        let out =
+            Fields { p, q, albedo, valid: &mut valid, residual: if count > 3 { residual } else { &mut [] } };
         recover(&stack, &lights[..count], None, method, out).unwrap();
     };
     for count in [12, 50] {
@@ -71,13 +86,17 @@ fn kernels(criterion: &mut Criterion) {
     time("render", &mut || render(whole, light, Shadows::None, &mut out).unwrap());
     for tilt in [30, 100] {
         let light = Light::new(tilt as f32, 70.0);
-        time(&format!("cast shadows, tilt {tilt}"), &mut || render(whole, light, Shadows::Cast(&relief), &mut out).unwrap());
+        time(&format!("cast shadows, tilt {tilt}"), &mut || {
+            render(whole, light, Shadows::Cast(&relief), &mut out).unwrap()
+        });
     }
     time("curvature", &mut || curvature(whole, &mut out, &mut other).unwrap());
     time("roughness", &mut || drop(roughness(whole, z.view(), Some(204.8))));
     time("spectra", &mut || drop(spectra(whole)));
     for sigma in [2, 12] {
-        time(&format!("Gaussian, sigma {sigma}"), &mut || gaussian(image.into(), sigma as f32, &mut out).unwrap());
+        time(&format!("Gaussian, sigma {sigma}"), &mut || {
+            gaussian(image.into(), sigma as f32, &mut out).unwrap()
+        });
     }
     let (bank, mut features) = (GaborBank::thesis(Border::Wrap), Array3::zeros([12, SHAPE[0], SHAPE[1]]));
     time("Gabor features", &mut || bank.features(image.into(), features.view_mut()).unwrap());
@@ -85,23 +104,34 @@ fn kernels(criterion: &mut Criterion) {
     let classes: Vec<i64> = (0..PIXELS).map(|row| (4 * row / PIXELS) as i64).collect();
     time("covariance by class", &mut || drop(class_moments(samples, Some(&classes), 4)));
 
-    let crops = [0, 256, 512, 768].map(|at| fields.each_ref().map(|field| field.view().crop(at..at + 256, at..at + 256)));
+    let crops = [0, 256, 512, 768]
+        .map(|at| fields.each_ref().map(|field| field.view().crop(at..at + 256, at..at + 256)));
     let pieces = crops.each_ref().map(|crop| surface(crop));
     let published = Published::from_surfaces(&pieces.map(|piece| vec![piece]), light).unwrap();
-    let learnt = pieces.map(|surface| Arc::new(Appearance::learn(&[Specimen { surface, lights: &lights[..3] }], false).unwrap()));
+    let learnt = pieces.map(|surface| {
+        Arc::new(Appearance::learn(&[Specimen { surface, lights: &lights[..3] }], false).unwrap())
+    });
     let lit = Catalogue::new(learnt.to_vec()).unwrap().under(lights[0]).unwrap();
-    let labellers: [(&str, &dyn Labeller); 2] = [("gonzalez2002", &published.with_mean(image.mean() as f32)), ("default", &lit)];
+    let labellers: [(&str, &dyn Labeller); 2] =
+        [("gonzalez2002", &published.with_mean(image.mean() as f32)), ("default", &lit)];
     for (name, labeller) in labellers {
         let mut labels = Array2::zeros(SHAPE);
-        let [mut confidence, mut novelty] = [(); 2].map(|_| Array2::zeros(SHAPE.map(|len| len / labeller.cell())));
+        let [mut confidence, mut novelty] =
+            [(); 2].map(|_| Array2::zeros(SHAPE.map(|len| len / labeller.cell())));
         time(&format!("segment, {name}"), &mut || {
-            let out = Outputs { labels: labels.view_mut(), confidence: confidence.view_mut(), novelty: novelty.view_mut() };
+            let out = Outputs {
+                labels: labels.view_mut(),
+                confidence: confidence.view_mut(),
+                novelty: novelty.view_mut(),
+            };
             labeller.segment(image.into(), out).unwrap();
         });
     }
-    let gallery = Gallery::new(pieces.map(|piece| Arc::new(Signature::learn(&[piece]).unwrap())).to_vec()).unwrap();
+    let gallery =
+        Gallery::new(pieces.map(|piece| Arc::new(Signature::learn(&[piece]).unwrap())).to_vec()).unwrap();
     let templates = pieces.map(|piece| Arc::new(Templates::learn(&[piece]).unwrap())).to_vec();
-    let matcher = Matcher::new(templates, Variant { gradient: true, albedo: true, two_dimensional: true }).unwrap();
+    let matcher =
+        Matcher::new(templates, Variant { gradient: true, albedo: true, two_dimensional: true }).unwrap();
     time("recognize 256 px, default", &mut || drop(gallery.recognize(pieces[0])));
     time("recognize 256 px, wu2003", &mut || drop(matcher.recognize(pieces[0])));
 

@@ -18,10 +18,18 @@ BANK = rl.GaborBank(border="wrap")
 def fftw_features(shape):
     gains = list(oracle.gabor_gains(shape, BANK))
     plan = {"threads": CORES, "planner_effort": "FFTW_MEASURE", "overwrite_input": True}
-    forward, inverse = (build(pyfftw.empty_aligned(shape, "c8"), **plan) for build in (pyfftw.builders.fft2, pyfftw.builders.ifft2))
+    forward, inverse = (
+        build(pyfftw.empty_aligned(shape, "c8"), **plan)
+        for build in (pyfftw.builders.fft2, pyfftw.builders.ifft2)
+    )
     to_half = pyfftw.builders.rfft2(pyfftw.empty_aligned(shape, "f4"), **plan)
-    from_half = pyfftw.builders.irfft2(to_half.output_array, shape, threads=CORES, planner_effort="FFTW_MEASURE")
-    blur = ndimage.fourier_gaussian(np.ones(to_half.output_shape, "f4"), BANK.smoothing, shape[1]) / np.float32(np.prod(shape)) ** 2
+    from_half = pyfftw.builders.irfft2(
+        to_half.output_array, shape, threads=CORES, planner_effort="FFTW_MEASURE"
+    )
+    blur = (
+        ndimage.fourier_gaussian(np.ones(to_half.output_shape, "f4"), BANK.smoothing, shape[1])
+        / np.float32(np.prod(shape)) ** 2
+    )
 
     def features(image):
         spectrum, out = forward(image), np.empty((len(gains), *shape), "f4")
@@ -41,8 +49,12 @@ def fftw_features(shape):
 def linear_labeller(images):
     """Trained on one image for each class."""
     samples = [BANK.features(image)[:, ::8, ::8].reshape(12, -1).T for image in images]
-    moments = oracle.moments(np.vstack(samples).astype(float), np.repeat(range(len(samples)), len(samples[0])))
-    return lambda planes: oracle.linear_scores(planes.reshape(12, -1).T, *moments).argmax(1).reshape(planes.shape[1:])
+    moments = oracle.moments(
+        np.vstack(samples).astype(float), np.repeat(range(len(samples)), len(samples[0]))
+    )
+    return lambda planes: (
+        oracle.linear_scores(planes.reshape(12, -1).T, *moments).argmax(1).reshape(planes.shape[1:])
+    )
 
 
 def narrow_band(shape, label):
@@ -50,12 +62,18 @@ def narrow_band(shape, label):
     plans = []
     for channel, gain in enumerate(oracle.gabor_gains(shape, BANK)):
         step, peak = 8 >> channel // 4, np.unravel_index(gain.argmax(), shape)
-        rows, columns = ((at - side // step // 2 + np.arange(side // step)) % side for at, side in zip(peak, shape, strict=True))
+        rows, columns = (
+            (at - side // step // 2 + np.arange(side // step)) % side
+            for at, side in zip(peak, shape, strict=True)
+        )
         plans.append((rows[:, None] * shape[1] + columns, gain[rows][:, columns] / step**2))
 
     def segment(image):
         spectrum, grid = fft.fft2(image, workers=CORES).ravel(), (shape[1] // 8, shape[0] // 8)
-        cells = [cv2.resize(abs(fft.ifft2(spectrum[at] * gain)), grid, interpolation=cv2.INTER_AREA) for at, gain in plans]
+        cells = [
+            cv2.resize(abs(fft.ifft2(spectrum[at] * gain)), grid, interpolation=cv2.INTER_AREA)
+            for at, gain in plans
+        ]
         labels = label(np.array([cv2.GaussianBlur(each, (0, 0), BANK.smoothing / 8) for each in cells]))
         return cv2.resize(labels.astype("u1"), shape[::-1], interpolation=cv2.INTER_NEAREST)
 

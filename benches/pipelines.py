@@ -17,10 +17,12 @@ SHAPES = (512, 512), (1024, 1280), (2048, 2560)
 
 
 def limit(transforms, traffic):
-    """Seconds for 2-D transforms of these many complex points at RustFFT's best rate, and to copy these bytes."""
+    """Seconds for transforms of these sizes at RustFFT's best rate, and to stream these bytes."""
     rate = rust_seconds()["FFT of 512"] / (512 * 9) / rl.get_threads()
     planes = np.zeros((3, 512, traffic // 16 // 512), np.float32) + 1
-    return rate * sum(points * np.log2(points) for points in transforms) + seconds(lambda: peers.streamed(*planes, 1), budget=0.1)
+    return rate * sum(points * np.log2(points) for points in transforms) + seconds(
+        lambda: peers.streamed(*planes, 1), budget=0.1
+    )
 
 
 def spread(taken, bound):
@@ -40,10 +42,27 @@ def pipelines():
             ("default, light unknown", lambda: default.segment(image), [2, 4, 4, 4]),
         ]
         for name, call, steps in calls:
-            taken, bound = times(call, least=100), limit([image.size / 2, *[image.size / step**2 for step in steps] * 4], 6 * image.size)
-            gains = [figure(plain / np.median(taken)), figure(narrow / np.median(taken)) if name == "gonzalez2002" else ""]
+            taken, bound = (
+                times(call, least=100),
+                limit([image.size / 2, *[image.size / step**2 for step in steps] * 4], 6 * image.size),
+            )
+            gains = [
+                figure(plain / np.median(taken)),
+                figure(narrow / np.median(taken)) if name == "gonzalez2002" else "",
+            ]
             rows.append([name, f"{shape[1]} x {shape[0]}", *spread(taken, bound), *gains])
-    return table(["segmenter", "pixels", "median, ms", "99%, ms", "over the limit", "FFTW over ours", "narrow-band SciPy over ours"], rows)
+    return table(
+        [
+            "segmenter",
+            "pixels",
+            "median, ms",
+            "99%, ms",
+            "over the limit",
+            "FFTW over ours",
+            "narrow-band SciPy over ours",
+        ],
+        rows,
+    )
 
 
 @threadpool_limits.wrap(1, "blas")
@@ -51,10 +70,26 @@ def recognition():
     surfaces = [rl.recover(sample(name).capture()) for name in list(MATERIALS)[:30]]
     images, rows = sample("burlap", 1, 256).turned(40).capture().images, []
     templates = [np.sqrt(oracle.polar_power(each.crop(slice(256), slice(256)))) for each in surfaces]
-    plain = seconds(lambda: oracle.wu_match(np.sqrt(oracle.polar_power(rl.recover(rl.Capture(images, LIGHTS[:3])))), templates, [0, 1], True))
+    plain = seconds(
+        lambda: oracle.wu_match(
+            np.sqrt(oracle.polar_power(rl.recover(rl.Capture(images, LIGHTS[:3])))), templates, [0, 1], True
+        )
+    )
     for method, classes in ("wu2003", 30), ("default", 30), ("default", 1000):
-        known = {str(k): surfaces[k % 30].crop(*[slice(k // 30 * 3, k // 30 * 3 + 384)] * 2) for k in range(classes)}
+        known = {
+            str(k): surfaces[k % 30].crop(*[slice(k // 30 * 3, k // 30 * 3 + 384)] * 2)
+            for k in range(classes)
+        }
         model = rl.Recognizer(method).fit(known)
         taken = times(lambda: model.recognize(rl.Capture(images, LIGHTS[:3])), least=300)
-        rows.append([method, classes, *spread(taken, limit([images[0].size / 2] * 3, 2 * images.nbytes)), figure(plain / np.median(taken)) if classes == 30 else ""])
-    return table(["recognizer", "classes", "median, ms", "99%, ms", "over the limit", "plain wu2003 over ours"], rows)
+        rows.append(
+            [
+                method,
+                classes,
+                *spread(taken, limit([images[0].size / 2] * 3, 2 * images.nbytes)),
+                figure(plain / np.median(taken)) if classes == 30 else "",
+            ]
+        )
+    return table(
+        ["recognizer", "classes", "median, ms", "99%, ms", "over the limit", "plain wu2003 over ours"], rows
+    )

@@ -20,11 +20,27 @@ from timing import figure, in_fresh_process, ms, seconds, table
 
 def sizes():
     rows, base = [], {}
-    for shape in (2048, 2048), (6464, 6464), (2003, 2111), (300, 16384), (16384, 300), (1009, 1013), (251, 257):
+    for shape in (
+        (2048, 2048),
+        (6464, 6464),
+        (2003, 2111),
+        (300, 16384),
+        (16384, 300),
+        (1009, 1013),
+        (251, 257),
+    ):
         image = frame(shape)
-        rates = {method: seconds(lambda: segmenter(method).segment(image, LIGHTS[0])) / image.size for method in rl.Segmenter.METHODS}
+        rates = {
+            method: seconds(lambda: segmenter(method).segment(image, LIGHTS[0])) / image.size
+            for method in rl.Segmenter.METHODS
+        }
         base = base or rates
-        rows.append([f"{shape[1]} x {shape[0]}", *(f"{ms(1e6 * rate)} ({rate / base[method]:.2f})" for method, rate in rates.items())])
+        rows.append(
+            [
+                f"{shape[1]} x {shape[0]}",
+                *(f"{ms(1e6 * rate)} ({rate / base[method]:.2f})" for method, rate in rates.items()),
+            ]
+        )
     return table(["pixels", *(f"{method}, ms a megapixel (over the first row)" for method in base)], rows)
 
 
@@ -43,9 +59,11 @@ result = time.perf_counter() - start
 """
 FRAMES = """
 import numpy as np, psutil, rakelight as rl
-models, image, rng, result = [rl.load_model(path) for path in sys.argv[2:]], np.load(sys.argv[1]), np.random.default_rng(0), []
+models, image = [rl.load_model(path) for path in sys.argv[2:]], np.load(sys.argv[1])
+rng, result = np.random.default_rng(0), []
 for k in range(10_000):
-    models[k % 10 == 0].segment(image[: rng.integers(64, 512), : rng.integers(64, 512)], rng.uniform([0, 20], [360, 70]))
+    frame = image[: rng.integers(64, 512), : rng.integers(64, 512)]
+    models[k % 10 == 0].segment(frame, rng.uniform([0, 20], [360, 70]))
     if k + 1 in (1000, 5000, 10_000):
         result.append(psutil.Process().memory_info().rss / 1e9)
 """
@@ -63,13 +81,40 @@ def memory():
             write(folder / "stack" / f"{k}.tif", np.tile(tile, (4, 6)), compression="none")
         rl.save_rig(rl.Rig(LIGHTS, response="linear"), folder / "rig.json")
         jobs = {
-            "`segment` on 105 megapixels of float32, input included": (SEGMENT, folder / "default", folder / "tile.npy"),
-            "`rakelight segment` on 105 megapixels of 16 bits": (COMMAND, "segment", folder / "default", folder / "large.tif", "-o", folder / "maps"),
-            "`rakelight recover` on 50 8-bit photographs of 24 megapixels": (COMMAND, "recover", folder / "stack", "--rig", folder / "rig.json", "-o", folder / "out"),
+            "`segment` on 105 megapixels of float32, input included": (
+                SEGMENT,
+                folder / "default",
+                folder / "tile.npy",
+            ),
+            "`rakelight segment` on 105 megapixels of 16 bits": (
+                COMMAND,
+                "segment",
+                folder / "default",
+                folder / "large.tif",
+                "-o",
+                folder / "maps",
+            ),
+            "`rakelight recover` on 50 8-bit photographs of 24 megapixels": (
+                COMMAND,
+                "recover",
+                folder / "stack",
+                "--rig",
+                folder / "rig.json",
+                "-o",
+                folder / "out",
+            ),
         }
         rows = [[job, *map(figure, in_fresh_process(*arguments))] for job, arguments in jobs.items()]
-        held, _ = in_fresh_process(FRAMES, folder / "tile.npy", *(folder / method for method in rl.Segmenter.METHODS))
-    rows.append(["frames of changing size and light: after 1,000, 5,000 and 10,000", "", ", ".join(f"{each:.3f}" for each in held)])
+        held, _ = in_fresh_process(
+            FRAMES, folder / "tile.npy", *(folder / method for method in rl.Segmenter.METHODS)
+        )
+    rows.append(
+        [
+            "frames of changing size and light: after 1,000, 5,000 and 10,000",
+            "",
+            ", ".join(f"{each:.3f}" for each in held),
+        ]
+    )
     return table(["job", "seconds", "memory, GB"], rows)
 
 
@@ -85,17 +130,27 @@ def loading():
         with tempfile.TemporaryDirectory() as folder:
             write_capture(Path(folder), levels, LIGHTS[:12], name)
             files = [str(Path(folder, name.format(k + 1))) for k in range(12)]
-            ours, theirs = seconds(lambda: rl.load_capture(folder), least=9), seconds(lambda: [cv2.imread(file, cv2.IMREAD_UNCHANGED) for file in files], least=9)
+            ours, theirs = (
+                seconds(lambda: rl.load_capture(folder), least=9),
+                seconds(lambda: [cv2.imread(file, cv2.IMREAD_UNCHANGED) for file in files], least=9),
+            )
         rows.append([kind, ms(ours), ms(theirs), figure(theirs / ours)])
-    return table(["12 files of 1600 x 1600", "`load_capture`, ms", "`cv2.imread` loop, ms", "its time over ours"], rows)
+    return table(
+        ["12 files of 1600 x 1600", "`load_capture`, ms", "`cv2.imread` loop, ms", "its time over ours"], rows
+    )
 
 
 def commands():
     def imported(first, second):
-        script = f"import {first}\nstart = time.perf_counter()\nimport {second}\nresult = time.perf_counter() - start"
+        script = (
+            f"import {first}\nat = time.perf_counter()\nimport {second}\nresult = time.perf_counter() - at"
+        )
         return f"{np.median([in_fresh_process(script)[0] for _ in range(9)]):.3f}"
 
-    rows = [["`import numpy`", imported("sys", "numpy")], ["`import rakelight`, after it", imported("numpy", "rakelight")]]
+    rows = [
+        ["`import numpy`", imported("sys", "numpy")],
+        ["`import rakelight`, after it", imported("numpy", "rakelight")],
+    ]
     lines = [
         "demo",
         "simulate -o sim " + " ".join(f"--material {name}" for name in NAMES),
@@ -112,7 +167,12 @@ def commands():
     with tempfile.TemporaryDirectory() as folder:
         for line in lines:
             start = time.perf_counter()
-            subprocess.run([sys.executable, "-m", "rakelight", *line.split()], cwd=folder, check=True, capture_output=True)
+            subprocess.run(
+                [sys.executable, "-m", "rakelight", *line.split()],
+                cwd=folder,
+                check=True,
+                capture_output=True,
+            )
             rows.append([f"`rakelight {line.split(' --material')[0]}`", f"{time.perf_counter() - start:.2f}"])
     return table(["command", "seconds"], rows)
 
@@ -124,7 +184,11 @@ def overhead():
     for name in "prediction", "classification", "rotation":
         (profile := cProfile.Profile()).runcall(rl.experiment, name)
         own = {function: entry[2] for (_, _, function), entry in pstats.Stats(profile).stats.items()}
-        core = sum(t for function, t in own.items() if "rakelight._core" in function or function.endswith((" learn>", " from_image>")))
+        core = sum(
+            t
+            for function, t in own.items()
+            if "rakelight._core" in function or function.endswith((" learn>", " from_image>"))
+        )
         rows.append([name, figure(sum(own.values())), figure(core), figure(sum(own.values()) / core)])
     rl.set_threads()
     return table(["experiment, without its report", "seconds", "of them in the core", "ratio"], rows)

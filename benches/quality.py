@@ -12,7 +12,9 @@ from rakelight.light import nearest
 from rakelight.synthetic import MATERIALS, sample
 from timing import figure, ms, table
 
-TEST_LIGHTS = [rl.Light(tilt, slant) for tilt, slant in zip(range(25, 360, 60), (35, 45, 58) * 2, strict=True)]
+TEST_LIGHTS = [
+    rl.Light(tilt, slant) for tilt, slant in zip(range(25, 360, 60), (35, 45, 58) * 2, strict=True)
+]
 
 
 def clocked(call, *arguments):
@@ -27,7 +29,11 @@ def forest(captures):
         return multiscale_basic_features(image, sigma_min=1, sigma_max=16).reshape(image.size, -1)
 
     rng = np.random.default_rng(0)
-    parts = [(rng.choice(features(image), 4000), k) for k, capture in enumerate(captures.values()) for image in capture.images]
+    parts = [
+        (rng.choice(features(image), 4000), k)
+        for k, capture in enumerate(captures.values())
+        for image in capture.images
+    ]
     model = RandomForestClassifier(50, max_depth=14, n_jobs=-1, random_state=0)
     model.fit(np.vstack([X for X, _ in parts]), np.repeat([k for _, k in parts], 4000))
     return lambda image, _: model.predict(features(image)).reshape(image.shape)
@@ -62,13 +68,30 @@ def simulated_scenes(names, turned=False):
 
 def segmenters(real):
     names = list(MATERIALS)[1::4]
-    rows = [["8 simulated", *row] for row in contenders({name: sample(name, 10).capture() for name in names}, list(simulated_scenes(names)))]
-    middles = {name: each.crop(*(slice(side // 2 - 128, side // 2 + 128) for side in each.shape)) for name, each in real.items()}
-    taken = {name: [nearest(each.lights, rl.Light(tilt, 45)) for tilt in (0, 90, 180, 270)] for name, each in middles.items()}
+    rows = [
+        ["8 simulated", *row]
+        for row in contenders(
+            {name: sample(name, 10).capture() for name in names}, list(simulated_scenes(names))
+        )
+    ]
+    middles = {
+        name: each.crop(*(slice(side // 2 - 128, side // 2 + 128) for side in each.shape))
+        for name, each in real.items()
+    }
+    taken = {
+        name: [nearest(each.lights, rl.Light(tilt, 45)) for tilt in (0, 90, 180, 270)]
+        for name, each in middles.items()
+    }
     rest = [each.select(set(range(len(each))) - set(taken[name])) for name, each in middles.items()]
     truth = np.repeat(np.arange(len(rest)), 256)
-    scenes = [(light, np.hstack([each.image(nearest(each.lights, light)) for each in rest]), truth) for light in TEST_LIGHTS]
-    rows += [[f"{len(real)} real", *row] for row in contenders({name: each.select(taken[name]) for name, each in middles.items()}, scenes)]
+    scenes = [
+        (light, np.hstack([each.image(nearest(each.lights, light)) for each in rest]), truth)
+        for light in TEST_LIGHTS
+    ]
+    rows += [
+        [f"{len(real)} real", *row]
+        for row in contenders({name: each.select(taken[name]) for name, each in middles.items()}, scenes)
+    ]
     return table(["materials", "method", "wrong pixels, %", "training, s", "labelling, ms"], rows)
 
 
@@ -78,7 +101,10 @@ def honesty():
     for first in range(4):
         names = list(MATERIALS)[first::4]
         training = {name: sample(name, 10).capture() for name in names}
-        model, half = rl.Segmenter().fit(training), rl.Segmenter().fit({name: training[name] for name in names[::2]})
+        model, half = (
+            rl.Segmenter().fit(training),
+            rl.Segmenter().fit({name: training[name] for name in names[::2]}),
+        )
         for light, image, truth in simulated_scenes(names):
             result = model.segment(image, light)
             said.append(result.confidence)
@@ -86,12 +112,23 @@ def honesty():
             rejected.append(half.segment(image, light).labels < 0)
             strange.append(truth % 2 == 1)
         model = rl.Segmenter(any_rotation=True).fit(training)
-        turned += [model.segment(image, light).labels != truth for light, image, truth in simulated_scenes(names, True)]
+        turned += [
+            model.segment(image, light).labels != truth
+            for light, image, truth in simulated_scenes(names, True)
+        ]
     said, right, rejected, strange = map(np.array, (said, right, rejected, strange))
-    rows = [["wrong pixels", np.mean(~right)], ["wrong pixels, each piece turned, with `any_rotation`", np.mean(turned)]]
-    rows += [["pixels of untrained materials rejected", rejected[strange].mean()], ["pixels of trained ones rejected beside them", rejected[~strange].mean()]]
+    rows = [
+        ["wrong pixels", np.mean(~right)],
+        ["wrong pixels, each piece turned, with `any_rotation`", np.mean(turned)],
+    ]
+    rows += [
+        ["pixels of untrained materials rejected", rejected[strange].mean()],
+        ["pixels of trained ones rejected beside them", rejected[~strange].mean()],
+    ]
     for low, high in (0.55, 0.65), (0.75, 0.85), (0.85, 0.95), (0.98, 1):
-        rows.append([f"right, where the confidence is {low} to {high}", right[(said >= low) & (said <= high)].mean()])
+        rows.append(
+            [f"right, where the confidence is {low} to {high}", right[(said >= low) & (said <= high)].mean()]
+        )
     return table(["measure", "percent"], [[name, f"{100 * share:.1f}"] for name, share in rows])
 
 
@@ -103,8 +140,21 @@ def held_out(real):
             known = capture.select(k for k in range(len(capture)) if k % 4 != fold)
             surfaces = rl.recover(known), rl.recover(known, "least_squares")
             for k in range(fold, len(capture), 4):
-                errors += [[abs(each.render(capture.lights[k], shadows) - capture.image(k))[inside].mean() for each in surfaces] for shadows in ("self", "cast")]
-        rows.append([name, len(capture), *(f"{error / len(capture):.4f}" for error in errors[0]), *(f"{ratio:.3f}" for ratio in errors[:, 0] / errors[:, 1])])
+                errors += [
+                    [
+                        abs(each.render(capture.lights[k], shadows) - capture.image(k))[inside].mean()
+                        for each in surfaces
+                    ]
+                    for shadows in ("self", "cast")
+                ]
+        rows.append(
+            [
+                name,
+                len(capture),
+                *(f"{error / len(capture):.4f}" for error in errors[0]),
+                *(f"{ratio:.3f}" for ratio in errors[:, 0] / errors[:, 1]),
+            ]
+        )
     return table(["capture", "lights", "robust", "least squares", "ratio", "ratio with cast shadows"], rows)
 
 
@@ -112,7 +162,10 @@ def turned_halves(real):
     """Turns by interpolation, with the lights turned alike."""
     from scipy import ndimage
 
-    training = {name: each.select(range(0, len(each), 2)).crop(slice(None), slice(each.shape[1] // 2)) for name, each in real.items()}
+    training = {
+        name: each.select(range(0, len(each), 2)).crop(slice(None), slice(each.shape[1] // 2))
+        for name, each in real.items()
+    }
     models = {method: rl.Recognizer(method).fit(training) for method in ("default", "wu2003")}
     answers = {method: [] for method in models}
     for (name, whole), angle in product(real.items(), (0, 35, 80, 150)):
@@ -123,4 +176,7 @@ def turned_halves(real):
         for method, model in models.items():
             match = model.recognize(query)
             answers[method].append([match.name == name, match.name is None, match.name not in (name, None)])
-    return table(["method", "queries", "right", "answered None", "wrong"], [[method, len(rows), *np.sum(rows, 0)] for method, rows in answers.items()])
+    return table(
+        ["method", "queries", "right", "answered None", "wrong"],
+        [[method, len(rows), *np.sum(rows, 0)] for method, rows in answers.items()],
+    )

@@ -27,7 +27,9 @@ def main():
 
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("tables", nargs="*")
-    parser.add_argument("--data", nargs="+", type=Path, default=[], help="captures of 256 pixels or more, with many lights")
+    parser.add_argument(
+        "--data", nargs="+", type=Path, default=[], help="captures of 256 pixels or more, with many lights"
+    )
     arguments = parser.parse_args()
     jobs = [kernels.kernels, pipelines.pipelines, pipelines.recognition, production.sizes, production.memory]
     jobs += [production.loading, production.commands, production.overhead, quality.honesty]
@@ -42,7 +44,9 @@ def main():
     for name in arguments.tables or tables:
         print(f"\n{name}\n{(text := tables[name]())}", flush=True)
         marked = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.S)
-        page.write_text(marked.sub(lambda match: f"{match[1]}{text}\n{match[2]}", page.read_text("utf-8")), "utf-8")
+        page.write_text(
+            marked.sub(lambda match: f"{match[1]}{text}\n{match[2]}", page.read_text("utf-8")), "utf-8"
+        )
 
 
 if __name__ == "__main__":

@@ -39,6 +39,11 @@ def table(header, rows):
 
 def in_fresh_process(script, *arguments):
     """Runs `script`, which may set `result`. Gives that, and the process's peak memory in GB (Linux)."""
-    report = "print(json.dumps([result, int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) * 1024e-9]))"
+    report = (
+        "print(json.dumps([result, int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) "
+        "* 1024e-9]))"
+    )
     program = f"import json, sys, time\nresult = None\n{script}\n{report}"
-    return json.loads(subprocess.check_output([sys.executable, "-c", program, *map(str, arguments)]).splitlines()[-1])
+    return json.loads(
+        subprocess.check_output([sys.executable, "-c", program, *map(str, arguments)]).splitlines()[-1]
+    )

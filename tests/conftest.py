@@ -7,7 +7,14 @@ import rakelight as rl
 from rakelight.cli.frame import run
 from scenes import NAMES, piece
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
 settings.load_profile("seeded")
 
 

@@ -1,4 +1,4 @@
-"""The equations in plain NumPy and SciPy. The tests check the product against them, and the benchmarks time them."""
+"""The equations in plain NumPy and SciPy. The tests check against them, and the benchmarks time them."""
 
 import numpy as np
 from scipy import fft, ndimage
@@ -100,7 +100,9 @@ def gabor_features(image, bank, gains=None, transforms=fft):
     features = np.empty((len(bank), *image.shape), np.float32)
     for out, gain in zip(features, gains or gabor_gains(image.shape, bank), strict=True):
         magnitude = transforms.rfft2(abs(transforms.ifft2(spectrum * gain)))
-        out[:] = transforms.irfft2(ndimage.fourier_gaussian(magnitude, bank.smoothing, image.shape[1]), image.shape)
+        out[:] = transforms.irfft2(
+            ndimage.fourier_gaussian(magnitude, bank.smoothing, image.shape[1]), image.shape
+        )
     return features
 
 
@@ -137,7 +139,10 @@ def polar_power(surface):
     """Wu 6 and 7 of a square surface, as (2, radius, degree)."""
     side = len(surface.p)
     points = np.arange(1, side // 2)[:, None] * np.exp(1j * np.radians(np.arange(180)))
-    planes = power_density(surface.p) + power_density(surface.q), power_density(surface.albedo / surface.albedo.mean())
+    planes = (
+        power_density(surface.p) + power_density(surface.q),
+        power_density(surface.albedo / surface.albedo.mean()),
+    )
     at = [side // 2 - points.imag, side // 2 + points.real]
     return np.array([ndimage.map_coordinates(plane, at, order=1) for plane in planes])
 

@@ -24,7 +24,9 @@ def hills(shape=(72, 88), depth=0.15, seed=0):
     """A smooth random surface whose slopes have the standard deviation `depth`."""
     rng = np.random.default_rng(seed)
     height, stains = (ndimage.gaussian_filter(rng.standard_normal(shape), 2.5) for _ in range(2))
-    return rl.Surface.from_height(height * depth / np.gradient(height)[1].std(), 0.6 + 0.05 * stains / stains.std())
+    return rl.Surface.from_height(
+        height * depth / np.gradient(height)[1].std(), 0.6 + 0.05 * stains / stains.std()
+    )
 
 
 def exact_images(surface, lights):
@@ -33,7 +35,9 @@ def exact_images(surface, lights):
 
 def mixture(names, light, seed=1, size=256, turns=None):
     pieces = [piece(name, seed, size) for name in names]
-    pieces = pieces if turns is None else [each.turned(turn) for each, turn in zip(pieces, turns, strict=True)]
+    pieces = (
+        pieces if turns is None else [each.turned(turn) for each, turn in zip(pieces, turns, strict=True)]
+    )
     return rl.montage([each.photograph(light) for each in pieces], "cells", seed)
 
 
@@ -54,7 +58,9 @@ def write(path, *pages, **tags):
     path.parent.mkdir(parents=True, exist_ok=True)
     file = oiio.ImageOutput.create(str(path))
     for k, page in enumerate(map(np.atleast_3d, pages)):
-        spec = oiio.ImageSpec(page.shape[1], page.shape[0], page.shape[2], page.dtype.name.replace("float32", "float"))
+        spec = oiio.ImageSpec(
+            page.shape[1], page.shape[0], page.shape[2], page.dtype.name.replace("float32", "float")
+        )
         for name, value in {"oiio:UnassociatedAlpha": 1, **tags}.items():
             spec[name] = value
         assert file.open(str(path), spec, "AppendSubimage" if k else "Create"), file.geterror()
@@ -71,7 +77,10 @@ def read(path):
 
 
 def lp_text(names, lights):
-    rows = [f"{name} {x:.6f} {y:.6f} {z:.6f}" for name, (x, y, z) in zip(names, oracle.vectors(lights), strict=True)]
+    rows = [
+        f"{name} {x:.6f} {y:.6f} {z:.6f}"
+        for name, (x, y, z) in zip(names, oracle.vectors(lights), strict=True)
+    ]
     return "\n".join([str(len(rows)), *rows, ""])
 
 
@@ -86,4 +95,6 @@ def write_capture(folder, images, lights=None, name="img{}.png"):
 
 
 def same_lights(found, expected):
-    return len(found) == len(expected) and np.allclose(oracle.vectors(found), oracle.vectors(expected), atol=1e-4)
+    return len(found) == len(expected) and np.allclose(
+        oracle.vectors(found), oracle.vectors(expected), atol=1e-4
+    )

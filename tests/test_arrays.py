@@ -22,7 +22,10 @@ def unaligned(values):
 
 
 FORMS = {
-    **{name: lambda values, name=name: values.astype(name) for name in ("f2", "f8", "g", "i2", "i8", "u4", ">f4", ">i4")},
+    **{
+        name: lambda values, name=name: values.astype(name)
+        for name in ("f2", "f8", "g", "i2", "i8", "u4", ">f4", ">i4")
+    },
     "fortran": np.asfortranarray,
     "sliced": lambda values: np.repeat(values, 2, -1)[..., ::2],
     "negative strides": lambda values: np.flip(np.flip(values).copy()),
@@ -55,9 +58,16 @@ def test_unsigned_images_are_scaled_by_their_range(dtype):
     assert np.allclose(rl.gaussian(np.full((5, 5), np.iinfo(dtype).max, dtype), 1), 1)
 
 
-@pytest.mark.parametrize("values", [np.ones((0, 4)), np.ones(4), np.ones((2, 2, 2)), [["a"]], None, np.ones((4, 4), complex)])
+@pytest.mark.parametrize(
+    "values", [np.ones((0, 4)), np.ones(4), np.ones((2, 2, 2)), [["a"]], None, np.ones((4, 4), complex)]
+)
 def test_empty_arrays_and_wrong_ranks_are_refused(values):
-    for call in rl.GaborBank().features, lambda image: rl.gaussian(image, 1), rl.covariance, rl.Surface.from_height:
+    for call in (
+        rl.GaborBank().features,
+        lambda image: rl.gaussian(image, 1),
+        rl.covariance,
+        rl.Surface.from_height,
+    ):
         with pytest.raises(rl.InputError):
             call(values)
 

@@ -37,7 +37,10 @@ def test_covariance_is_numpys(features, layout):
 def test_data_far_from_zero_keep_their_digits():
     X, y = clusters()
     assert np.allclose(rl.covariance(X + 1e9, y)[1], oracle.moments(X, y)[1], atol=1e-4)
-    assert np.mean(rl.LinearBayes().fit(X + 1e6, y).predict(X + 1e6) == rl.LinearBayes().fit(X, y).predict(X)) > 0.999
+    assert (
+        np.mean(rl.LinearBayes().fit(X + 1e6, y).predict(X + 1e6) == rl.LinearBayes().fit(X, y).predict(X))
+        > 0.999
+    )
 
 
 @pytest.mark.parametrize(("kind", "scores"), RULES)
@@ -69,6 +72,20 @@ def test_scikit_learn_accepts_them(kind):
 
 
 def test_importing_and_fitting_load_nothing_but_numpy():
-    heavy = {"sklearn", "scipy", "matplotlib", "OpenImageIO", "typer", "rich", "jinja2", "dask", "PIL", "psutil"}
-    script = f"import sys, rakelight as rl; rl.LinearBayes().fit([[0], [1]], [0, 1]); rl.Segmenter(); print({heavy} & set(sys.modules))"
+    heavy = {
+        "sklearn",
+        "scipy",
+        "matplotlib",
+        "OpenImageIO",
+        "typer",
+        "rich",
+        "jinja2",
+        "dask",
+        "PIL",
+        "psutil",
+    }
+    script = (
+        "import sys, rakelight as rl; rl.LinearBayes().fit([[0], [1]], [0, 1]); "
+        f"rl.Segmenter(); print({heavy} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

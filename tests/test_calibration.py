@@ -17,12 +17,17 @@ def chrome_ball(lights, ground):
     inside, z = right**2 + up**2 < 1, np.sqrt(np.maximum(1 - right**2 - up**2, 0))
     mirrored = np.stack([2 * z * right, 2 * z * up, 2 * z * z - 1], -1)
     window = 0.5 * (np.hypot(right + 0.5, up + 0.6) < 0.1)
-    images = [np.where(inside, 0.1 + window + 3 * (mirrored @ v > np.cos(0.06)), ground * v[2]) for v in oracle.vectors(lights)]
+    images = [
+        np.where(inside, 0.1 + window + 3 * (mirrored @ v > np.cos(0.06)), ground * v[2])
+        for v in oracle.vectors(lights)
+    ]
     images, mask = (np.reshape(each, (-1, 250, 3, 320, 3)).mean((2, 4)) for each in (images, inside))
     return images + np.random.default_rng(0).normal(0, 0.003, images.shape), mask[0]
 
 
-@pytest.mark.parametrize(("given", "ground"), [("nothing", 0.02), ("nothing", 0.6), ("mask", 0.1), ("circle", 0.1)])
+@pytest.mark.parametrize(
+    ("given", "ground"), [("nothing", 0.02), ("nothing", 0.6), ("mask", 0.1), ("circle", 0.1)]
+)
 def test_a_chrome_ball_gives_the_lights(tmp_path, given, ground):
     images, mask = chrome_ball(DOME, ground)
     write_capture(tmp_path, quantised(images, "u1"))
@@ -47,7 +52,12 @@ def test_a_lamp_that_is_off_and_a_missing_ball_are_named(tmp_path):
 
 def test_a_rig_makes_bare_photographs_under_poor_lamps_enough(tmp_path, cli):
     y, x = np.indices((120, 160)) / 160 - 0.45
-    lamps = np.array([gain * np.exp(0.4 * (x * v[0] - y * v[1]) - 0.3 * x * x) for gain, v in zip((1, 0.8, 1.2, 0.9), oracle.vectors(RING), strict=True)])
+    lamps = np.array(
+        [
+            gain * np.exp(0.4 * (x * v[0] - y * v[1]) - 0.3 * x * x)
+            for gain, v in zip((1, 0.8, 1.2, 0.9), oracle.vectors(RING), strict=True)
+        ]
+    )
 
     def photographed(surface, lit=1):
         room = 0.1 * surface.albedo * surface.normals[..., 2]
@@ -68,8 +78,12 @@ def test_a_rig_makes_bare_photographs_under_poor_lamps_enough(tmp_path, cli):
     corrected = rl.load_capture("sample", rig="rig.json")
     assert degrees(rl.recover(corrected).normals, truth.normals) < 1
     assert degrees(rl.recover(rl.load_capture("sample", rig=rl.Rig(RING))).normals, truth.normals) > 5
-    assert np.allclose(corrected.crop(slice(10, 70), slice(90, None)).images, corrected.images[:, 10:70, 90:], rtol=1e-3)
-    assert np.allclose(rl.load_capture("sample", rig="rig.json", leave_out=["img2"]).images, corrected.images[[0, 2, 3]])
+    assert np.allclose(
+        corrected.crop(slice(10, 70), slice(90, None)).images, corrected.images[:, 10:70, 90:], rtol=1e-3
+    )
+    assert np.allclose(
+        rl.load_capture("sample", rig="rig.json", leave_out=["img2"]).images, corrected.images[[0, 2, 3]]
+    )
     assert cli("recover", "sample", "--rig", "rig.json", "-o", "out")["roughness"]["unit"] == "mm"
     write_capture(tmp_path / "small", photographed(truth)[:, :50])
     with pytest.raises(rl.InputError, match="calibrate again"):
@@ -78,7 +92,12 @@ def test_a_rig_makes_bare_photographs_under_poor_lamps_enough(tmp_path, cli):
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
-    [('"version": 1', '"version": 2', "upgrade"), ('"gain"', '"gian"', "gian"), ("45.0", "45,0", "line"), ("0.9", "-1", "gain")],
+    [
+        ('"version": 1', '"version": 2', "upgrade"),
+        ('"gain"', '"gian"', "gian"),
+        ("45.0", "45,0", "line"),
+        ("0.9", "-1", "gain"),
+    ],
 )
 def test_an_edited_rig_is_refused_with_the_cause(tmp_path, old, new, message):
     rl.save_rig(rl.Rig(RING, (1, 0.9, 1, 1)), path := tmp_path / "rig.json")

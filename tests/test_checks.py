@@ -25,10 +25,18 @@ FAULTS = {
     "dead": ("lamps", "dead lamp", lambda images: changed(images, 1, 0.01 * images[1])),
     "dim": ("lamps", "dim lamp", lambda images: changed(images, 1, 0.45 * images[1])),
     "duplicate": ("duplicates", "same picture", lambda images: changed(images, 1, images[0])),
-    "moved": ("movement", "moved by up to 5 pixels", lambda images: changed(images, 1, np.roll(images[1], (3, 4), (0, 1)))),
+    "moved": (
+        "movement",
+        "moved by up to 5 pixels",
+        lambda images: changed(images, 1, np.roll(images[1], (3, 4), (0, 1))),
+    ),
     "clipped": ("clipping", "saturated", lambda images: quantised(2.2 * images)),
     "dark": ("darkness", "too dark", lambda images: quantised(0.04 * images, "u1")),
-    "swapped": ("order", "wrong order", lambda images: changed(images, [1, len(images) * 2 // 3], images[[len(images) * 2 // 3, 1]])),
+    "swapped": (
+        "order",
+        "wrong order",
+        lambda images: changed(images, [1, len(images) * 2 // 3], images[[len(images) * 2 // 3, 1]]),
+    ),
 }
 
 
@@ -52,7 +60,11 @@ def test_a_sample_that_moved_halfway_through():
 @pytest.mark.parametrize("lights", [RING[:3], DOME])
 @pytest.mark.parametrize(
     ("wrong", "words"),
-    [(lambda light: light.flipped("y"), "mirrored"), (lambda light: light.turned(90), "quarter"), (lambda light: rl.Light(90 - light.tilt, light.slant), "compass")],
+    [
+        (lambda light: light.flipped("y"), "mirrored"),
+        (lambda light: light.turned(90), "quarter"),
+        (lambda light: rl.Light(90 - light.tilt, light.slant), "compass"),
+    ],
 )
 def test_wrong_axes_show_in_the_curl(wrong, words, lights):
     capture = piece("seeds").capture(lights)
@@ -81,7 +93,10 @@ def test_a_grazing_lamp_is_not_judged_by_its_brightness():
     assert "lamps" not in alarms(rl.Capture(changed(piece("spatter").capture(lights).images, 12, 0), lights))
 
 
-@pytest.mark.parametrize(("lights", "words"), [([(0, 2), (120, 2), (240, 2)], "close together"), ([(0, 40), (180, 40), (90, 2)], "one plane")])
+@pytest.mark.parametrize(
+    ("lights", "words"),
+    [([(0, 2), (120, 2), (240, 2)], "close together"), ([(0, 40), (180, 40), (90, 2)], "one plane")],
+)
 def test_poor_geometry_has_its_noise_gain(lights, words):
     capture = piece("seeds").capture(lights)
     assert words in alarms(capture)["geometry"].message

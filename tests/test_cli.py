@@ -7,9 +7,10 @@ import pytest
 from PIL import Image
 
 import rakelight as rl
+from rakelight.cli.frame import app
 from scenes import DOME, NAMES, RING, mixture, piece, quantised, read, srgb, write, write_capture
 
-COMMANDS = "demo simulate check calibrate recover relight train segment recognize experiment".split()
+COMMANDS = [each.callback.__name__ for each in app.registered_commands]
 LIGHT = rl.Light(40, 50)
 
 
@@ -45,7 +46,10 @@ def test_one_bad_file_does_not_stop_a_batch_and_a_second_run_goes_on(cli, segmen
     (tmp_path / "in/b.png").write_text("broken")
 
     def resumed(*options, code=2):
-        return [entry.get("resumed") for entry in cli("segment", "m.npz", "in", "-o", "in", *options, code=code)["images"]]
+        return [
+            entry.get("resumed")
+            for entry in cli("segment", "m.npz", "in", "-o", "in", *options, code=code)["images"]
+        ]
 
     assert resumed() == [False, False, None, False]
     assert not np.array_equal(read("in/a.png.labels.png"), read("in/a.tif.labels.png"))
@@ -59,8 +63,13 @@ def test_one_bad_file_does_not_stop_a_batch_and_a_second_run_goes_on(cli, segmen
 def test_segment_does_not_import_matplotlib(segmenter, tmp_path):
     segmenter.save(tmp_path / "m.npz")
     write(tmp_path / "a.png", quantised(mixture(NAMES, LIGHT)[0]))
-    script = "import sys; from rakelight.cli.frame import run; print(run(sys.argv[1:]), 'matplotlib' in sys.modules)"
-    said = subprocess.check_output([sys.executable, "-c", script, "segment", "m.npz", "a.png", "-o", "."], cwd=tmp_path, text=True)
+    script = (
+        "import sys; from rakelight.cli.frame import run; "
+        "print(run(sys.argv[1:]), 'matplotlib' in sys.modules)"
+    )
+    said = subprocess.check_output(
+        [sys.executable, "-c", script, "segment", "m.npz", "a.png", "-o", "."], cwd=tmp_path, text=True
+    )
     assert said.splitlines()[-1] == "0 False"
 
 
@@ -72,7 +81,9 @@ def test_recognize_keeps_names_as_text_in_a_table_csv_and_json(cli, tmp_path):
     for material in "burlap", "seeds", "ribbed":
         write_capture(tmp_path / "asked" / material, piece(material, 1).turned(25).capture(RING).images, RING)
     cli("train", "known", "--task", "recognize", "-o", "m.npz")
-    burlap, ribbed, seeds, missing = cli("recognize", "m.npz", "asked", "nowhere", "-o", "out.csv", code=2)["matches"]
+    burlap, ribbed, seeds, missing = cli("recognize", "m.npz", "asked", "nowhere", "-o", "out.csv", code=2)[
+        "matches"
+    ]
     assert [burlap["name"], seeds["name"], ribbed["name"]] == [*names, None]
     assert (burlap["rotation"], burlap["period"], seeds["rotation"]) == (pytest.approx(25, abs=1), 180, None)
     assert "nowhere" in missing["error"]
@@ -99,7 +110,9 @@ def test_relight_writes_an_image_or_a_sweep_and_spares_the_photographs(cli, tmp_
     cli("relight", "c", "--sweep", 6, "-o", "a.gif")
     with Image.open("a.gif") as animation:
         assert animation.n_frames == 6
-    assert "one of the capture's" in cli("relight", "c", "--light", "0,0", "-o", "c/img1.png", code=2)["error"]
+    assert (
+        "one of the capture's" in cli("relight", "c", "--light", "0,0", "-o", "c/img1.png", code=2)["error"]
+    )
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,9 @@ def test_compare_follows_the_thesis():
     found = rl.compare(captures)
     image, truth = rl.montage([capture.image(3) for capture in captures.values()])
     X = oracle.gabor_features(image, rl.GaborBank(border="wrap")).reshape(12, -1).T.astype(float)
-    plain = 100 * np.mean(oracle.linear_scores(X, *oracle.moments(X, truth.ravel())).argmax(1) != truth.ravel())
+    plain = 100 * np.mean(
+        oracle.linear_scores(X, *oracle.moments(X, truth.ravel())).argmax(1) != truth.ravel()
+    )
     assert found.best[3] == pytest.approx(plain, abs=0.5)
     assert np.allclose(found.model_based[:3], found.best[:3], atol=0.01)
     assert found.naive[0] == found.best[0]
@@ -59,7 +61,9 @@ def test_the_simulator_turns_the_surface_before_it_lights_it():
 @pytest.mark.parametrize("effect", [{"bounce": 0.5}, {"blur": 1}, {"noise": 0.01}])
 def test_the_camera_has_what_lamberts_law_lacks(effect):
     ideal = {"bounce": 0, "blur": 0, "noise": 0, "flicker": 0}
-    plain, real = (sample("grit", 0, 128, Camera(**ideal | extra)).photograph((0, 60)) for extra in ({}, effect))
+    plain, real = (
+        sample("grit", 0, 128, Camera(**ideal | extra)).photograph((0, 60)) for extra in ({}, effect)
+    )
     if "bounce" in effect:
         assert (real > plain).all()
     elif "blur" in effect:

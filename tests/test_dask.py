@@ -18,7 +18,12 @@ LIGHT = rl.Light(40, 50)
 
 @pytest.fixture(scope="module")
 def client():
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50) as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50
+        ) as cluster,
+        Client(cluster) as client,
+    ):
         yield client
 
 
@@ -27,7 +32,9 @@ def image():
     return quantised(np.tile(mixture(NAMES, LIGHT)[0], (6, 10))[:1500, :2503])
 
 
-@pytest.mark.parametrize(("method", "light"), [("segmenter", None), ("segmenter", LIGHT), ("published", LIGHT)])
+@pytest.mark.parametrize(
+    ("method", "light"), [("segmenter", None), ("segmenter", LIGHT), ("published", LIGHT)]
+)
 def test_a_dask_array_gives_the_labels_of_one_machine(client, image, method, light, request):
     model = request.getfixturevalue(method)
     lazy, expected = model.segment(da.from_array(image, (700, 450)), light), model.segment(image, light)
@@ -69,4 +76,7 @@ def test_batches_and_experiments_take_a_scheduler(client, segmenter, cli, tmp_pa
     assert np.array_equal(read("here/2.labels.png"), read("there/2.labels.png"))
     assert (tmp_path / "here/areas.csv").read_text() == (tmp_path / "there/areas.csv").read_text()
     cli("experiment", "rotation", "--quick", "-o", "far", "--scheduler", address)
-    assert json.loads((tmp_path / "far/summary.json").read_text())["accuracy"] == rl.experiment("rotation", quick=True).summary["accuracy"]
+    assert (
+        json.loads((tmp_path / "far/summary.json").read_text())["accuracy"]
+        == rl.experiment("rotation", quick=True).summary["accuracy"]
+    )

@@ -61,12 +61,23 @@ def test_a_constant_gives_no_response():
 @pytest.mark.parametrize("sigma", [0, 0.4, 2, 4.4, 4.6, 12, 70])
 def test_gaussian_is_scipys(shape, sigma):
     image = np.random.default_rng(0).random(shape)
-    assert np.allclose(rl.gaussian(image, sigma), ndimage.gaussian_filter(image, sigma, truncate=6), atol=5e-5)
+    assert np.allclose(
+        rl.gaussian(image, sigma), ndimage.gaussian_filter(image, sigma, truncate=6), atol=5e-5
+    )
 
 
 @pytest.mark.parametrize(
     "options",
-    [{"bandwidth": 0}, {"frequencies": [0.51]}, {"frequencies": []}, {"frequencies": [1e-9]}, {"angular_bandwidth": 0}, {"smoothing": -1}, {"orientations": [np.nan]}, {"border": "zero"}],
+    [
+        {"bandwidth": 0},
+        {"frequencies": [0.51]},
+        {"frequencies": []},
+        {"frequencies": [1e-9]},
+        {"angular_bandwidth": 0},
+        {"smoothing": -1},
+        {"orientations": [np.nan]},
+        {"border": "zero"},
+    ],
 )
 def test_impossible_banks_are_refused(options):
     with pytest.raises(rl.InputError):

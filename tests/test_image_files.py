@@ -9,7 +9,21 @@ from PIL import Image
 
 import oracle
 import rakelight as rl
-from scenes import DOME, RING, degrees, exact_images, hills, lp_text, piece, quantised, read, same_lights, srgb, write, write_capture
+from scenes import (
+    DOME,
+    RING,
+    degrees,
+    exact_images,
+    hills,
+    lp_text,
+    piece,
+    quantised,
+    read,
+    same_lights,
+    srgb,
+    write,
+    write_capture,
+)
 
 RGB = np.random.default_rng(0).random((12, 17, 3))
 WEIGHTS = np.array([0.2126, 0.7152, 0.0722])
@@ -18,7 +32,17 @@ WEIGHTS = np.array([0.2126, 0.7152, 0.0722])
 @pytest.mark.parametrize("channels", [1, 3])
 @pytest.mark.parametrize(
     ("suffix", "dtype"),
-    [("png", "u1"), ("png", "u2"), ("tif", "u1"), ("tif", "u2"), ("tif", "f4"), ("bmp", "u1"), ("pnm", "u1"), ("pnm", "u2"), ("exr", "f4")],
+    [
+        ("png", "u1"),
+        ("png", "u2"),
+        ("tif", "u1"),
+        ("tif", "u2"),
+        ("tif", "f4"),
+        ("bmp", "u1"),
+        ("pnm", "u1"),
+        ("pnm", "u2"),
+        ("exr", "f4"),
+    ],
 )
 def test_every_format_gives_linear_luminance_at_full_depth(tmp_path, suffix, dtype, channels):
     levels = RGB[..., :channels].astype(dtype) if dtype == "f4" else quantised(RGB[..., :channels], dtype)
@@ -29,7 +53,9 @@ def test_every_format_gives_linear_luminance_at_full_depth(tmp_path, suffix, dty
 
 
 def test_srgb_is_decoded_before_the_channels_are_added(tmp_path):
-    assert np.allclose(rl.load_image(write(tmp_path / "a.png", quantised(srgb(RGB))), "srgb"), RGB @ WEIGHTS, atol=5e-5)
+    assert np.allclose(
+        rl.load_image(write(tmp_path / "a.png", quantised(srgb(RGB))), "srgb"), RGB @ WEIGHTS, atol=5e-5
+    )
 
 
 @pytest.mark.parametrize("mode", ["RGBA", "LA", "P", "1"])
@@ -44,7 +70,10 @@ def test_alpha_is_ignored_and_palettes_are_looked_up(tmp_path, mode):
 
 @pytest.mark.parametrize("suffix", ["jpg", "tif"])
 def test_orientation_tags_are_ignored(tmp_path, suffix):
-    images = [rl.load_image(write(tmp_path / f"{tag}.{suffix}", quantised(RGB, "u1"), Orientation=tag), "srgb") for tag in (1, 3, 6)]
+    images = [
+        rl.load_image(write(tmp_path / f"{tag}.{suffix}", quantised(RGB, "u1"), Orientation=tag), "srgb")
+        for tag in (1, 3, 6)
+    ]
     assert np.array_equal(images[0], images[1])
     assert np.array_equal(images[0], images[2])
 
@@ -80,7 +109,9 @@ def test_files_of_different_depths_mix(tmp_path):
 @pytest.mark.parametrize("dtype", ["u1", "u2"])
 def test_the_response_is_found_where_the_slants_differ(tmp_path, response, dtype):
     images = piece("seeds").capture(DOME).images
-    capture = rl.load_capture(write_capture(tmp_path, quantised(srgb(images) if response == "srgb" else images, dtype), DOME))
+    capture = rl.load_capture(
+        write_capture(tmp_path, quantised(srgb(images) if response == "srgb" else images, dtype), DOME)
+    )
     assert capture.response == min(capture.response_residuals, key=capture.response_residuals.get) == response
     assert np.allclose(capture.images, images, atol=0.005)
 
@@ -129,9 +160,13 @@ def test_a_dark_frame_in_the_folder_is_subtracted(tmp_path):
 
 
 @pytest.mark.parametrize("suffix", ["png", "jpg", "tif", "bmp", "pgm"])
-@pytest.mark.parametrize("damage", [lambda data: data[: len(data) * 2 // 3], lambda data: b"", lambda data: b"some text"])
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[: len(data) * 2 // 3], lambda data: b"", lambda data: b"some text"]
+)
 def test_damaged_files_are_refused_by_name(tmp_path, suffix, damage):
-    folder = write_capture(tmp_path, quantised(piece("grit").capture(RING).images, "u1"), RING, "img{}." + suffix)
+    folder = write_capture(
+        tmp_path, quantised(piece("grit").capture(RING).images, "u1"), RING, "img{}." + suffix
+    )
     (path := folder / f"img3.{suffix}").write_bytes(damage(path.read_bytes()))
     with pytest.raises(rl.InputError, match=rf"img3\.{suffix}"):
         rl.load_capture(folder, "linear")
@@ -160,7 +195,11 @@ def test_limits_are_refused_from_the_headers_under_a_cap_on_memory(tmp_path, sid
         "import psutil, resource, sys; from rakelight.cli import main; import rakelight as rl, OpenImageIO;"
         "resource.setrlimit(resource.RLIMIT_AS, [psutil.Process().memory_info().vms + 10**9] * 2); main()"
     )
-    done = subprocess.run([sys.executable, "-c", script, "recover", tmp_path, "-o", tmp_path / "out"], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", script, "recover", tmp_path, "-o", tmp_path / "out"],
+        capture_output=True,
+        text=True,
+    )
     assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
     assert message in done.stderr
 
@@ -171,7 +210,9 @@ def test_a_surface_is_saved_for_other_programs(tmp_path):
     surface = rl.Surface(whole.p, whole.q, whole.albedo, mask, pixel_size=0.1)
     for convention, green in ("opengl", 1), ("directx", -1):
         rl.save_surface(surface, tmp_path, convention)
-        assert np.allclose(read(tmp_path / "normals.png") / 65535 * 2 - 1, surface.normals * [1, green, 1], atol=3e-5)
+        assert np.allclose(
+            read(tmp_path / "normals.png") / 65535 * 2 - 1, surface.normals * [1, green, 1], atol=3e-5
+        )
     assert np.array_equal(np.asarray(Image.open(tmp_path / "height.tif")), surface.height())
     assert np.array_equal(read(tmp_path / "mean-curvature.tif"), surface.curvature().mean)
     header, body = (tmp_path / "mesh.ply").read_bytes().split(b"end_header\n")

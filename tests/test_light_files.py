@@ -11,11 +11,17 @@ LIGHTS = [rl.Light(10.5, 40.25), rl.Light(100, 50), rl.Light(200, 30), rl.Light(
 NAMES = [f"Img {k}.png" for k in (1, 2, 9, 10, 11)]
 VECTORS = oracle.vectors(LIGHTS)
 LP = lp_text(NAMES, LIGHTS)
-CSV = "file,tilt,slant\n" + "".join(f"{name},{light.tilt},{light.slant}\n" for name, light in zip(NAMES, LIGHTS, strict=True))
+CSV = "file,tilt,slant\n" + "".join(
+    f"{name},{light.tilt},{light.slant}\n" for name, light in zip(NAMES, LIGHTS, strict=True)
+)
 
 
 def rows(form, scale=1):
-    return "".join(form.format(*vector * scale, name=name, tilt=light.tilt, slant=light.slant, up=90 - light.slant) + "\n" for name, vector, light in zip(NAMES, VECTORS, LIGHTS, strict=True))
+    return "".join(
+        form.format(*vector * scale, name=name, tilt=light.tilt, slant=light.slant, up=90 - light.slant)
+        + "\n"
+        for name, vector, light in zip(NAMES, VECTORS, LIGHTS, strict=True)
+    )
 
 
 def decimal_commas(text):
@@ -66,17 +72,32 @@ CSV_FORMS = {
     "plain": CSV,
     "letter case and units": CSV.replace("file,tilt,slant", "File Name, Tilt (deg), SLANT [\u00b0]"),
     "semicolons and decimal commas": decimal_commas(CSV.replace(",", ";")),
-    "quoted decimal commas": decimal_commas(rows('{name}|"{tilt}"|"{slant}"')).replace("|", ",").join(["file,tilt,slant\n", ""]),
+    "quoted decimal commas": decimal_commas(rows('{name}|"{tilt}"|"{slant}"'))
+    .replace("|", ",")
+    .join(["file,tilt,slant\n", ""]),
     "tabs": CSV.replace(",", "\t"),
-    "a title, empty rows and a remark": "sep=,\nLamps, March\n,,\n" + CSV.replace("\n", "\r\n,,\r\n") + "measured twice,,\n",
+    "a title, empty rows and a remark": "sep=,\nLamps, March\n,,\n"
+    + CSV.replace("\n", "\r\n,,\r\n")
+    + "measured twice,,\n",
     "azimuth and elevation": "elevation,image,azimuth,note\n" + rows("{up},{name},{tilt},x"),
     "vectors": "file,X,Y,Z\n" + rows("{name},{},{},{}"),
-    "degree signs in a legacy code page": ("file,tilt,slant\n" + rows("{name},{tilt}\u00b0,{slant}\u00b0")).encode("cp1252"),
-    "radians": "tilt (rad),slant (rad)\n" + "".join(f"{np.radians(each.tilt)},{np.radians(each.slant)}\n" for each in LIGHTS),
+    "degree signs in a legacy code page": (
+        "file,tilt,slant\n" + rows("{name},{tilt}\u00b0,{slant}\u00b0")
+    ).encode("cp1252"),
+    "radians": "tilt (rad),slant (rad)\n"
+    + "".join(f"{np.radians(each.tilt)},{np.radians(each.slant)}\n" for each in LIGHTS),
 }
 
 
-@pytest.mark.parametrize(("name", "forms", "form"), [(name, forms, form) for name, forms in (("a.LP", LP_FORMS), ("Lights.csv", CSV_FORMS)) for form in forms], ids=lambda value: value if isinstance(value, str) else "")
+@pytest.mark.parametrize(
+    ("name", "forms", "form"),
+    [
+        (name, forms, form)
+        for name, forms in (("a.LP", LP_FORMS), ("Lights.csv", CSV_FORMS))
+        for form in forms
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
 def test_lists_as_people_save_them_give_the_same_lights(folder, name, forms, form):
     assert same_lights(lights_by_photograph(load(folder, name, forms[form])), LIGHTS)
 
@@ -84,7 +105,9 @@ def test_lists_as_people_save_them_give_the_same_lights(folder, name, forms, for
 def test_images_in_a_subfolder_are_found_and_names_steer_no_path(folder):
     inner = folder / "capture"
     write_capture(inner / "jpg", np.full((3, 4, 4), 0.9), name="Img {}.png")
-    (inner / "a.lp").write_text(lp_text(["../Img 1.png", str(folder / "Img 2.png"), "jpg/Img 3.png", "../Img 9.png"], LIGHTS[:4]))
+    (inner / "a.lp").write_text(
+        lp_text(["../Img 1.png", str(folder / "Img 2.png"), "jpg/Img 3.png", "../Img 9.png"], LIGHTS[:4])
+    )
     with pytest.warns(rl.InputWarning, match=r"missing: \.\./Img 9"):
         assert np.allclose(rl.load_capture(inner, "linear").images, 0.9, atol=1e-4)
 
@@ -99,7 +122,10 @@ def test_a_wrong_count_or_a_missing_image_gives_a_warning(folder):
 
 def test_a_light_just_below_the_horizon_is_left_out(folder):
     with pytest.warns(rl.InputWarning, match=r"Img 11\.png.*below the horizon"):
-        assert same_lights(load(folder, "a.lp", "\n".join([*LP.splitlines()[:-1], "Img 11.png 1 0 -0.02"])).lights, LIGHTS[:4])
+        assert same_lights(
+            load(folder, "a.lp", "\n".join([*LP.splitlines()[:-1], "Img 11.png 1 0 -0.02"])).lights,
+            LIGHTS[:4],
+        )
 
 
 @pytest.mark.parametrize(
@@ -151,10 +177,18 @@ def test_photex_and_bonn_names_give_the_lights(tmp_path):
     whole = [rl.Light(round(light.tilt), round(light.slant)) for light in LIGHTS]
     for light in whole:
         tilt, slant = int(light.tilt), int(light.slant)
-        write_capture(tmp_path / "bonn", np.ones((1, 4, 4)), name=f"00081 tl{slant:03} pl{tilt:03} tv000 pv000.png")
-        write_capture(tmp_path / "bonn", np.ones((1, 4, 4)), name=f"00082 tl{slant:03} pl{tilt:03} tv015 pv000.png")
+        write_capture(
+            tmp_path / "bonn", np.ones((1, 4, 4)), name=f"00081 tl{slant:03} pl{tilt:03} tv000 pv000.png"
+        )
+        write_capture(
+            tmp_path / "bonn", np.ones((1, 4, 4)), name=f"00082 tl{slant:03} pl{tilt:03} tv015 pv000.png"
+        )
         for rotation, tail in (0, ""), (0, "_RED"), (30, ""):
-            write_capture(tmp_path / "a1b", np.full((1, 4, 4), 0.9 if tail else rotation / 100), name=f"1.a1b.{rotation}.{slant}.{tilt}{tail}.tif")
+            write_capture(
+                tmp_path / "a1b",
+                np.full((1, 4, 4), 0.9 if tail else rotation / 100),
+                name=f"1.a1b.{rotation}.{slant}.{tilt}{tail}.tif",
+            )
     for path in (tmp_path / "a1b").glob("1.a1b.30.*"):
         path.rename(path.with_suffix(""))
     assert set(rl.load_capture(tmp_path / "bonn", "linear").lights) == set(whole)
@@ -166,7 +200,12 @@ def test_photex_and_bonn_names_give_the_lights(tmp_path):
 
 
 def mutations(text):
-    edits = st.lists(st.tuples(st.integers(0, len(text)), st.integers(0, 4), st.text('0159.,;-e"\n\t #x\u00b2\u0663', max_size=4)), max_size=4)
+    edits = st.lists(
+        st.tuples(
+            st.integers(0, len(text)), st.integers(0, 4), st.text('0159.,;-e"\n\t #x\u00b2\u0663', max_size=4)
+        ),
+        max_size=4,
+    )
 
     def apply(edits):
         result = text
@@ -178,7 +217,11 @@ def mutations(text):
 
 
 @pytest.mark.filterwarnings("ignore::rakelight.InputWarning")
-@pytest.mark.parametrize(("name", "text"), [("a.lp", LP), ("a.txt", LP_FORMS["3 x N"]), ("a.csv", CSV)], ids=["lp", "columns", "csv"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("a.lp", LP), ("a.txt", LP_FORMS["3 x N"]), ("a.csv", CSV)],
+    ids=["lp", "columns", "csv"],
+)
 @given(data=st.data())
 def test_any_bytes_give_lights_or_a_refusal(tmp_path, name, text, data):
     (tmp_path / name).write_bytes(data.draw(mutations(text)))

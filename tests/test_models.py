@@ -12,7 +12,12 @@ import rakelight as rl
 from scenes import NAMES, hills, mixture, piece
 
 LIGHT = rl.Light(40, 45)
-KINDS = [(rl.Segmenter, "default"), (rl.Segmenter, "gonzalez2002"), (rl.Recognizer, "default"), (rl.Recognizer, "wu2003-1d")]
+KINDS = [
+    (rl.Segmenter, "default"),
+    (rl.Segmenter, "gonzalez2002"),
+    (rl.Recognizer, "default"),
+    (rl.Recognizer, "wu2003-1d"),
+]
 
 
 def answer(model):
@@ -53,14 +58,23 @@ def test_files_of_format_1_open():
     assert (model.names, model.response) == (("burlap", "seeds"), "linear")
     image, truth = mixture(model.names, LIGHT)
     assert np.mean(model.segment(image, LIGHT).labels == truth) > 0.9
-    assert (rig.lights[1], rig.gains, rig.white_level, rig.flat_field[2, 0, 1]) == (rl.Light(90, 45), (1, 0.9, 1.1), 4095, 1.25)
+    assert (rig.lights[1], rig.gains, rig.white_level, rig.flat_field[2, 0, 1]) == (
+        rl.Light(90, 45),
+        (1, 0.9, 1.1),
+        4095,
+        1.25,
+    )
 
 
 def test_a_model_keeps_a_bounded_part_of_a_large_surface(tmp_path):
     large = hills((1600, 2100))
     rl.Segmenter("gonzalez2002").fit({"large": large, "small": hills((512, 300))}).save(tmp_path / "m.npz")
     with np.load(tmp_path / "m.npz") as archive:
-        assert 512**2 < sum(archive[name].size for name in archive if name.startswith("class0") and name.endswith(".p")) <= 4 * 512**2
+        assert (
+            512**2
+            < sum(archive[name].size for name in archive if name.startswith("class0") and name.endswith(".p"))
+            <= 4 * 512**2
+        )
         assert np.array_equal(archive["class1.crop0.p"], hills((512, 300)).p)
 
 
@@ -91,7 +105,9 @@ def small_model(tmp_path_factory):
 @given(st.data())
 def test_any_bytes_give_a_model_or_a_refusal(small_model, data):
     content = bytearray(small_model.read_bytes())
-    at = data.draw(st.integers(0, 700) | st.integers(len(content) - 500, len(content)) | st.integers(0, len(content)))
+    at = data.draw(
+        st.integers(0, 700) | st.integers(len(content) - 500, len(content)) | st.integers(0, len(content))
+    )
     content[at : at + data.draw(st.sampled_from([0, 1, 4, 10**9]))] = data.draw(st.binary(max_size=8))
     (path := small_model.with_name("fuzzed.npz")).write_bytes(content)
     try:
@@ -100,7 +116,15 @@ def test_any_bytes_give_a_model_or_a_refusal(small_model, data):
         assert "fuzzed.npz" in str(error)
 
 
-@given(st.sampled_from(["task", "method", "options", "classes", "version", "feature_set"]), st.recursive(st.none() | st.integers() | st.text(max_size=3), lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["name", "crops", "x"]), inner)))
+@given(
+    st.sampled_from(["task", "method", "options", "classes", "version", "feature_set"]),
+    st.recursive(
+        st.none() | st.integers() | st.text(max_size=3),
+        lambda inner: (
+            st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["name", "crops", "x"]), inner)
+        ),
+    ),
+)
 def test_any_header_gives_a_model_or_a_refusal(small_model, key, value):
     (path := small_model.with_name("edited.npz")).write_bytes(small_model.read_bytes())
     try:
@@ -132,5 +156,10 @@ def test_a_failed_add_leaves_the_model_as_it_was(captures):
 def test_results_show_as_pictures_in_a_notebook(segmenter):
     from PIL import Image
 
-    for result in segmenter.segment(mixture(NAMES, LIGHT)[0]), hills(), rl.spectra(hills()), piece("seeds").capture():
+    for result in (
+        segmenter.segment(mixture(NAMES, LIGHT)[0]),
+        hills(),
+        rl.spectra(hills()),
+        piece("seeds").capture(),
+    ):
         assert np.asarray(Image.open(io.BytesIO(result._repr_png_()))).std() > 5

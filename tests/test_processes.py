@@ -29,13 +29,18 @@ def settings_restored():
 @pytest.fixture(scope="module")
 def everything(captures):
     """Runs every kernel on fixed input."""
-    capture, image = rl.Capture(quantised(piece("grit").capture(DOME).images), DOME, response="srgb"), np.tile(mixture(NAMES, LIGHT)[0], (1, 5))
+    capture, image = (
+        rl.Capture(quantised(piece("grit").capture(DOME).images), DOME, response="srgb"),
+        np.tile(mixture(NAMES, LIGHT)[0], (1, 5)),
+    )
     small = {name: each.crop(slice(128), slice(128)) for name, each in captures.items()}
 
     def run():
         surface, features = rl.recover(capture), rl.GaborBank().features(image)
         results = [rl.Segmenter(method).fit(small).segment(image, LIGHT) for method in rl.Segmenter.METHODS]
-        matches = [rl.Recognizer(method).fit(small).recognize(captures["burlap"]) for method in ("default", "wu2003")]
+        matches = [
+            rl.Recognizer(method).fit(small).recognize(captures["burlap"]) for method in ("default", "wu2003")
+        ]
         return {
             "stereo": surface.normals,
             "height": surface.height(),
@@ -73,7 +78,9 @@ def test_every_simd_level_agrees_within_rounding(everything, level):
 
 def test_threads_share_a_model(segmenter, published):
     def labels(tilt):
-        return [model.segment(mixture(NAMES, LIGHT)[0], (tilt, 50)).labels for model in (segmenter, published)]
+        return [
+            model.segment(mixture(NAMES, LIGHT)[0], (tilt, 50)).labels for model in (segmenter, published)
+        ]
 
     with ThreadPoolExecutor(4) as pool:
         assert np.array_equal(list(pool.map(labels, range(0, 240, 10))), list(map(labels, range(0, 240, 10))))
@@ -84,7 +91,9 @@ def test_threads_share_a_model(segmenter, published):
 def test_models_and_readers_work_after_fork(segmenter, tmp_path):
     path = write(tmp_path / "a.tif", quantised(np.tile(mixture(NAMES, LIGHT)[0], (3, 3))))
     expected = segmenter.segment(path).labels
-    child = multiprocessing.get_context("fork").Process(target=lambda: np.save(tmp_path / "found", segmenter.segment(path).labels))
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: np.save(tmp_path / "found", segmenter.segment(path).labels)
+    )
     child.start()
     child.join(60)
     child.kill()
@@ -93,14 +102,20 @@ def test_models_and_readers_work_after_fork(segmenter, tmp_path):
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
 def test_the_threads_follow_the_affinity_and_the_environment():
-    script = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); import rakelight as rl; print(rl.get_threads())"
+    script = (
+        "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); "
+        "import rakelight as rl; print(rl.get_threads())"
+    )
     for extra, expected in ({}, "1"), ({"RAKELIGHT_THREADS": "5"}, "5"):
-        assert subprocess.check_output([sys.executable, "-c", script], text=True, env=os.environ | extra).strip() == expected
+        assert (
+            subprocess.check_output([sys.executable, "-c", script], text=True, env=os.environ | extra).strip()
+            == expected
+        )
 
 
 @posix
 def test_a_signal_stops_the_core_midway(segmenter):
-    """The labels are written tile by tile, so an unfinished array shows that the call did not run to its end."""
+    """The labels are written tile by tile, so an unfinished array shows that the call was cut short."""
 
     def interrupt(*_):
         raise KeyboardInterrupt

@@ -58,7 +58,9 @@ def test_each_of_the_six_variants_is_the_plain_form(method, captures):
     model = rl.Recognizer(method).fit(surfaces)
     for name in NAMES:
         query = rl.recover(piece(name, 1).turned(40).capture()).crop(slice(128), slice(128))
-        errors, turns = oracle.wu_match(np.sqrt(oracle.polar_power(query)), templates, [gradient, albedo], two_dimensional)
+        errors, turns = oracle.wu_match(
+            np.sqrt(oracle.polar_power(query)), templates, [gradient, albedo], two_dimensional
+        )
         match = model.recognize(query)
         assert [name for name, _ in match.ranking] == [NAMES[k] for k in errors.argsort()]
         assert gap(match.rotation, turns[errors.argmin()]) <= 1
@@ -68,14 +70,19 @@ def test_each_of_the_six_variants_is_the_plain_form(method, captures):
 @pytest.mark.parametrize("shape", [(256, 256), (131, 200), (70, 250)])
 def test_queries_need_not_be_square_or_of_the_training_size(method, shape, captures):
     model = rl.Recognizer(method).fit(captures)
-    assert [model.recognize(piece(name, 1).turned(63).capture().crop(*map(slice, shape))).name for name in NAMES] == list(NAMES)
+    assert [
+        model.recognize(piece(name, 1).turned(63).capture().crop(*map(slice, shape))).name for name in NAMES
+    ] == list(NAMES)
 
 
 def test_the_default_works_from_64_pixels_on_another_rig_and_exposure(gallery):
     answers = []
     for name, lights in product(gallery.names, ([(tilt, 35) for tilt in (20, 110, 200, 290)], DOME)):
         images = 0.3 * piece(name, 1).turned(57).capture(lights).images
-        answers += [gallery.recognize(rl.Capture(images[:, at : at + 64, at : at + 64], lights)).name == name for at in (0, 96, 192)]
+        answers += [
+            gallery.recognize(rl.Capture(images[:, at : at + 64, at : at + 64], lights)).name == name
+            for at in (0, 96, 192)
+        ]
     assert np.mean(answers) > 0.95
 
 
@@ -122,7 +129,9 @@ def test_untrained_materials_are_none_and_the_ranking_says_so(gallery):
 
 
 def test_twins_share_the_confidence(captures):
-    model = rl.Recognizer().fit({"one": captures["seeds"], "other": captures["seeds"], "burlap": captures["burlap"]})
+    model = rl.Recognizer().fit(
+        {"one": captures["seeds"], "other": captures["seeds"], "burlap": captures["burlap"]}
+    )
     assert model.recognize(piece("seeds", 1).capture()).confidence == pytest.approx(0.5, abs=0.02)
 
 

@@ -17,7 +17,10 @@ def error(result, truth):
 def test_gonzalez2002_is_the_plain_form(published, captures):
     bank, light = rl.GaborBank(border="wrap"), LIGHTS[0]
     image, _ = mixture(NAMES, light)
-    renders = [np.tensordot(light.direction, oracle.least_squares(each.images, each.lights), 1) for each in captures.values()]
+    renders = [
+        np.tensordot(light.direction, oracle.least_squares(each.images, each.lights), 1)
+        for each in captures.values()
+    ]
     X = np.hstack([oracle.gabor_features(render, bank).reshape(12, -1) for render in renders]).T.astype(float)
     seen = oracle.gabor_features(image, bank).reshape(12, -1).T.astype(float)
     scores = oracle.linear_scores(seen, *oracle.moments(X, np.repeat(range(4), image.size)))
@@ -37,7 +40,9 @@ def test_the_default_beats_the_published_method_with_or_without_the_light(segmen
     image, truth = mixture(NAMES, light)
     known, blind = segmenter.segment(image, light), segmenter.segment(image)
     assert known.labels.dtype == np.int16
-    assert max(error(known, truth), error(blind, truth)) < min(0.05, 0.4 * error(published.segment(image, light), truth))
+    assert max(error(known, truth), error(blind, truth)) < min(
+        0.05, 0.4 * error(published.segment(image, light), truth)
+    )
     assert abs((blind.light.tilt - light.tilt + 90) % 180 - 90) < 8
     assert abs(blind.light.slant - light.slant) < 10
     assert (known.light, known.tilt_period) == (light, 360)
@@ -45,7 +50,11 @@ def test_the_default_beats_the_published_method_with_or_without_the_light(segmen
 
 def test_a_symmetric_material_leaves_the_side_of_the_light_open_and_others_tell_it():
     for name, period in ("fracture4", 180), ("dust", 360):
-        result = rl.Segmenter().fit({name: piece(name).capture(RING)}).segment(piece(name, 1).photograph((250, 50)))
+        result = (
+            rl.Segmenter()
+            .fit({name: piece(name).capture(RING)})
+            .segment(piece(name, 1).photograph((250, 50)))
+        )
         assert result.tilt_period == period
         assert abs((result.light.tilt - 250 + period / 2) % period - period / 2) < 8
 
@@ -64,9 +73,14 @@ def test_a_step_in_brightness_is_where_the_border_is(segmenter):
 
 def test_bumps_are_told_from_pits_under_a_known_light():
     def twins(seed):
-        return [piece("spatter", seed), replace(piece("spatter", seed), height=-piece("spatter", seed).height)]
+        return [
+            piece("spatter", seed),
+            replace(piece("spatter", seed), height=-piece("spatter", seed).height),
+        ]
 
-    model = rl.Segmenter().fit({name: each.capture() for name, each in zip(("bumps", "pits"), twins(0), strict=True)})
+    model = rl.Segmenter().fit(
+        {name: each.capture() for name, each in zip(("bumps", "pits"), twins(0), strict=True)}
+    )
     for light in LIGHTS:
         image, truth = rl.montage([each.photograph(light) for each in twins(1)])
         assert error(model.segment(image, light), truth) < 0.06
@@ -101,7 +115,9 @@ def test_one_class_alone_detects_defects(defect):
 def test_confidence_means_what_it_says(segmenter):
     scenes = [(light, *mixture(NAMES, light, seed)) for light in LIGHTS for seed in (1, 2, 3)]
     results = [(segmenter.segment(image, light), truth) for light, image, truth in scenes]
-    said, right = np.array([[result.confidence, result.labels == truth] for result, truth in results]).swapaxes(0, 1)
+    said, right = np.array(
+        [[result.confidence, result.labels == truth] for result, truth in results]
+    ).swapaxes(0, 1)
     for low, high in (0.6, 0.8), (0.85, 0.95), (0.98, 1):
         chosen = (said >= low) & (said <= high)
         assert abs(right[chosen].mean() - said[chosen].mean()) < 0.08
@@ -109,12 +125,21 @@ def test_confidence_means_what_it_says(segmenter):
 
 def test_turned_pieces_need_any_rotation(segmenter, captures):
     image, truth = mixture(NAMES, LIGHTS[0], turns=(20, 127, 52, 300))
-    model = rl.Segmenter(any_rotation=True).fit({name: capture.crop(slice(192), slice(192)) for name, capture in captures.items()})
-    assert error(model.segment(image, LIGHTS[0]), truth) < 0.06 < 0.2 < error(segmenter.segment(image, LIGHTS[0]), truth)
+    model = rl.Segmenter(any_rotation=True).fit(
+        {name: capture.crop(slice(192), slice(192)) for name, capture in captures.items()}
+    )
+    assert (
+        error(model.segment(image, LIGHTS[0]), truth)
+        < 0.06
+        < 0.2
+        < error(segmenter.segment(image, LIGHTS[0]), truth)
+    )
 
 
 def test_a_mask_limits_what_a_class_learns():
-    stack, truth = zip(*(rl.montage([piece(name).photograph(light) for name in NAMES[:2]]) for light in RING), strict=True)
+    stack, truth = zip(
+        *(rl.montage([piece(name).photograph(light) for name in NAMES[:2]]) for light in RING), strict=True
+    )
     for method, limit in ("default", 0.03), ("gonzalez2002", 0.15):
         model = rl.Segmenter(method).fit({NAMES[k]: rl.Capture(stack, RING, truth[0] == k) for k in (0, 1)})
         image, labels = mixture(NAMES[:2], LIGHTS[0])
@@ -147,12 +172,21 @@ def test_blank_images_of_any_size_are_none_of_these(segmenter, shape, value):
 
 
 def test_a_file_is_read_with_the_response_of_the_training_captures(captures, tmp_path):
-    encoded = {name: rl.Capture(quantised(srgb(each.images)), each.lights, response="srgb") for name, each in captures.items()}
-    model, (image, _) = rl.Segmenter("gonzalez2002").fit({**encoded, "seeds": captures["seeds"]}), mixture(NAMES, LIGHTS[0])
+    encoded = {
+        name: rl.Capture(quantised(srgb(each.images)), each.lights, response="srgb")
+        for name, each in captures.items()
+    }
+    model, (image, _) = (
+        rl.Segmenter("gonzalez2002").fit({**encoded, "seeds": captures["seeds"]}),
+        mixture(NAMES, LIGHTS[0]),
+    )
     path = write(tmp_path / "a.png", quantised(srgb(image)))
     assert model.response == "srgb"
     assert error(model.segment(path, LIGHTS[0]), model.segment(image, LIGHTS[0]).labels) < 1e-3
-    assert error(model.segment(path, LIGHTS[0], response="linear"), model.segment(image, LIGHTS[0]).labels) > 0.05
+    assert (
+        error(model.segment(path, LIGHTS[0], response="linear"), model.segment(image, LIGHTS[0]).labels)
+        > 0.05
+    )
 
 
 def test_training_says_what_is_too_small_or_too_flat(captures):
@@ -161,11 +195,17 @@ def test_training_says_what_is_too_small_or_too_flat(captures):
     with pytest.raises(rl.InputError, match=r"class 'a'.*too small"):
         rl.Segmenter().fit({"a": captures["seeds"].crop(slice(30), slice(30))})
     with pytest.warns(rl.InputWarning, match="'a' is too flat"):
-        rl.Segmenter().fit({"a": rl.Capture(np.random.default_rng(0).normal(0.5, 0.004, (4, 130, 130)), RING)})
+        rl.Segmenter().fit(
+            {"a": rl.Capture(np.random.default_rng(0).normal(0.5, 0.004, (4, 130, 130)), RING)}
+        )
 
 
 def test_assessment_names_the_classes_that_will_be_confused():
-    captures = {"a": piece("fracture2", 0).capture(), "b": piece("fracture2", 1).capture(), "c": piece("burlap").capture()}
+    captures = {
+        "a": piece("fracture2", 0).capture(),
+        "b": piece("fracture2", 1).capture(),
+        "c": piece("burlap").capture(),
+    }
     found = rl.assess(rl.Segmenter(), {**captures, "tiny": captures["c"].crop(slice(90), slice(90))})
     assert found.confused()
     assert {name for pair in found.confused() for name in pair[:2]} == {"a", "b"}

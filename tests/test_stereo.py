@@ -13,7 +13,9 @@ def test_simple_is_the_thesis_closed_form_in_any_order(slant):
     images = np.random.default_rng(0).uniform(0.2, 1, (3, 21, 35))
     lights = [rl.Light(tilt, slant) for tilt in (180, 0, 90)]
     surface = rl.recover(rl.Capture(images[[2, 0, 1]], lights), "simple")
-    assert np.allclose([surface.p, surface.q, surface.albedo], oracle.three_light_stereo(*images, slant), atol=1e-5)
+    assert np.allclose(
+        [surface.p, surface.q, surface.albedo], oracle.three_light_stereo(*images, slant), atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("lights", [RING, DOME[:3], [(0, 45), (90, 50), (180, 45)]])
@@ -33,7 +35,9 @@ def test_least_squares_is_the_pseudo_inverse(lights):
 def test_robust_is_the_documented_reweighting():
     capture = piece("grit").capture(DOME)
     surface = rl.recover(capture, estimate_gains=False)
-    assert degrees(surface.normals, np.moveaxis(oracle.robust(capture.images.astype(float), DOME), 0, -1)) < 0.02
+    assert (
+        degrees(surface.normals, np.moveaxis(oracle.robust(capture.images.astype(float), DOME), 0, -1)) < 0.02
+    )
 
 
 def test_robust_with_three_lights_is_least_squares():
@@ -58,7 +62,12 @@ def test_a_shadow_or_a_highlight_loses_its_weight(lights, spoil):
     images = exact_images(truth, lights)
     images[1, :20] *= spoil
     robust, plain = (rl.recover(rl.Capture(images, lights), method) for method in ("robust", "least_squares"))
-    assert degrees(robust.normals[:20], truth.normals[:20]) < 0.5 < 5 < degrees(plain.normals[:20], truth.normals[:20])
+    assert (
+        degrees(robust.normals[:20], truth.normals[:20])
+        < 0.5
+        < 5
+        < degrees(plain.normals[:20], truth.normals[:20])
+    )
 
 
 def test_saturation_is_judged_by_the_white_level():
@@ -71,16 +80,31 @@ def test_saturation_is_judged_by_the_white_level():
     assert np.array_equal(plain.valid, (levels < 4087).all(0))
 
 
-@pytest.mark.parametrize(("method", "lights"), [("robust", DOME), ("least_squares", DOME), ("robust", RING), ("simple", RING[:3])])
+@pytest.mark.parametrize(
+    ("method", "lights"), [("robust", DOME), ("least_squares", DOME), ("robust", RING), ("simple", RING[:3])]
+)
 def test_bad_samples_are_left_out_and_everything_stays_finite(method, lights):
     truth = hills(depth=0.08)
     images = exact_images(truth, lights)
-    images[:, 0, 0], images[:, 1, 1], images[:, 4, 4], images[0, 2, 2], images[1, 3, 3] = 0, np.nan, 1e35, np.inf, np.nan
+    images[:, 0, 0], images[:, 1, 1], images[:, 4, 4], images[0, 2, 2], images[1, 3, 3] = (
+        0,
+        np.nan,
+        1e35,
+        np.inf,
+        np.nan,
+    )
     surface = rl.recover(rl.Capture(images, lights), method)
     lost = [0, 1, 4] if len(lights) > 3 else range(5)
     assert np.flatnonzero(~surface.valid).tolist() == [k * 89 for k in lost]
     assert degrees(surface.normals[surface.valid], truth.normals[surface.valid]) < 0.01
-    outputs = surface.normals, surface.albedo, surface.residual, surface.height(), surface.render((10, 70)), *surface.curvature()
+    outputs = (
+        surface.normals,
+        surface.albedo,
+        surface.residual,
+        surface.height(),
+        surface.render((10, 70)),
+        *surface.curvature(),
+    )
     assert all(np.isfinite(each).all() for each in outputs)
 
 
@@ -99,13 +123,17 @@ def test_a_mask_leaves_the_outside_flat_black_and_not_valid():
     assert np.allclose([surface.p, surface.albedo], [truth.p * mask, truth.albedo * mask], atol=1e-5)
 
 
-@pytest.mark.parametrize("gains", [np.where(np.arange(12) == 4, 0.7, 1), np.random.default_rng(0).normal(1, 0.1, 12)])
+@pytest.mark.parametrize(
+    "gains", [np.where(np.arange(12) == 4, 0.7, 1), np.random.default_rng(0).normal(1, 0.1, 12)]
+)
 def test_lamp_gains_are_found(gains):
     truth = hills(depth=0.25)
     capture = rl.Capture(exact_images(truth, DOME) * gains[:, None, None], DOME)
     surface = rl.recover(capture)
     assert np.std(surface.gains / gains) < 0.02
-    assert degrees(surface.normals, truth.normals) < 0.4 * degrees(rl.recover(capture, "least_squares").normals, truth.normals)
+    assert degrees(surface.normals, truth.normals) < 0.4 * degrees(
+        rl.recover(capture, "least_squares").normals, truth.normals
+    )
 
 
 @pytest.mark.parametrize("lights", [RING, DOME])
@@ -131,8 +159,12 @@ def test_flatten_removes_the_dome_of_near_lamps_and_roughness_does_not_need_it()
 def test_integer_levels_are_scaled_and_decoded():
     images = np.random.default_rng(0).random((3, 9, 9))
     assert np.allclose(rl.Capture(quantised(images), RING[:3]).images, images, atol=1e-5)
-    assert np.allclose(rl.Capture(quantised(srgb(images)), RING[:3], response="srgb").images, images, atol=3e-5)
-    assert np.array_equal(rl.Capture(np.full((3, 2, 2), 700, np.int32), RING[:3]).images, np.full((3, 2, 2), 700))
+    assert np.allclose(
+        rl.Capture(quantised(srgb(images)), RING[:3], response="srgb").images, images, atol=3e-5
+    )
+    assert np.array_equal(
+        rl.Capture(np.full((3, 2, 2), 700, np.int32), RING[:3]).images, np.full((3, 2, 2), 700)
+    )
 
 
 @pytest.mark.parametrize(
@@ -168,7 +200,10 @@ def test_turning_or_mirroring_lights_and_images_turns_or_mirrors_the_surface(cap
         return np.rot90(array[:, ::-1] if mirror else array, quarters)
 
     lights = [(light.flipped("x") if mirror else light).turned(90 * quarters) for light in capture.lights]
-    before, after = rl.recover(capture), rl.recover(rl.Capture([moved(image) for image in capture.images], lights))
+    before, after = (
+        rl.recover(capture),
+        rl.recover(rl.Capture([moved(image) for image in capture.images], lights)),
+    )
     slope = ((-1 if mirror else 1) * before.p + 1j * before.q) * 1j**quarters
     assert np.allclose(after.p + 1j * after.q, moved(slope), atol=2e-3, rtol=2e-3)
     assert np.allclose(after.height(), moved(before.height()), atol=5e-3)

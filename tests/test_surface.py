@@ -27,7 +27,10 @@ def test_the_frame_has_y_up_and_tilt_counter_clockwise():
 def test_cast_shadows_agree_with_marching_rays(tilt):
     surface, light = hills((90, 117), 0.45), rl.Light(tilt, 75)
     own = surface.render(light, "self")
-    lit, hidden = (surface.render(light) / np.maximum(own, 1e-9))[own > 0.02], oracle.in_shadow(surface.height(), light, 60)[own > 0.02]
+    lit, hidden = (
+        (surface.render(light) / np.maximum(own, 1e-9))[own > 0.02],
+        oracle.in_shadow(surface.height(), light, 60)[own > 0.02],
+    )
     assert hidden.mean() > 0.15
     assert np.mean((lit < 0.5) != hidden) < 0.07
 
@@ -38,7 +41,9 @@ def test_a_wall_casts_its_height_times_the_tangent_across_bands_of_work(turns):
     height[:, 120::170] = 10
     image = np.rot90(rl.Surface.from_height(np.rot90(height, turns)).render((180 + 90 * turns, 80)), -turns)
     for wall in range(120, 830, 170):
-        assert np.allclose((image[:, wall + 1 : wall + 100] < 0.08).sum(1), 10 * np.tan(np.radians(80)), atol=1.5)
+        assert np.allclose(
+            (image[:, wall + 1 : wall + 100] < 0.08).sum(1), 10 * np.tan(np.radians(80)), atol=1.5
+        )
 
 
 @pytest.mark.parametrize("light", [(0, 0), (33, 40), (100, 50)])
@@ -65,7 +70,9 @@ def test_height_ignores_what_lies_outside_the_mask():
     y, x = np.indices((90, 110)) - 45.0
     mask = (np.hypot(y, x) < 42) & (np.hypot(y, x) > 12) & ~((abs(y) < 2) & (x > 0))
     truth, junk = 0.004 * x * y + 0.2 * x, np.random.default_rng(0).normal(0, 3, x.shape)
-    height = rl.Surface(np.where(mask, 0.004 * y + 0.2, junk), np.where(mask, -0.004 * x, junk), mask=mask).height()
+    height = rl.Surface(
+        np.where(mask, 0.004 * y + 0.2, junk), np.where(mask, -0.004 * x, junk), mask=mask
+    ).height()
     assert np.allclose(height, (truth - truth[mask].mean()) * mask, atol=0.01)
 
 
@@ -81,9 +88,18 @@ def test_curvature_of_a_sphere_and_a_saddle():
 def test_roughness_of_a_leaning_sinusoid_has_its_closed_forms():
     amplitude, k = 2.0, 2 * np.pi / 50
     x = np.indices((40, 1000))[1] + 0.5
-    found = rl.Surface(-amplitude * k * np.sin(k * x) + 0.1, np.full(x.shape, 0.2), pixel_size=0.1).roughness(None)
+    found = rl.Surface(-amplitude * k * np.sin(k * x) + 0.1, np.full(x.shape, 0.2), pixel_size=0.1).roughness(
+        None
+    )
     slope, root = amplitude * k, np.sqrt(2)
-    expected = {"rms": 0.2 / root, "sq": 0.2 / root, "cla": 0.4 / np.pi, "sa": 0.4 / np.pi, "sku": 1.5, "aasr": slope / np.pi}
+    expected = {
+        "rms": 0.2 / root,
+        "sq": 0.2 / root,
+        "cla": 0.4 / np.pi,
+        "sa": 0.4 / np.pi,
+        "sku": 1.5,
+        "aasr": slope / np.pi,
+    }
     expected |= {"sdq": slope / root, "sdr": 100 * (slope**2 / 4 - 3 * slope**4 / 64)}
     assert {name: getattr(found, name) for name in expected} == pytest.approx(expected, rel=0.005)
     assert abs(found.ssk) < 0.01

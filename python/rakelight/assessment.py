@@ -26,19 +26,24 @@ class Assessment:
     names: tuple[str, ...]
     """The classes that were large enough to hold a part out."""
     confusion: Array
-    """(K, K + 1): the share of each class's held-out part that got each label; the last is "none of these"."""
+    """(K, K + 1): the share of each held-out part that got each label; the last is "none of these"."""
     untested: tuple[str, ...]
 
     def confused(self) -> list[tuple[str, str | None, float]]:
         """(class, what it is taken for, share), the worst first."""
         labels = [*self.names, None]
         pairs = [(k, j) for k, j in zip(*np.nonzero(self.confusion >= _WORTH_TELLING), strict=True) if k != j]
-        return sorted(((self.names[k], labels[j], float(self.confusion[k, j])) for k, j in pairs), key=lambda row: -row[2])
+        return sorted(
+            ((self.names[k], labels[j], float(self.confusion[k, j])) for k, j in pairs),
+            key=lambda row: -row[2],
+        )
 
 
 def split(capture: Capture) -> tuple[Capture, Capture] | None:
     """The middle of a capture as a part to train on and a part to test; None if it is too small for both."""
-    box = [slice(0, length) for length in capture.shape] if capture.mask is None else list(bounds(capture.mask))
+    box = (
+        [slice(0, length) for length in capture.shape] if capture.mask is None else list(bounds(capture.mask))
+    )
     for axis, span in enumerate(box):
         trim = max(span.stop - span.start - _KEPT_SIDE, 0) // 2
         box[axis] = slice(span.start + trim, span.stop - trim)
@@ -59,7 +64,9 @@ def split(capture: Capture) -> tuple[Capture, Capture] | None:
 
 
 def assess(
-    model: Segmenter | Recognizer, captures: Mapping[str, Capture], progress: Callable[[str], object] | None = None
+    model: Segmenter | Recognizer,
+    captures: Mapping[str, Capture],
+    progress: Callable[[str], object] | None = None,
 ) -> Assessment:
     """Trains a model with the settings of `model` on a part of each capture, and tests it on the rest."""
     return assess_parts(model, {name: split(capture) for name, capture in captures.items()}, progress)
@@ -88,7 +95,10 @@ def _answers(model: Segmenter | Recognizer, held: Capture) -> Array:
         return np.concatenate([labels.ravel() if held.mask is None else labels[held.mask] for labels in maps])
     pieces, side = [held], min(held.shape)
     if held.mask is None:
-        spans = [[slice(start, start + side) for start in range(0, length - side + 1, side // 2)] for length in held.shape]
+        spans = [
+            [slice(start, start + side) for start in range(0, length - side + 1, side // 2)]
+            for length in held.shape
+        ]
         pieces = [held.crop(rows, columns) for rows in spans[0] for columns in spans[1]]
     names = [model.recognize(piece).name for piece in pieces]
     return np.array([-1 if name is None else model.names.index(name) for name in names])

@@ -55,7 +55,7 @@ class _Bayes(Realigned):
         odds = np.exp(scores - scores.max(1, keepdims=True))
         return odds / odds.sum(1, keepdims=True)
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: Array | None = None) -> float:
         """The share of samples that are labelled right."""
         return float(np.average(self.predict(X) == np.ravel(y), weights=sample_weight))
 

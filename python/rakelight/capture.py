@@ -10,7 +10,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core, limits, pictures
-from .arrays import Array, Floats, Realigned, empty, encoding_of, finite_plane, mask_of, packed, real, stored_type
+from .arrays import (
+    Array,
+    Floats,
+    Realigned,
+    empty,
+    encoding_of,
+    finite_plane,
+    mask_of,
+    packed,
+    real,
+    stored_type,
+)
 from .errors import InputError, instance, positive
 from .light import LightLike, as_lights, directions
 from .rig import Rig
@@ -109,7 +120,9 @@ class Capture(Realigned):
         if len(lights) != len(self):
             raise InputError(f"there are {len(self)} photographs and {len(lights)} lights")
         _core.check_lights(directions(lights))
-        return self._with(lights=lights, _vectors=self._vectors - directions(self.lights) + directions(lights))
+        return self._with(
+            lights=lights, _vectors=self._vectors - directions(self.lights) + directions(lights)
+        )
 
     def crop(self, rows: slice, columns: slice) -> Capture:
         """A rectangle of every photograph."""
@@ -152,7 +165,7 @@ class Capture(Realigned):
         at = np.sort(at.astype(np.uintp))
         return _core.gather(self._stack, at if self.mask is None else at[self.mask.ravel()[at]])
 
-    def _divided_by(self, falloff: Floats) -> Capture:
+    def _divided_by(self, falloff: Array) -> Capture:
         """The capture with one more grid, or gain, to divide each photograph by."""
         if self._falloff is not None:
             grid = [np.linspace(0, 1, 64)] * 2

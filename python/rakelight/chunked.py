@@ -49,7 +49,9 @@ class LazySegmentation:
     def _enlarged(self, cells: da.Array) -> da.Array:
         chunks = tuple(tuple(length * self._cell for length in axis) for axis in cells.chunks)
         rimmed = da.overlap.overlap(cells, depth=1, boundary="reflect")
-        pixels = rimmed.map_blocks(_enlarged_block, self._cell, chunks=chunks, meta=np.empty((0, 0), np.float32))
+        pixels = rimmed.map_blocks(
+            _enlarged_block, self._cell, chunks=chunks, meta=np.empty((0, 0), np.float32)
+        )
         return pixels[: self.labels.shape[0], : self.labels.shape[1]]
 
 
@@ -58,7 +60,9 @@ def _enlarged_block(cells: Array, cell: int) -> Array:
     return enlarged(np.ascontiguousarray(cells), cell, shape)[cell:-cell, cell:-cell]
 
 
-def segment_lazily(model: Segmenter, image: da.Array, light: Light | None, levels: Levels) -> LazySegmentation:
+def segment_lazily(
+    model: Segmenter, image: da.Array, light: Light | None, levels: Levels
+) -> LazySegmentation:
     """Only an unknown light is computed now, from a few windows."""
     if image.ndim != 2 or not np.isfinite(image.shape).all():
         raise InputError(f"the image has shape {image.shape}, and must be (rows, columns) of known sizes")
@@ -69,23 +73,44 @@ def segment_lazily(model: Segmenter, image: da.Array, light: Light | None, level
         assert ready.catalogue
         corners, (rows, columns) = _core.Catalogue.light_windows(image.shape)
         windows = dask.compute(*(image[top : top + rows, left : left + columns] for top, left in corners))
-        tilt, slant, sided = ready.catalogue.estimate_light([image_argument(window, *levels) for window in windows])
+        tilt, slant, sided = ready.catalogue.estimate_light(
+            [image_argument(window, *levels) for window in windows]
+        )
         light = Light(tilt, slant)
     labeller, wrap = ready.under(light), ready.catalogue is None
     mean: Any = 0.0
     if wrap:  # the published filters must not see the whole image's mean
-        mean = dask.delayed(_mean)([dask.delayed(_total)(block, levels) for block in image.to_delayed().ravel()], image.size)
-    shared, tiles, cell = dask.delayed(model, name=f"segmenter-{dask.base.tokenize(np.random.default_rng().bytes(16))}", traverse=False), labeller.tiles(image.shape), labeller.cell
+        mean = dask.delayed(_mean)(
+            [dask.delayed(_total)(block, levels) for block in image.to_delayed().ravel()], image.size
+        )
+    shared, tiles, cell = (
+        dask.delayed(
+            model, name=f"segmenter-{dask.base.tokenize(np.random.default_rng().bytes(16))}", traverse=False
+        ),
+        labeller.tiles(image.shape),
+        labeller.cell,
+    )
     labels: dict[int, list[da.Array]] = {}
     cells: dict[int, list[da.Array]] = {}
     for index, tile in enumerate(tiles):
         window, core = image, tuple(length for _, _, length in tile)
         for axis, (origin, length, _) in enumerate(tile):
             window = _extended(window, axis, origin, length, wrap)
-        task = dask.delayed(_label_tile, nout=2)(shared, window, light, levels, image.shape, index, core, mean)
+        task = dask.delayed(_label_tile, nout=2)(
+            shared, window, light, levels, image.shape, index, core, mean
+        )
         labels.setdefault(tile[0][0], []).append(da.from_delayed(task[0], core, np.int16))
-        cells.setdefault(tile[0][0], []).append(da.from_delayed(task[1], (2, *(-(-n // cell) for n in core)), np.float32))
-    return LazySegmentation(da.block(list(labels.values())), model.names, light, 360 if sided else 180, da.block(list(cells.values())), cell)
+        cells.setdefault(tile[0][0], []).append(
+            da.from_delayed(task[1], (2, *(-(-n // cell) for n in core)), np.float32)
+        )
+    return LazySegmentation(
+        da.block(list(labels.values())),
+        model.names,
+        light,
+        360 if sided else 180,
+        da.block(list(cells.values())),
+        cell,
+    )
 
 
 def _extended(image: da.Array, axis: int, origin: int, length: int, wrap: bool) -> da.Array:
@@ -107,7 +132,14 @@ def _mean(totals: list[float], pixels: int) -> float:
 
 
 def _label_tile(
-    model: Segmenter, window: Array, light: Light, levels: Levels, shape: tuple[int, int], index: int, core: tuple[int, int], mean: float
+    model: Segmenter,
+    window: Array,
+    light: Light,
+    levels: Levels,
+    shape: tuple[int, int],
+    index: int,
+    core: tuple[int, int],
+    mean: float,
 ) -> tuple[Array, Array]:
     labeller = model._trained.ready.under(light)
     out = blank_outputs(core, labeller.cell)

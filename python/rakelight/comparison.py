@@ -94,10 +94,11 @@ def compare(
 ) -> Comparison:
     """Labels a montage of the captures under each of `lights`; by default, those of the first capture.
 
-    As in thesis 7.2, each classifier is trained on the montage itself: "best" on the photographs under the test
-    light, "naive" on those under `naive` (the first of `training`), and "model_based" on a rendering of the
-    surfaces recovered from `training`. Each capture lends the photograph nearest to each light. With `test`,
-    other specimens are labelled instead. A trained `segmenter` is scored too. `layout` is as in `montage`.
+    As in thesis 7.2, each classifier is trained on the montage itself: "best" on the photographs under the
+    test light, "naive" on those under `naive` (the first of `training`), and "model_based" on a rendering
+    of the surfaces recovered from `training`. Each capture lends the photograph nearest to each light. With
+    `test`, other specimens are labelled instead. A trained `segmenter` is scored too. `layout` is as in
+    `montage`.
     """
     known = _listed(captures)
     tested = known if test is None else _listed(test)
@@ -108,8 +109,13 @@ def compare(
         raise InputError("compare needs lights to test under, and lights to train from")
     size = shape or tuple(np.min([capture.shape for capture in (*known, *tested)], 0))
     stencil = Stencil(class_layout(layout, len(known), size), len(known))
-    surfaces = [recover(c.select(dict.fromkeys(_index(c, light) for light in training)), "least_squares") for c in known]
-    surface = Surface(*(stencil.fill([getattr(each, name) for each in surfaces]) for name in ("p", "q", "albedo")))
+    surfaces = [
+        recover(c.select(dict.fromkeys(_index(c, light) for light in training)), "least_squares")
+        for c in known
+    ]
+    surface = Surface(
+        *(stencil.fill([getattr(each, name) for each in surfaces]) for name in ("p", "q", "albedo"))
+    )
 
     def photographed(sources: list[Capture], light: Light) -> Array:
         return stencil.fill([capture.image(_index(capture, light)) for capture in sources])
@@ -123,7 +129,11 @@ def compare(
     for light in lights:
         seen = photographed(known, light)
         image = seen if test is None else photographed(tested, light)
-        classifiers = {"best": trained_on(seen), "naive": fixed, "model_based": trained_on(surface.render(light, "none"))}
+        classifiers = {
+            "best": trained_on(seen),
+            "naive": fixed,
+            "model_based": trained_on(surface.render(light, "none")),
+        }
         maps = {name: _labelled(classifier, image) for name, classifier in classifiers.items()}
         if segmenter:
             maps["segmenter"] = segmenter.segment(image, light).labels
@@ -133,19 +143,27 @@ def compare(
             hardest = {"montage": image, **maps}
         if progress:
             progress()
-    return Comparison(lights, {name: np.array(values) for name, values in errors.items()}, stencil.truth, hardest)
+    return Comparison(
+        lights, {name: np.array(values) for name, values in errors.items()}, stencil.truth, hardest
+    )
 
 
 def _listed(captures: Captures) -> list[Capture]:
     if not isinstance(captures, Iterable):
         raise InputError("compare takes a list or a dict of captures")
-    return [instance("a capture", each, Capture) for each in (captures.values() if isinstance(captures, Mapping) else captures)]
+    return [
+        instance("a capture", each, Capture)
+        for each in (captures.values() if isinstance(captures, Mapping) else captures)
+    ]
 
 
 def _index(capture: Capture, light: Light) -> int:
     index = nearest(capture.lights, light)
     if degrees_between(capture.lights[index], light) > _SAME_LIGHT:
-        raise InputError(f"a capture has no photograph near tilt {light.tilt:g}, slant {light.slant:g}; choose other lights")
+        raise InputError(
+            f"a capture has no photograph near tilt {light.tilt:g}, slant "
+            f"{light.slant:g}; choose other lights"
+        )
     return index
 
 

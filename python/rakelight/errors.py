@@ -38,7 +38,9 @@ def about(subject: object) -> Iterator[None]:
 def _naming(subject: object, error: InputError) -> InputError:
     """A message that already starts with a file in the subject's folder needs no second path."""
     folder = os.path.dirname(os.path.normpath(str(subject)))  # noqa: PTH120
-    named = str(error).startswith((str(subject), os.path.normpath(str(subject)), *([folder + os.sep] * bool(folder))))
+    named = str(error).startswith(
+        (str(subject), os.path.normpath(str(subject)), *([folder + os.sep] * bool(folder)))
+    )
     return error if named else InputError(f"{subject}: {error}")
 
 

@@ -17,7 +17,7 @@ from .errors import InputError, number
 
 @dataclass(frozen=True)
 class Light:
-    """A lamp's direction in degrees: `tilt` counter-clockwise from +x (right), `slant` from the camera's axis."""
+    """In degrees: `tilt` counter-clockwise from +x (right), `slant` from the camera's axis."""
 
     tilt: float
     slant: float

@@ -37,7 +37,7 @@ class _Trained(Generic[Learnt, Ready]):
 
 
 class Model(ABC, Generic[Learnt, Ready]):
-    """`Learnt` is what a method derives from one class's crops, and `Ready` what it builds from all of those."""
+    """`Learnt` is what a method derives from one class's crops, and `Ready` from all of those."""
 
     TASK: ClassVar[str]
     METHODS: ClassVar[tuple[str, ...]]
@@ -63,7 +63,9 @@ class Model(ABC, Generic[Learnt, Ready]):
         `progress` is called with each name as its class is done.
         """
         if not isinstance(classes, Mapping) or not classes:
-            raise InputError("fit takes a dict from each class's name to its capture, with at least one class")
+            raise InputError(
+                "fit takes a dict from each class's name to its capture, with at least one class"
+            )
         return self._extend({}, classes, progress)
 
     def add(self, name: str, source: Source) -> Self:
@@ -90,7 +92,11 @@ class Model(ABC, Generic[Learnt, Ready]):
         return self._state
 
     def _extend(
-        self, known: dict[str, _Class[Learnt]], new: Mapping[str, Source], progress: Callable[[str], object] | None, quiet: bool = False
+        self,
+        known: dict[str, _Class[Learnt]],
+        new: Mapping[str, Source],
+        progress: Callable[[str], object] | None,
+        quiet: bool = False,
     ) -> Self:
         if len(known) + len(new) > limits.CLASSES:
             raise InputError(f"{len(known) + len(new)} classes is past the limit of {limits.CLASSES}")
@@ -108,7 +114,9 @@ class Model(ABC, Generic[Learnt, Ready]):
         return self._install(classes)
 
     def _install(self, classes: dict[str, _Class[Learnt]]) -> Self:
-        self._state = _Trained(classes, tuple(classes), self._prepare([each.learnt for each in classes.values()]))
+        self._state = _Trained(
+            classes, tuple(classes), self._prepare([each.learnt for each in classes.values()])
+        )
         return self
 
     @property
@@ -117,7 +125,10 @@ class Model(ABC, Generic[Learnt, Ready]):
 
     def _saved(self, allow_empty: bool = False) -> SavedModel:
         classes = {} if allow_empty and self._state is None else self._trained.classes
-        saved = [SavedClass(name, each.crops, each.responses, self._pack(each.learnt)) for name, each in classes.items()]
+        saved = [
+            SavedClass(name, each.crops, each.responses, self._pack(each.learnt))
+            for name, each in classes.items()
+        ]
         return SavedModel(self.TASK, self.method, self._options(), self._feature_set(), saved)
 
     @classmethod

@@ -50,7 +50,9 @@ def _cells(count: int, shape: tuple[int, ...], seed: int) -> Labels:
     return labels
 
 
-def montage(images: Iterable[ArrayLike], layout: str | ArrayLike = "grid", seed: int = 0) -> tuple[Array, Labels]:
+def montage(
+    images: Iterable[ArrayLike], layout: str | ArrayLike = "grid", seed: int = 0
+) -> tuple[Array, Labels]:
     """One image with a region from each of `images`, and the index of the image that each pixel came from.
 
     `layout` is "grid" (equal areas), "cells" (irregular, by `seed`), (rows, columns), or a map of indices,
@@ -71,7 +73,9 @@ class Stencil:
 
     def __init__(self, truth: Labels, count: int) -> None:
         self.truth = truth
-        self._regions = [(k, box := bounds(inside), inside[box]) for k in range(count) if (inside := truth == k).any()]
+        self._regions = [
+            (k, box := bounds(inside), inside[box]) for k in range(count) if (inside := truth == k).any()
+        ]
 
     def fill(self, images: Sequence[Array]) -> Array:
         """An image that covers the map gives the pixels in place; a smaller one gives its middle."""
@@ -79,8 +83,12 @@ class Stencil:
         for k, box, inside in self._regions:
             spare = np.subtract(images[k].shape, inside.shape)
             if spare.min() < 0:
-                raise InputError(f"an image of shape {images[k].shape} cannot fill a region of {inside.shape}")
-            middle = tuple(slice(gap // 2, gap // 2 + length) for gap, length in zip(spare, inside.shape, strict=True))
+                raise InputError(
+                    f"an image of shape {images[k].shape} cannot fill a region of {inside.shape}"
+                )
+            middle = tuple(
+                slice(gap // 2, gap // 2 + length) for gap, length in zip(spare, inside.shape, strict=True)
+            )
             covers = all(np.greater_equal(images[k].shape, self.truth.shape))
             np.copyto(composite[box], images[k][box if covers else middle], where=inside)
         return composite

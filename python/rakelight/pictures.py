@@ -73,7 +73,9 @@ def palette(count: int) -> Bytes:
     colours = [tuple(bytes.fromhex(code)) for code in _FIRST_COLOURS.split()][:count]
     for k in range(len(colours), count):
         hue = 0.08 + 0.8 * (k * 0.618034 % 1)
-        colours.append(tuple(int(255 * c) for c in colorsys.hsv_to_rgb(hue, 0.4 + k % 3 / 4, 0.6 + k % 2 / 3)))
+        colours.append(
+            tuple(int(255 * c) for c in colorsys.hsv_to_rgb(hue, 0.4 + k % 3 / 4, 0.6 + k % 2 / 3))
+        )
     return np.array([*colours, _NONE_COLOUR], np.uint8)
 
 
@@ -124,7 +126,9 @@ def with_legend(picture: Bytes, names: Sequence[str], shown: Sequence[int]) -> B
     """`picture` above the colours and names of the labels in `shown`."""
     colours, names = palette(len(names)), [*names, NONE_OF_THESE]
     width = picture.shape[1]
-    return np.vstack([picture, _flowed([(names[k], colours[k].tolist()) for k in shown], width, _text_size(width))])
+    return np.vstack(
+        [picture, _flowed([(names[k], colours[k].tolist()) for k in shown], width, _text_size(width))]
+    )
 
 
 def resized(picture: Bytes, longest: int) -> Bytes:

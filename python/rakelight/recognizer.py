@@ -43,7 +43,10 @@ class Match:
     @cached_property
     def ranking(self) -> list[tuple[str, float]]:
         """Every class with its chance, the best first. What they leave of 1 is the chance of none."""
-        return [(self._names[k], chance) for k, chance in zip(self._order.tolist(), self._chances.tolist(), strict=True)]
+        return [
+            (self._names[k], chance)
+            for k, chance in zip(self._order.tolist(), self._chances.tolist(), strict=True)
+        ]
 
 
 class Recognizer(Model[Any, _core.Gallery | _core.Matcher]):
@@ -63,12 +66,18 @@ class Recognizer(Model[Any, _core.Gallery | _core.Matcher]):
         """A mask limits the query to a region."""
         trained = self._trained
         if not isinstance(capture, Capture | Surface):
-            raise InputError(f"recognize takes a Capture or a Surface, not {type(capture).__name__}; see load_capture")
-        order, chances, unknown, turn = trained.ready.recognize(as_surface(capture, self._stereo_method)._fields)
+            raise InputError(
+                f"recognize takes a Capture or a Surface, not {type(capture).__name__}; see load_capture"
+            )
+        order, chances, unknown, turn = trained.ready.recognize(
+            as_surface(capture, self._stereo_method)._fields
+        )
         if unknown > 0.5:
             return Match(None, None, None, unknown, trained.names, order, chances)
         rotation, period = turn or (None, None)
-        return Match(trained.names[order[0]], rotation, period, float(chances[0]), trained.names, order, chances)
+        return Match(
+            trained.names[order[0]], rotation, period, float(chances[0]), trained.names, order, chances
+        )
 
     def _options(self) -> dict[str, Any]:
         return {}
@@ -81,7 +90,11 @@ class Recognizer(Model[Any, _core.Gallery | _core.Matcher]):
         return kind.learn([crop._fields for crop in crops])
 
     def _prepare(self, learnt: list[Any]) -> _core.Gallery | _core.Matcher:
-        return _core.Gallery(learnt) if self.method == "default" else _core.Matcher(learnt, *VARIANTS[self.method])
+        return (
+            _core.Gallery(learnt)
+            if self.method == "default"
+            else _core.Matcher(learnt, *VARIANTS[self.method])
+        )
 
     def _pack(self, learnt: Any) -> Floats | None:
         return learnt.values() if self.method == "default" else None

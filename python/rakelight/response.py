@@ -18,7 +18,9 @@ _SLANT_SPAN = 17.0
 
 def to_srgb(linear: Array) -> Floats:
     linear = np.maximum(linear, 0)
-    return np.where(linear > 0.0031308, 1.055 * linear ** (1 / 2.4) - 0.055, 12.92 * linear).astype(np.float32)
+    return np.where(linear > 0.0031308, 1.055 * linear ** (1 / 2.4) - 0.055, 12.92 * linear).astype(
+        np.float32
+    )
 
 
 def from_srgb(encoded: Array) -> Floats:
@@ -44,7 +46,7 @@ def predicted(sample: Floats, capture: Capture) -> tuple[Floats, Floats]:
 
 
 def misfit(sample: Floats, capture: Capture, response: str) -> float:
-    """The median residual of a linear `sample`, in the encoding that the files have if `response` is theirs."""
+    """The median residual of a linear `sample`, encoded as its files would be under `response`."""
     fitted, _ = predicted(sample, capture)
     gap = to_srgb(sample) - to_srgb(fitted) if response == "srgb" else sample - fitted
     lit = np.isfinite(gap) & (sample > 0)

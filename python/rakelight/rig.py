@@ -21,7 +21,7 @@ class Rig(Realigned):
     """Each lamp's brightness, about 1."""
     flat_field: Floats | None = field(default=None, repr=False)
     """(lamps, rows, columns): each lamp's evenness, on a coarse grid from edge to edge."""
-    shape: tuple[int, int] | None = None
+    shape: tuple[int, ...] | None = None
     """The rows and columns of the photographs that the flat field holds for."""
     ambient: float = 0.0
     """The room's light as a share of one lamp's."""

@@ -57,13 +57,17 @@ class Segmentation(Realigned):
             counts += np.bincount(rows.ravel() + 1, minlength=len(counts))
         return {**dict(zip(self.names, counts[1:].tolist(), strict=True)), None: int(counts[0])}
 
-    def overlay(self, image: Array | None = None, longest: int | None = None, response: str = "linear") -> Bytes:
+    def overlay(
+        self, image: Array | None = None, longest: int | None = None, response: str = "linear"
+    ) -> Bytes:
         """RGB: the classes in colour, over `image` if given, above a legend; thinned to `longest` pixels."""
         step = 1 if longest is None else -(-max(self.labels.shape) // longest)
         labels = np.asarray(self.labels[::step, ::step])
         if image is not None:
             if np.shape(image) != self.labels.shape:
-                raise InputError(f"the image has shape {np.shape(image)}, and the labels have {self.labels.shape}")
+                raise InputError(
+                    f"the image has shape {np.shape(image)}, and the labels have {self.labels.shape}"
+                )
             image = linear(np.asarray(image)[::step, ::step], response)
         picture = pictures.class_map(labels, len(self.names), image)
         seen = np.flatnonzero(np.bincount(labels[::2, ::2].ravel() + 1)) - 1

@@ -59,7 +59,9 @@ class Segmenter(Model[Any, _Classifiers]):
         """
         trained, light = self._trained, None if light is None else as_light(light)
         if light is None and trained.ready.catalogue is None:
-            raise InputError(f"{self.method} needs the light: give its tilt and slant, or use the default method")
+            raise InputError(
+                f"{self.method} needs the light: give its tilt and slant, or use the default method"
+            )
         if isinstance(image, str | os.PathLike):
             from .io.images import read_photograph
 
@@ -67,7 +69,9 @@ class Segmenter(Model[Any, _Classifiers]):
         elif hasattr(image, "__dask_graph__"):
             from .chunked import segment_lazily
 
-            return segment_lazily(self, getattr(image, "data", image), light, (response or "linear", white_level))  # type: ignore[return-value]
+            return segment_lazily(
+                self, getattr(image, "data", image), light, (response or "linear", white_level)
+            )  # type: ignore[return-value]
         argument = image_argument(image, response or "linear", white_level)
         self._check_shape(argument[0].shape)
         if light is None:
@@ -105,7 +109,9 @@ class Segmenter(Model[Any, _Classifiers]):
 
         @lru_cache(_LIGHTS_KEPT)
         def under(light: Light) -> _core.Labeller:
-            return catalogue.under(light.xyz) if catalogue else _core.Labeller.from_surfaces(learnt, light.xyz)
+            return (
+                catalogue.under(light.xyz) if catalogue else _core.Labeller.from_surfaces(learnt, light.xyz)
+            )
 
         return _Classifiers(under, catalogue)
 

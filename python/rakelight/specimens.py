@@ -30,7 +30,9 @@ _MOST_SURFACES = _FULL_CROPS * (LONGEST // _SHORTEST) ** 2
 
 def crops_of(source: Source, method: str) -> tuple[list[Surface], list[str]]:
     """Crops spread over each surface, recovered with `method` where need be, and the responses of those."""
-    parts: list[Any] = list(source) if isinstance(source, Iterable) and not isinstance(source, str) else [source]
+    parts: list[Any] = (
+        list(source) if isinstance(source, Iterable) and not isinstance(source, str) else [source]
+    )
     if not parts or not all(isinstance(part, Capture | Surface) for part in parts):
         raise InputError("a class is trained from a Capture, a Surface or a list of them; see load_capture")
     if len(parts) > _MOST_SURFACES:
@@ -56,7 +58,9 @@ def weakness(crops: list[Surface]) -> str | None:
         return bool(contrast or max(texture(crop.p), texture(crop.q)) > _FLAT)
 
     if not any(map(has_texture, crops)):
-        return "is too flat to learn from: it shows neither relief nor markings; lower the lamps, or move closer"
+        return (
+            "is too flat to learn from: it shows neither relief nor markings; lower the lamps, or move closer"
+        )
     return None
 
 

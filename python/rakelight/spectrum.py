@@ -25,7 +25,7 @@ class Spectrum:
     """The power density of one field, under a Hann window."""
 
     plane: Floats = field(repr=False)
-    """2-D, with zero frequency at [rows // 2, columns // 2] and y up; its edges are at 0.5 cycles per pixel."""
+    """2-D, with zero frequency at [rows // 2, columns // 2] and y up, out to 0.5 cycles per pixel."""
     polar: Floats = field(repr=False)
     """Integrated over frequency, at each of `angles` (9 and 12)."""
     radial: Floats = field(repr=False)
@@ -57,7 +57,7 @@ class Spectra:
         return Spectrum(p.plane + q.plane, p.polar + q.polar, p.radial + q.radial, p.frequencies)
 
     def plot(self, others: Mapping[str, Spectra] | None = None, label: str = "surface") -> Figure:
-        """The 2-D, polar and radial spectra, as in the paper's figures 3 to 8, with the curves of `others`."""
+        """The 2-D, polar and radial spectra, as in figures 3 to 8, with the curves of `others`."""
         from matplotlib.figure import Figure
 
         figure = Figure((11, 6.4), layout="constrained")

@@ -64,7 +64,7 @@ def _flattened(capture: Capture) -> Capture:
 
 
 def _remove_slow_part(slope: Floats, mask: Mask | None) -> None:
-    """Shadows leave a slight slope that evening the photographs cannot see, and the height would add it up."""
+    """Shadows leave a slight slope that no trend shows, and the height would add it up."""
     sigma = max(slope.shape) / _FLATTEN_NODES
     slow = gaussian(np.clip(slope, -1, 1), sigma)
     slope -= slow if mask is None else slow / np.maximum(gaussian(mask, sigma), 1e-3) * mask

@@ -49,7 +49,9 @@ class Surface(Realigned):
     ) -> None:
         self.p = finite_plane(p, "p")
         self.q = finite_plane(q, "q", self.shape)
-        self.albedo = finite_plane(np.ones_like(self.p) if albedo is None else albedo, "the albedo", self.shape)
+        self.albedo = finite_plane(
+            np.ones_like(self.p) if albedo is None else albedo, "the albedo", self.shape
+        )
         self.mask = mask_of(mask, self.shape)
         self.pixel_size = None if pixel_size is None else positive("pixel_size", pixel_size)
 
@@ -131,7 +133,7 @@ class Surface(Realigned):
         return Curvature(mean, gaussian)
 
     def roughness(self, cutoff: Cutoff = "auto", pixel_size: float | None = None) -> Roughness:
-        """Roughness at wavelengths below `cutoff`: by default a fifth of the shorter side. None only levels."""
+        """At wavelengths below `cutoff`: by default a fifth of the shorter side. None only levels."""
         scale = self._scale(pixel_size)
         pixels = self._cutoff(cutoff, scale)
         values, histograms = _core.roughness(self._fields, self._height, pixels)

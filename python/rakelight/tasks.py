@@ -39,7 +39,9 @@ def _client(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("a scheduler needs Dask; install rakelight with its extra: pip install '.[dask]'") from None
+        raise InputError(
+            "a scheduler needs Dask; install rakelight with its extra: pip install '.[dask]'"
+        ) from None
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

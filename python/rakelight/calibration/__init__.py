@@ -45,10 +45,11 @@ def calibrate(
     white_level: float | None = None,
     pixel_size: float | None = None,
 ) -> Calibration:
-    """Finds the lights from a folder with one photograph of a chrome ball for each lamp, or takes a light list.
+    """Finds the lights from a folder of a chrome ball under each lamp, or takes a light list.
 
-    The ball is at `circle` (x, y, radius), or in `mask` or the folder's own mask, or is searched for. `white` is
-    a folder of a white card under each lamp, `dark` that card with the lamps off, and `black` a capped lens.
+    The ball is at `circle` (x, y, radius), or in `mask` or the folder's own mask, or is searched for.
+    `white` is a folder of a white card under each lamp, `dark` that card with the lamps off, and `black` a
+    capped lens.
     """
     if dark is not None and white is None:
         raise InputError(
@@ -80,16 +81,22 @@ def calibrate(
 
 def _by_lamp(card: Capture, rig: Rig) -> list[int]:
     """A card with a light list of its own may be in another order than the rig."""
-    return list(range(len(card))) if card.lights == rig.lights else [nearest(card.lights, light) for light in rig.lights]
+    return (
+        list(range(len(card)))
+        if card.lights == rig.lights
+        else [nearest(card.lights, light) for light in rig.lights]
+    )
 
 
 def _ball(folder: Path, circle: Sequence[float] | None, mask: PathLike | None) -> Ball:
     mask_file = folders.mask_among(folders.files(folder)) if mask is None else as_path(mask)
     pages = [(header, page) for header, page in folders.photograph_pages(folder) if header.path != mask_file]
     if len(pages) < 3:
-        raise InputError(f"has {len(pages)} photographs; take one of the ball under each of three or more lamps")
+        raise InputError(
+            f"has {len(pages)} photographs; take one of the ball under each of three or more lamps"
+        )
     limits.check_light_count(len(pages))
-    mask_header, shape = mask_file and read_single_header(mask_file), pages[0][0].shape
+    mask_header, shape = read_single_header(mask_file) if mask_file else None, pages[0][0].shape
     for header in *(header for header, _ in pages), mask_header:
         if header and header.shape != shape:
             raise InputError(f"{header.path.name} and {pages[0][0].path.name} differ in size")
@@ -99,7 +106,9 @@ def _ball(folder: Path, circle: Sequence[float] | None, mask: PathLike | None) -
             raise InputError(f"the circle is {circle}, and must be x, y and radius")
         circle = Circle(number("x", circle[0]), number("y", circle[1]), positive("the radius", circle[2]))
     names = [header.path.name for header, _ in pages]
-    return measure_ball(names, in_threads(_levels, pages), circle, mask_header and read_mask(mask_header))
+    return measure_ball(
+        names, in_threads(_levels, pages), circle, read_mask(mask_header) if mask_header else None
+    )
 
 
 def _levels(photograph: tuple[Header, int]) -> Floats:

@@ -33,13 +33,27 @@ class Ball:
 
         reach = 1.2 * self.circle.radius
         left, top, scale = self.circle.x + 0.5 - reach, self.circle.y + 0.5 - reach, side / 2 / reach
-        tones = Image.fromarray(pictures.grey(np.sqrt(np.maximum(self.brightest, 0)), float(self.brightest.max()) ** 0.5))
-        canvas = tones.transform((side, side), Image.Transform.EXTENT, (left, top, left + 2 * reach, top + 2 * reach), Image.Resampling.BILINEAR)
+        tones = Image.fromarray(
+            pictures.grey(np.sqrt(np.maximum(self.brightest, 0)), float(self.brightest.max()) ** 0.5)
+        )
+        canvas = tones.transform(
+            (side, side),
+            Image.Transform.EXTENT,
+            (left, top, left + 2 * reach, top + 2 * reach),
+            Image.Resampling.BILINEAR,
+        )
         draw = ImageDraw.Draw(canvas)
         draw.ellipse((side / 12, side / 12, side * 11 / 12, side * 11 / 12), outline=(0, 220, 255))
         for k, (x, y) in enumerate(((self.highlights + 0.5 - (left, top)) * scale).tolist()):
             draw.line([(x - 6, y), (x + 6, y), (x, y), (x, y - 6), (x, y + 6)], (230, 20, 30))
-            draw.text((x + 6, y - 19), str(k + 1), (255, 220, 0), pictures.font(14), stroke_width=2, stroke_fill=(0, 0, 0))
+            draw.text(
+                (x + 6, y - 19),
+                str(k + 1),
+                (255, 220, 0),
+                pictures.font(14),
+                stroke_width=2,
+                stroke_fill=(0, 0, 0),
+            )
         return np.asarray(canvas)
 
 
@@ -73,7 +87,10 @@ def _spots(image: Floats) -> Floats:
 def _highlight(image: Floats, room: Floats, circle: Circle) -> tuple[float, float]:
     """The centroid of the brightest spot within the circle."""
     top, left = (max(math.floor(at - circle.radius), 0) for at in (circle.y, circle.x))
-    box = np.s_[top : max(math.ceil(circle.y + circle.radius) + 1, 0), left : max(math.ceil(circle.x + circle.radius) + 1, 0)]
+    box = np.s_[
+        top : max(math.ceil(circle.y + circle.radius) + 1, 0),
+        left : max(math.ceil(circle.x + circle.radius) + 1, 0),
+    ]
     lamp = image[box] - room[box]
     y, x = np.ogrid[top : top + lamp.shape[0], left : left + lamp.shape[1]]
     inside = np.hypot(y - circle.y, x - circle.x) < circle.radius
@@ -83,7 +100,10 @@ def _highlight(image: Floats, room: Floats, circle: Circle) -> tuple[float, floa
     row, column = np.unravel_index(gaussian(lamp * inside, max(circle.radius / 60, 0.6)).argmax(), lamp.shape)
     peak = image[box][row, column]
     bright = inside & (image[box] > 0.5 * peak)
-    if not lamp[row, column] > max(3 * np.median(lamp[inside]), 0.02 * image.max()) or bright.sum() > 0.25 * inside.sum():
+    if (
+        not lamp[row, column] > max(3 * np.median(lamp[inside]), 0.02 * image.max())
+        or bright.sum() > 0.25 * inside.sum()
+    ):
         raise InputError("shows no small highlight on the ball; is the lamp on, and the ball a mirror?")
     spot = np.zeros_like(bright)
     spot[row, column] = True
@@ -104,5 +124,7 @@ def _reflected(x: float, y: float, circle: Circle) -> Light:
     right, up = (x - circle.x) / circle.radius, (circle.y - y) / circle.radius
     slant = 2 * math.degrees(math.asin(min(math.hypot(right, up), 1)))
     if slant > 92:
-        raise InputError(f"its highlight puts the lamp {slant - 90:.0f} degrees below the horizon; check the circle")
+        raise InputError(
+            f"its highlight puts the lamp {slant - 90:.0f} degrees below the horizon; check the circle"
+        )
     return Light(math.degrees(math.atan2(up, right)), min(slant, 90))

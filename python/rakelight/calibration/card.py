@@ -17,12 +17,16 @@ _NODES = 24
 
 
 def measure_card(rig: Rig, card: Capture, dark: Floats | None) -> Rig:
-    """A flat matte card is as bright as the cosine of the slant; the rest is the lamp. `dark` shows it unlit."""
+    """A matte card's brightness is the slant's cosine; the rest is the lamp. `dark` shows it unlit."""
     clipped = np.isnan(card._sample(SAMPLE)).mean(1)
     if clipped.max() > 0.02:
-        raise InputError(f"{card.names[clipped.argmax()]} is {clipped.max():.0%} saturated; shorten the exposure")
+        raise InputError(
+            f"{card.names[clipped.argmax()]} is {clipped.max():.0%} saturated; shorten the exposure"
+        )
     if dark is not None and dark.shape != card.shape:
-        raise InputError(f"the dark frame has shape {dark.shape}, and the card's photographs have {card.shape}")
+        raise InputError(
+            f"the dark frame has shape {dark.shape}, and the card's photographs have {card.shape}"
+        )
     lamps = card if dark is None else card._with(_dark=dark)
     strength = np.nanmean(lamps._sample(SAMPLE), 1) / np.maximum(card._vectors[:, 2], 0.05)
     if not strength.min() > 0.05 * strength.max():
@@ -33,5 +37,9 @@ def measure_card(rig: Rig, card: Capture, dark: Floats | None) -> Rig:
     level = float(np.median(gains))
     room = 0.0 if lamps._dark is None else max(float(lamps._dark.mean()) - rig.black_level, 0) / level
     return replace(
-        rig, gains=tuple((gains / level).tolist()), flat_field=trend / means[:, None, None], shape=card.shape, ambient=room
+        rig,
+        gains=tuple((gains / level).tolist()),
+        flat_field=trend / means[:, None, None],
+        shape=card.shape,
+        ambient=room,
     )

@@ -47,7 +47,7 @@ def find_circle(background: Floats, highlights: Array) -> Circle:
 
 def _vote(tones: Floats, highlights: Array) -> tuple[float, float, float]:
     """Hough's transform: each edge votes for the centres that lie along its gradient."""
-    down, right = np.gradient(tones)
+    down, right = np.array(np.gradient(tones))
     strength, (rows, columns) = np.hypot(down, right), tones.shape
     y, x = np.nonzero(strength > max(np.quantile(strength, max(1 - _EDGE_POINTS / strength.size, 0.7)), 1e-4))
     if not len(y):
@@ -75,7 +75,9 @@ def _vote(tones: Floats, highlights: Array) -> tuple[float, float, float]:
 def _interpolated(image: Floats, y: Array, x: Array) -> Array:
     y, x = np.clip(y, 0, image.shape[0] - 1.001), np.clip(x, 0, image.shape[1] - 1.001)
     top, left = y.astype(int), x.astype(int)
-    upper, lower = (image[row, left] + (image[row, left + 1] - image[row, left]) * (x - left) for row in (top, top + 1))
+    upper, lower = (
+        image[row, left] + (image[row, left + 1] - image[row, left]) * (x - left) for row in (top, top + 1)
+    )
     return upper + (lower - upper) * (y - top)
 
 

@@ -43,7 +43,11 @@ class Diagnosis:
             if finding.leave_out:
                 warn(f"{finding.message}; left out {listed(finding.photographs)}")
                 bad.update(finding.photographs)
-        return self.capture.select(k for k, name in enumerate(self.capture.names) if name not in bad) if bad else self.capture
+        return (
+            self.capture.select(k for k, name in enumerate(self.capture.names) if name not in bad)
+            if bad
+            else self.capture
+        )
 
 
 def check(capture: Capture) -> Diagnosis:
@@ -59,8 +63,16 @@ def check(capture: Capture) -> Diagnosis:
                 _core.check_lights(capture._vectors[rest])
                 kept, evidence = rest, Evidence(capture, rest)
             except InputError:
-                finding = replace(finding, verdict="fault", leave_out=False, remedy="too few lights remain without it; photograph again")
+                finding = replace(
+                    finding,
+                    verdict="fault",
+                    leave_out=False,
+                    remedy="too few lights remain without it; photograph again",
+                )
         findings.append(finding)
-    findings += [test(evidence) for test in (lights.geometry, lights.order, lights.axes, exposure.ambient, exposure.response)]
+    findings += [
+        test(evidence)
+        for test in (lights.geometry, lights.order, lights.axes, exposure.ambient, exposure.response)
+    ]
     residuals = dict(zip(capture.names, whole.residuals().tolist(), strict=True))
     return Diagnosis(capture, (*findings, _UNSEEN), lights.noise_gain(evidence), residuals)

@@ -20,7 +20,11 @@ class Evidence:
         """Of the photographs in `kept`; by default all."""
         mask = capture.mask
         box = [slice(0, length) for length in capture.shape] if mask is None else bounds(mask)
-        middle = [int(np.median(np.flatnonzero(mask.any(1 - axis)))) for axis in (0, 1)] if mask is not None else None
+        middle = (
+            [int(np.median(np.flatnonzero(mask.any(1 - axis)))) for axis in (0, 1)]
+            if mask is not None
+            else None
+        )
         spans = []
         for axis, span in enumerate(box):
             side = min(span.stop - span.start, _WINDOW)
@@ -28,7 +32,10 @@ class Evidence:
             start = int(np.clip(centre - side // 2, span.start, span.stop - side))
             spans.append(slice(start, start + side))
         if mask is not None and not mask[tuple(spans)].any():  # a ring, or islands
-            spans = [slice(max(at - _WINDOW // 2, 0), at + _WINDOW // 2) for at in np.unravel_index(mask.argmax(), mask.shape)]
+            spans = [
+                slice(max(at - _WINDOW // 2, 0), at + _WINDOW // 2)
+                for at in divmod(int(mask.argmax()), mask.shape[1])
+            ]
         self.window = capture.crop(*spans)
         """The middle of the sample, at full resolution."""
         self.sample = capture._sample(SAMPLE)

@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Array
 from ..response import can_tell_response, from_srgb, misfit, to_srgb
 from .evidence import Evidence
-from .findings import Finding, leaving_out, listed, names_of
+from .findings import Finding, Verdict, leaving_out, listed, names_of
 
 _CLIPPED, _LOST = 0.05, 0.5
 """Shares of a photograph's pixels."""
@@ -41,7 +41,9 @@ def darkness(evidence: Evidence) -> Finding:
     brightest = evidence.sample[np.argmax(evidence.brightness)]
     top = float(np.percentile(np.nan_to_num(brightest, nan=1), 99))
     stored = evidence.window._levels.dtype.kind == "u"
-    steps = evidence.window._steps * float(to_srgb(np.array(top)) if evidence.window.response == "srgb" else top)
+    steps = evidence.window._steps * float(
+        to_srgb(np.array(top)) if evidence.window.response == "srgb" else top
+    )
     if top <= 0 or (stored and steps < 2 * _FEWEST_LEVELS):
         return Finding(
             "darkness",
@@ -53,13 +55,15 @@ def darkness(evidence: Evidence) -> Finding:
 
 
 def lamp_strengths(evidence: Evidence) -> Array:
-    """Each lamp's brightness over the cosine of its slant, against the lamps nearest to it; NaN where grazing."""
+    """Each lamp's brightness over the cosine of its slant, against its neighbours; NaN where grazing."""
     judged = np.flatnonzero(evidence.slants <= _GRAZING)
     strengths = np.full(len(evidence.slants), np.nan)
     if len(judged) > 1:
         vectors = evidence.vectors[judged]
         level = np.maximum(evidence.brightness[judged] / vectors[:, 2], 1e-30)
-        nearest = np.argsort(-(vectors @ vectors.T - 9 * np.eye(len(judged))), 1)[:, : min(6, len(judged) - 1)]
+        nearest = np.argsort(-(vectors @ vectors.T - 9 * np.eye(len(judged))), 1)[
+            :, : min(6, len(judged) - 1)
+        ]
         strengths[judged] = level / np.median(level[nearest], 1)
     return strengths
 
@@ -67,25 +71,32 @@ def lamp_strengths(evidence: Evidence) -> Array:
 def lamps(evidence: Evidence) -> Finding:
     strengths = lamp_strengths(evidence)
     if np.isnan(strengths).all():
-        return Finding("lamps", "unknown", f"lamps beyond slant {_GRAZING:.0f} cannot be judged by their brightness")
+        return Finding(
+            "lamps", "unknown", f"lamps beyond slant {_GRAZING:.0f} cannot be judged by their brightness"
+        )
     # A slant that is a little off changes the cosine much when the lamp is low.
     doubt = np.cos(np.radians(evidence.slants + _SLANT_DOUBT)) / np.cos(np.radians(evidence.slants))
     if names := names_of(evidence.window, np.flatnonzero(strengths < _DEAD)):
         message = f"dead lamp: {listed(names)} has next to no light"
-        return Finding("lamps", "fault", message, f"mend the lamp, or use {leaving_out(names)}", names, leave_out=True)
+        return Finding(
+            "lamps", "fault", message, f"mend the lamp, or use {leaving_out(names)}", names, leave_out=True
+        )
     dim = np.flatnonzero(strengths < doubt * (_DIM if len(strengths) > 5 else _DIM_AMONG_FEW))
     if names := names_of(evidence.window, dim):
         spare = len(strengths) - len(names) >= 5  # among fewer lamps, a sample that leans looks the same
         return Finding(
             "lamps",
             "warning" if spare else "fault",
-            f"dim lamp: {listed(names)} has {strengths[dim].min():.0%} of the light that its slant should give",
+            f"dim lamp: {listed(names)} has {strengths[dim].min():.0%} "
+            "of the light that its slant should give",
             f"calibrate the gains with a white card, or use {leaving_out(names)}",
             names,
             leave_out=spare,
         )
     weakest = evidence.window.names[np.nanargmin(strengths)]
-    return Finding("lamps", "ok", f"the weakest, {weakest}, has {np.nanmin(strengths):.0%} of its neighbours' light")
+    return Finding(
+        "lamps", "ok", f"the weakest, {weakest}, has {np.nanmin(strengths):.0%} of its neighbours' light"
+    )
 
 
 def ambient(evidence: Evidence) -> Finding:
@@ -98,18 +109,31 @@ def ambient(evidence: Evidence) -> Finding:
     darkest, typical = np.percentile(shading, [1, 50], axis=1)
     floor = max(float(darkest.min()), 0)
     if floor < _AMBIENT:
-        return Finding("ambient", "ok", f"the darkest shading is {floor:.0%} of the albedo, so there is little ambient light")
+        return Finding(
+            "ambient",
+            "ok",
+            f"the darkest shading is {floor:.0%} of the albedo, so there is little ambient light",
+        )
     remedy = "shut out the room, or add a photograph with the lamps off to the folder as dark.png"
     if not can_tell_response(evidence.window.lights):
-        return Finding("ambient", "unknown", "with no shadows and one slant, ambient light cannot be seen", remedy)
+        return Finding(
+            "ambient", "unknown", "with no shadows and one slant, ambient light cannot be seen", remedy
+        )
     design, weights = np.column_stack([evidence.vectors, np.ones(len(typical))]), np.ones(len(typical))
     for _ in range(15):
         terms = np.linalg.lstsq(design * weights[:, None], typical * weights, rcond=1e-3)[0]
         weights = (abs(typical - design @ terms) + 0.01) ** -0.5
-    share = max(min(floor, terms[3]), floor - 0.5 * evidence.vectors[:, 2].min() if evidence.slants.max() > 72 else 0)
+    share = max(
+        min(floor, terms[3]), floor - 0.5 * evidence.vectors[:, 2].min() if evidence.slants.max() > 72 else 0
+    )
     if share < _AMBIENT:
         return Finding("ambient", "ok", "brightness falls with the cosine of the slant")
-    return Finding("ambient", "warning", f"ambient light is about {share:.0%} of a lamp's, and flattens the relief", remedy)
+    return Finding(
+        "ambient",
+        "warning",
+        f"ambient light is about {share:.0%} of a lamp's, and flattens the relief",
+        remedy,
+    )
 
 
 def response(evidence: Evidence) -> Finding:
@@ -124,5 +148,7 @@ def response(evidence: Evidence) -> Finding:
     figures = f"median residual {residuals[used]:.4f} as {used}, {residuals[other]:.4f} as {other}"
     if residuals[used] <= _WORSE * residuals[other] + 1e-4:
         return Finding("response", "ok", f"read as {used}: {figures}")
-    verdict = "fault" if residuals[used] > _FAR_WORSE * residuals[other] else "warning"
-    return Finding("response", verdict, f"the response looks {other}, not {used}: {figures}", f"use --response {other}")  # type: ignore[arg-type]
+    verdict: Verdict = "fault" if residuals[used] > _FAR_WORSE * residuals[other] else "warning"
+    return Finding(
+        "response", verdict, f"the response looks {other}, not {used}: {figures}", f"use --response {other}"
+    )

@@ -13,7 +13,7 @@ Verdict = Literal["ok", "unknown", "warning", "fault"]
 
 @dataclass(frozen=True)
 class Finding:
-    """A "fault" would give a wrong result, a "warning" a poorer one; "unknown" is what the data cannot show."""
+    """A "fault" would give a wrong result, a "warning" a poorer one; "unknown" cannot be seen."""
 
     check: str
     verdict: Verdict

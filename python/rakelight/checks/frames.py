@@ -22,12 +22,20 @@ def duplicates(evidence: Evidence) -> Finding:
     unit = evidence.vectors / np.linalg.norm(evidence.vectors, axis=1, keepdims=True)
     apart = np.linalg.norm(unit[first] - unit[second], axis=1)
     energy = products[first, first] + products[second, second]
-    rate = np.sqrt(np.maximum(1 - 2 * products[first, second] / (energy + 1e-60), 0)) / np.clip(apart, 1e-3, 0.7)
+    rate = np.sqrt(np.maximum(1 - 2 * products[first, second] / (energy + 1e-60), 0)) / np.clip(
+        apart, 1e-3, 0.7
+    )
     level = evidence.brightness
     alike = abs(level[first] - level[second]) <= 0.03 * level[first]
     same = alike & (rate < 0.12 * np.median(rate)) & ((unit[first] * unit[second]).sum(1) < _OTHER_LIGHT)
     # Where most are copies the median fails, and exact ones need no comparison.
-    same |= alike & (rate * apart < 1e-4) & (apart > 0.05) & (products[first, first] > 1e-9 * level[first] ** 2) & (level[first] == level[second])
+    same |= (
+        alike
+        & (rate * apart < 1e-4)
+        & (apart > 0.05)
+        & (products[first, first] > 1e-9 * level[first] ** 2)
+        & (level[first] == level[second])
+    )
     if not same.any():
         return Finding("duplicates", "ok", "no two photographs are the same")
     names = names_of(evidence.window, sorted({*first[same], *second[same]}))
@@ -59,10 +67,15 @@ def _shift(seen: Array, expected: Array) -> float:
 def movement(evidence: Evidence) -> Finding:
     """Each photograph is matched with what the others predict for it, and with its nearest neighbours."""
     count, vectors = len(evidence.vectors), evidence.vectors
-    rows, columns = (slice(max(n - _SIDE, 0) // 2, max(n - _SIDE, 0) // 2 + min(n, _SIDE) // 2 * 2) for n in evidence.window.shape)
+    rows, columns = (
+        slice(max(n - _SIDE, 0) // 2, max(n - _SIDE, 0) // 2 + min(n, _SIDE) // 2 * 2)
+        for n in evidence.window.shape
+    )
     detail = evidence.detail[:, rows, columns]
     if count == 3 or min(detail.shape[1:]) < 16:
-        return Finding("movement", "unknown", "three photographs, or tiny ones, cannot show that the sample moved")
+        return Finding(
+            "movement", "unknown", "three photographs, or tiny ones, cannot show that the sample moved"
+        )
     spectra = np.fft.rfft2(detail * np.outer(*map(np.hanning, detail.shape[1:])).astype(np.float32))
     hat = vectors @ np.linalg.pinv(vectors)
     np.fill_diagonal(hat, 0)
@@ -70,8 +83,17 @@ def movement(evidence: Evidence) -> Finding:
     shifts = np.array([_shift(seen, expected) for seen, expected in zip(spectra, predictions, strict=True)])
     # Where half the photographs moved, the prediction is a blend of both places, and only neighbours tell.
     nearness = vectors @ vectors.T - 9 * np.eye(count)
-    pairs = {(min(k, j), max(k, j)) for k in range(count) for j in np.argsort(-nearness[k])[:3] if nearness[k, j] > _NEAR_LIGHT}
-    jumps = [] if shifts.any() else [(shift, *pair) for pair in sorted(pairs) if (shift := _shift(*spectra[list(pair)])) > 2.5]
+    pairs = {
+        (min(k, j), max(k, j))
+        for k in range(count)
+        for j in np.argsort(-nearness[k])[:3]
+        if nearness[k, j] > _NEAR_LIGHT
+    }
+    jumps = (
+        []
+        if shifts.any()
+        else [(shift, *pair) for pair in sorted(pairs) if (shift := _shift(*spectra[list(pair)])) > 2.5]
+    )
     if len(jumps) > 2:
         size, names = jumps[0][0], names_of(evidence.window, jumps[0][1:])
         message = f"the sample moved by {size:.0f} pixels between {names[0]} and {names[1]}"
@@ -81,5 +103,7 @@ def movement(evidence: Evidence) -> Finding:
     else:
         return Finding("movement", "ok", "the photographs are in register")
     few = shifts.any() and len(names) <= count // 8
-    remedy = "fix the sample and the camera, and photograph again" + f", or use {leaving_out(names)}" * bool(few)
+    remedy = "fix the sample and the camera, and photograph again" + f", or use {leaving_out(names)}" * bool(
+        few
+    )
     return Finding("movement", "fault", message, remedy, names, leave_out=bool(few))

@@ -46,13 +46,15 @@ def geometry(evidence: Evidence) -> Finding:
 
 
 def axes(evidence: Evidence) -> Finding:
-    """A true surface has no curl. Flipping or turning the lights flips or turns (p, q) alone, which gives some."""
+    """A true surface has no curl. Wrong axes flip or turn (p, q) but not the image, which gives some."""
     surface = recover(evidence.window, "least_squares")
     p, q = (gaussian(np.clip(slope, -2, 2), _CURL_SIGMA) for slope in (surface.p, surface.q))
     mask = None if surface.mask is None else gaussian(surface.mask, _CURL_SIGMA) > 0.99
     given, *others = (_core.curl((a, b, p, mask)) for a, b in ((p, q), (p, -q), (-q, p), (q, p)))
     if given < _CLEAR_WIN * min(others):
-        return Finding("axes", "ok", f"the light list leaves the least curl ({given:.2f} against {min(others):.2f})")
+        return Finding(
+            "axes", "ok", f"the light list leaves the least curl ({given:.2f} against {min(others):.2f})"
+        )
     if min(others) >= _CLEAR_WIN * given:
         return Finding(
             "axes",
@@ -60,7 +62,9 @@ def axes(evidence: Evidence) -> Finding:
             "cannot tell whether the light list is mirrored or turned: no reading leaves clearly less curl",
             "check the rig once on a sample with relief in all directions",
         )
-    likely = [name for curl, name in sorted(zip(others, _AXES, strict=True)) if _CLEAR_WIN * curl < min(others)]
+    likely = [
+        name for curl, name in sorted(zip(others, _AXES, strict=True)) if _CLEAR_WIN * curl < min(others)
+    ]
     return Finding(
         "axes",
         "fault",
@@ -75,13 +79,17 @@ def order(evidence: Evidence) -> Finding:
     judged = judged if len(judged) > 5 else np.arange(len(evidence.slants))
     count, level, vectors = len(judged), evidence.brightness[judged], evidence.vectors[judged]
     if count == 3:
-        return Finding("order", "unknown", "three photographs fit their lights in any order", "add a fourth lamp")
+        return Finding(
+            "order", "unknown", "three photographs fit their lights in any order", "add a fourth lamp"
+        )
     without_albedo = np.eye(count) - np.outer(level, level) / max(level @ level, 1e-60)
     products = without_albedo @ evidence.products[np.ix_(judged, judged)] @ without_albedo
     lights = without_albedo @ vectors[:, :2]
     relief = np.linalg.eigvalsh(products)[-2:].sum()
     if not relief > 1e-12 * count * (level @ level):
-        return Finding("order", "unknown", "the sample shows too little relief to test the order of the photographs")
+        return Finding(
+            "order", "unknown", "the sample shows too little relief to test the order of the photographs"
+        )
     inverse = np.linalg.pinv(lights)
     explained, slopes = np.trace(lights @ inverse @ products) / relief, inverse @ products @ inverse.T
     seen = products @ inverse.T @ np.linalg.pinv(slopes)
@@ -97,13 +105,15 @@ def order(evidence: Evidence) -> Finding:
     if explained > (0.3 if count > 8 else 0.7):
         return Finding("order", "ok", "each photograph fits its light")
     if count > 8 and _neighbours_agree(products, vectors):
-        return Finding("order", "unknown", "gloss outweighs the relief, but photographs under near lights are alike")
+        return Finding(
+            "order", "unknown", "gloss outweighs the relief, but photographs under near lights are alike"
+        )
     message = f"the photographs are in the wrong order: their lights explain {explained:.0%} of the shading"
     return Finding("order", "fault", message, remedy)
 
 
 def _neighbours_agree(products: Array, vectors: Array) -> bool:
-    """Whether the photograph under the nearest light is, as a rule, among the most alike. By chance it is halfway."""
+    """Whether the photograph under the nearest light is, as a rule, among the most alike."""
     likeness = products / np.sqrt(np.outer(*[np.diag(products)] * 2) + 1e-60)
     nearest = (vectors @ vectors.T - 9 * np.eye(len(vectors))).argmax(1)
     return bool((likeness > likeness[np.arange(len(vectors)), nearest][:, None]).mean() < 0.3)

@@ -43,7 +43,10 @@ def open_model(path: Path, kind: type[ModelKind]) -> ModelKind:
     """Each process opens a model once."""
     model = _cached(path.absolute(), repr(_state(path)))
     if not isinstance(model, kind):
-        raise InputError(f"{path}: was trained to {model.TASK}; use rakelight {model.TASK}, or train with --task {kind.TASK}")
+        raise InputError(
+            f"{path}: was trained to {model.TASK}; use rakelight {model.TASK}, "
+            f"or train with --task {kind.TASK}"
+        )
     return model
 
 
@@ -55,7 +58,9 @@ def match_capture(model: Path, reading: Reading, path: Path) -> dict[str, Any]:
     except InputError as error:
         return {"error": str(error)}
     ranking = [{"name": name, "confidence": chance} for name, chance in match.ranking[:5]]
-    return {name: getattr(match, name) for name in ("name", "rotation", "period", "confidence")} | {"ranking": ranking}
+    return {name: getattr(match, name) for name in ("name", "rotation", "period", "confidence")} | {
+        "ranking": ranking
+    }
 
 
 def images_in(paths: list[Path]) -> list[Path]:
@@ -90,7 +95,10 @@ def stems(images: list[Path]) -> list[str]:
     )
     for rename in longer:
         counts = Counter(name.casefold() for name in names)
-        names = [rename(path) if counts[name.casefold()] > 1 else name for path, name in zip(images, names, strict=True)]
+        names = [
+            rename(path) if counts[name.casefold()] > 1 else name
+            for path, name in zip(images, names, strict=True)
+        ]
     return names
 
 
@@ -112,8 +120,18 @@ class Job:
             return {"error": str(error)}
 
     def _segment(self, path: Path, stem: str) -> dict[str, Any]:
-        source = [__version__, *_state(self.model), *_state(path), repr(self.light), self.response, self.white_level]
-        record_file, outputs = self.folder / _RECORDS / f"{stem}.json", output_paths(self.folder, stem).values()
+        source = [
+            __version__,
+            *_state(self.model),
+            *_state(path),
+            repr(self.light),
+            self.response,
+            self.white_level,
+        ]
+        record_file, outputs = (
+            self.folder / _RECORDS / f"{stem}.json",
+            output_paths(self.folder, stem).values(),
+        )
         try:
             record = json.loads(record_file.read_text("utf-8"))
             if record["source"] == source and record["outputs"] == list(map(_state, outputs)):
@@ -125,6 +143,10 @@ class Job:
         with about(path):
             found = model.segment(image, self.light, response=response, white_level=white_level)
         save_segmentation(found, image, response, self.folder, stem)
-        result = {"light": vars(found.light), "tilt_period": found.tilt_period, "pixels": list(found.areas().values())}
+        result = {
+            "light": vars(found.light),
+            "tilt_period": found.tilt_period,
+            "pixels": list(found.areas().values()),
+        }
         write_json(record_file, {"source": source, "outputs": list(map(_state, outputs)), "result": result})
         return {**result, "resumed": False}

@@ -26,8 +26,12 @@ def segment(
     model: ModelPath,
     images: Annotated[list[Path], Argument(metavar="IMAGE...", help="Photographs, or folders of them.")],
     output: Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder to write to.")],
-    light: Annotated[str | None, Option(metavar="TILT,SLANT", help="In degrees.", show_default="estimated")] = None,
-    response: Annotated[str | None, Option(help="linear or srgb.", show_default="the rig's, or the model's")] = None,
+    light: Annotated[
+        str | None, Option(metavar="TILT,SLANT", help="In degrees.", show_default="estimated")
+    ] = None,
+    response: Annotated[
+        str | None, Option(help="linear or srgb.", show_default="the rig's, or the model's")
+    ] = None,
     rig: Annotated[Path | None, Option(help="For its response, white level and pixel size.")] = None,
     white_level: Annotated[float | None, Option(help="Such as 4095 for 12 bits.")] = None,
     pixel_size: Annotated[float | None, Option(help="On the sample, in mm, for the areas.")] = None,
@@ -46,11 +50,13 @@ def segment(
     lamp = None if light is None else Light(*numbers("--light", light, "TILT,SLANT"))
     segmenter, known = batch.open_model(model, Segmenter), as_rig(rig)
     if lamp is None and segmenter.method != "default":
-        raise InputError(f"{segmenter.method} needs the light; give --light TILT,SLANT, or train the default method")
+        raise InputError(
+            f"{segmenter.method} needs the light; give --light TILT,SLANT, or train the default method"
+        )
     response = None if response == "auto" else response
     response = choice("--response", response or (known and known.response) or segmenter.response, RESPONSES)
     white_level, pixel_size = (
-        (known and getattr(known, name)) if value is None else positive(name, value)
+        getattr(known, name, None) if value is None else positive(name, value)
         for name, value in (("white_level", white_level), ("pixel_size", pixel_size))
     )
     paths = batch.images_in(images)
@@ -69,24 +75,39 @@ def segment(
             pixels = record.pop("pixels")
             shares = [100 * count / sum(pixels) for count in pixels]
             own = [
-                dict(zip(_AREA_COLUMNS, (str(path), *row, pixel_size and row[2] * pixel_size**2), strict=True))
+                dict(
+                    zip(_AREA_COLUMNS, (str(path), *row, pixel_size and row[2] * pixel_size**2), strict=True)
+                )
                 for row in zip(labels, names, pixels, shares, strict=True)
             ]
             areas += own
             entries.append({"file": path, **record, "areas": own, "outputs": output_paths(output, stem)})
             largest = sorted(zip(shares, names, strict=True), reverse=True)[:4]
-            rows.append((path, _light_text(record), ", ".join(f"{name} {share:.1f}%" for share, name in largest if share)))
+            rows.append(
+                (
+                    path,
+                    _light_text(record),
+                    ", ".join(f"{name} {share:.1f}%" for share, name in largest if share),
+                )
+            )
     text = []
     if areas:
         write_csv(output / "areas.csv", areas, _AREA_COLUMNS)
         skipped = sum(entry.get("resumed", False) for entry in entries)
-        text = [*table(("file", "light", "largest areas"), rows), wrote(output) + f" ({skipped} done before)" * bool(skipped)]
+        text = [
+            *table(("file", "light", "largest areas"), rows),
+            wrote(output) + f" ({skipped} done before)" * bool(skipped),
+        ]
     failed = len(entries) - len(rows)
-    return Outcome({"classes": segmenter.names, "images": entries, "failed": failed}, text, BAD_INPUT if failed else 0)
+    return Outcome(
+        {"classes": segmenter.names, "images": entries, "failed": failed}, text, BAD_INPUT if failed else 0
+    )
 
 
 def _light_text(record: dict[str, Any]) -> str:
-    return "{tilt:.0f},{slant:.0f}".format(**record["light"]) + " (tilt modulo 180)" * (record["tilt_period"] == 180)
+    return "{tilt:.0f},{slant:.0f}".format(**record["light"]) + " (tilt modulo 180)" * (
+        record["tilt_period"] == 180
+    )
 
 
 @command
@@ -95,7 +116,9 @@ def recognize(
     captures: Annotated[list[Path], Argument(metavar="CAPTURE...", help="Captures, or folders of them.")],
     reading: Reading,
     csv: Annotated[bool, Option("--csv", help="Print the result as CSV.")] = False,
-    output: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="Also write a .csv or .json.")] = None,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="FILE", help="Also write a .csv or .json.")
+    ] = None,
     scheduler: Scheduler = None,
 ) -> Outcome:
     """Name the material of each capture, and say how far it is turned.
@@ -109,9 +132,13 @@ def recognize(
 
     batch.open_model(model, Recognizer)
     paths, matches = [inner for path in captures for inner in captures_in(path)], []
-    work = partial(batch.match_capture, model.absolute(), replace(reading, rig=reading.rig and reading.rig.absolute()))
+    work = partial(
+        batch.match_capture, model.absolute(), replace(reading, rig=reading.rig and reading.rig.absolute())
+    )
     with progress("recognizing", len(paths)) as step:
-        for path, match in zip(paths, each_result(work, [path.absolute() for path in paths], scheduler, 1), strict=True):
+        for path, match in zip(
+            paths, each_result(work, [path.absolute() for path in paths], scheduler, 1), strict=True
+        ):
             step()
             matches.append({"capture": str(path), **match})
             if "error" in match:

@@ -18,11 +18,18 @@ from .terminal import complain
 
 BAD_INPUT, FAILURE, INTERRUPTED = 2, 1, 130
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]})
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 
 
 @app.callback(invoke_without_command=True)
-def _top(context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+def _top(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
     """Tell materials apart by their 3-D surface, whatever the light or the rotation.
 
     Start with: rakelight demo
@@ -48,9 +55,11 @@ class _Common:
 
 
 def command(function: Callable[..., Outcome]) -> Callable[..., None]:
-    """Adds the common options and prints the outcome. A dataclass among the parameters is a group of options."""
+    """Adds the common options and prints the outcome. A dataclass parameter is a group of options."""
     own = inspect.signature(function).parameters
-    groups: dict[str, Any] = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
+    groups: dict[str, Any] = {
+        name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)
+    }
     parameters = [each for name, each in own.items() if name not in groups]
     for group in *groups.values(), _Common:
         parameters += inspect.signature(group).parameters.values()
@@ -74,7 +83,11 @@ def command(function: Callable[..., Outcome]) -> Callable[..., None]:
             warnings.showwarning = hear  # type: ignore[assignment]
             options = {name: collected(group) for name, group in groups.items()}
             outcome = function(**given, **options)
-        sys.stdout.write(json_text({**outcome.data, "warnings": heard}) if common.json else "".join(f"{line}\n" for line in outcome.text))
+        sys.stdout.write(
+            json_text({**outcome.data, "warnings": heard})
+            if common.json
+            else "".join(f"{line}\n" for line in outcome.text)
+        )
         sys.stdout.flush()
         raise typer.Exit(outcome.exit_code)
 

@@ -21,16 +21,23 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Spread the wor
 class Reading:
     response: Annotated[str, Option(help="linear, srgb or auto.", rich_help_panel=_PANEL)] = "auto"
     rig: Annotated[Path | None, Option(help="A file from calibrate.", rich_help_panel=_PANEL)] = None
-    white_level: Annotated[float | None, Option(help="Such as 4095 for 12 bits.", rich_help_panel=_PANEL)] = None
+    white_level: Annotated[float | None, Option(help="Such as 4095 for 12 bits.", rich_help_panel=_PANEL)] = (
+        None
+    )
     pixel_size: Annotated[float | None, Option(help="On the sample, in mm.", rich_help_panel=_PANEL)] = None
     leave_out: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Skip this photograph; may be repeated.", rich_help_panel=_PANEL)
+        list[str] | None,
+        Option(metavar="NAME", help="Skip this photograph; may be repeated.", rich_help_panel=_PANEL),
     ] = None
-    flip: Annotated[str | None, Option(metavar="x|y", help="Mirror the lights.", rich_help_panel=_PANEL)] = None
+    flip: Annotated[str | None, Option(metavar="x|y", help="Mirror the lights.", rich_help_panel=_PANEL)] = (
+        None
+    )
     turn: Annotated[
         float, Option(metavar="DEGREES", help="Then turn them counter-clockwise.", rich_help_panel=_PANEL)
     ] = 0
-    rotation: Annotated[int | None, Option(help="Which rotation of a PhoTex sample.", rich_help_panel=_PANEL)] = None
+    rotation: Annotated[
+        int | None, Option(help="Which rotation of a PhoTex sample.", rich_help_panel=_PANEL)
+    ] = None
 
     def load(self, path: Path, progress: Callable[..., None] | None = None) -> Capture:
         from ..io.captures import load_capture
@@ -81,4 +88,7 @@ def described(capture: Capture) -> dict[str, object]:
 def headline(capture: Capture) -> str:
     fits = ", ".join(f"{name} {value:.4f}" for name, value in capture.response_residuals.items())
     size = f"{capture.shape[1]} x {capture.shape[0]}"
-    return f"{len(capture)} photographs of {size}, read as {capture.response}" + f" (residuals: {fits})" * bool(fits)
+    return (
+        f"{len(capture)} photographs of {size}, read as {capture.response}"
+        + f" (residuals: {fits})" * bool(fits)
+    )

@@ -15,7 +15,9 @@ from .terminal import printable, progress, table, wrote
 def check(
     path: CapturePath,
     reading: Reading,
-    output: Annotated[Path, Option("-o", "--output", metavar="IMAGE", help="The picture to write.")] = Path("check.png"),
+    output: Annotated[Path, Option("-o", "--output", metavar="IMAGE", help="The picture to write.")] = Path(
+        "check.png"
+    ),
 ) -> Outcome:
     """Say what is wrong with a capture, and how to mend it. Exits with 2 if it has a fault.
 
@@ -27,7 +29,10 @@ def check(
 
     with progress("reading") as step:
         capture = reading.load(path, step)
-    diagnosis, picture = checks.check(capture), output if output.suffix and not output.is_dir() else output / "check.png"
+    diagnosis, picture = (
+        checks.check(capture),
+        output if output.suffix and not output.is_dir() else output / "check.png",
+    )
     write_image(picture, diagnosis_sheet(diagnosis))
     text = [headline(capture)]
     for finding in diagnosis.findings:
@@ -48,10 +53,13 @@ def check(
 @command
 def calibrate(
     sphere: Annotated[
-        Path, Argument(metavar="SPHERE_FOLDER", help="A chrome ball under each lamp in turn; or a light list.")
+        Path,
+        Argument(metavar="SPHERE_FOLDER", help="A chrome ball under each lamp in turn; or a light list."),
     ],
     output: Annotated[Path, Option("-o", "--output", metavar="RIG", help="The rig file to write.")],
-    circle: Annotated[str | None, Option(metavar="X,Y,R", help="The ball, in pixels from the top left.")] = None,
+    circle: Annotated[
+        str | None, Option(metavar="X,Y,R", help="The ball, in pixels from the top left.")
+    ] = None,
     mask: Annotated[Path | None, Option(help="An image that is white on the ball.")] = None,
     white: Annotated[Path | None, Option(metavar="FOLDER", help="A white card under each lamp.")] = None,
     dark: Annotated[Path | None, Option(metavar="IMAGE", help="The card with the lamps off.")] = None,
@@ -70,7 +78,9 @@ def calibrate(
     from ..io.rigs import save_rig
 
     if not output.name or output.suffix.casefold() in (".lp", ".png") or output.resolve() == sphere.resolve():
-        raise InputError(f"{output}: give the rig a name of its own, such as rig.json; its .lp and .png go beside it")
+        raise InputError(
+            f"{output}: give the rig a name of its own, such as rig.json; its .lp and .png go beside it"
+        )
     with progress("calibrating"):
         found = calibration.calibrate(
             sphere,
@@ -87,13 +97,24 @@ def calibrate(
     save_rig(rig, output)
     names = ball.names if ball else [str(k + 1) for k in range(len(rig.lights))]
     gains = rig.gains or [None] * len(names)
-    lamps = [{"photograph": name, **vars(light), "gain": gain} for name, light, gain in zip(names, rig.lights, gains, strict=True)]
-    data: dict[str, object] = {"lamps": lamps, "ambient": rig.ambient, "response": rig.response, "files": files}
+    lamps = [
+        {"photograph": name, **vars(light), "gain": gain}
+        for name, light, gain in zip(names, rig.lights, gains, strict=True)
+    ]
+    data: dict[str, object] = {
+        "lamps": lamps,
+        "ambient": rig.ambient,
+        "response": rig.response,
+        "files": files,
+    }
     if ball:
         files += [output.with_suffix(".lp"), output.with_suffix(".png")]
         save_lights(files[1], names, rig.lights)
         write_image(files[2], ball.picture())
         data |= {"circle": ball.circle._asdict(), "highlights": ball.highlights}
         text.append("ball at x {:.2f}, y {:.2f}, radius {:.2f}".format(*ball.circle))
-    rows = [(name, f"{light.tilt:.1f}", f"{light.slant:.1f}", gain and f"{gain:.3f}") for name, light, gain in zip(names, rig.lights, gains, strict=True)]
+    rows = [
+        (name, f"{light.tilt:.1f}", f"{light.slant:.1f}", gain and f"{gain:.3f}")
+        for name, light, gain in zip(names, rig.lights, gains, strict=True)
+    ]
     return Outcome(data, [*text, *table(("photograph", "tilt", "slant", "gain"), rows), wrote(*files)])

@@ -36,7 +36,9 @@ def demo(output: Folder = Path("rakelight-demo"), seed: Seed = 0) -> Outcome:
         model = Segmenter().fit({name: capture.select(range(3)) for name, capture in known.items()}, step)
         comparison = compare(known, [_MOVED_LIGHT], test=others, segmenter=model)
     write_image(output / "demo.png", comparison_sheet(comparison, _SHOWN))
-    errors = {"default" if name == "segmenter" else name: values[0] for name, values in comparison.errors.items()}
+    errors = {
+        "default" if name == "segmenter" else name: values[0] for name, values in comparison.errors.items()
+    }
     training = {
         "naive": "a photograph under the old light",
         "model_based": "a rendering of the recovered surfaces",
@@ -45,7 +47,10 @@ def demo(output: Folder = Path("rakelight-demo"), seed: Seed = 0) -> Outcome:
     }
     rows = [(name.replace("_", "-"), source, f"{errors[name]:.1f}%") for name, source in training.items()]
     text = [
-        f"Other pieces of four simulated materials, with the lamp moved from tilt 0 to {_MOVED_LIGHT.tilt:.0f}:",
+        (
+            "Other pieces of four simulated materials, with the lamp moved "
+            f"from tilt 0 to {_MOVED_LIGHT.tilt:.0f}:"
+        ),
         *table(("classifier", "trained on", "wrong pixels"), rows),
         wrote(output / "demo.png"),
     ]
@@ -56,10 +61,12 @@ def demo(output: Folder = Path("rakelight-demo"), seed: Seed = 0) -> Outcome:
 def simulate(
     output: Folder,
     material: Annotated[
-        list[str] | None, Option(metavar="NAME", help="May be repeated; or all.", show_default=", ".join(_SHOWN))
+        list[str] | None,
+        Option(metavar="NAME", help="May be repeated; or all.", show_default=", ".join(_SHOWN)),
     ] = None,
     light: Annotated[
-        list[str] | None, Option(metavar="TILT,SLANT", help="May be repeated.", show_default="four at slant 45")
+        list[str] | None,
+        Option(metavar="TILT,SLANT", help="May be repeated.", show_default="four at slant 45"),
     ] = None,
     size: Annotated[int, Option(min=64, max=8192, help="The side in pixels.")] = 512,
     rotation: Annotated[float, Option(help="Turn the pieces counter-clockwise before they are lit.")] = 0,
@@ -78,12 +85,18 @@ def simulate(
     from ..synthetic import MATERIALS, sample
 
     names = list(MATERIALS if material == ["all"] else dict.fromkeys(material or _SHOWN))
-    lights = [Light(*numbers("--light", each, "TILT,SLANT")) for each in light or ("0,45", "90,45", "180,45", "270,45")]
+    lights = [
+        Light(*numbers("--light", each, "TILT,SLANT"))
+        for each in light or ("0,45", "90,45", "180,45", "270,45")
+    ]
     files = [f"{k + 1:02}.png" for k in range(len(lights))]
     for name in names:
         choice("--material", name, list(MATERIALS))
         present = (output / name).iterdir() if (output / name).is_dir() else ()
-        if not all(path.name == "lights.lp" or (path.suffix == ".png" and read_header(path).software == _SIMULATED) for path in present):
+        if not all(
+            path.name == "lights.lp" or (path.suffix == ".png" and read_header(path).software == _SIMULATED)
+            for path in present
+        ):
             raise InputError(f"{output / name}: holds other files; write to another folder")
     others = []
     with progress("simulating", len(names)) as step:
@@ -99,9 +112,14 @@ def simulate(
     write_image(output / "montage.truth.png", truth.astype(np.uint8))
     text = [
         printable(f"wrote {len(names)} captures to {output}: {', '.join(names)}"),
-        f"and montage.png, of other pieces under tilt {_MOVED_LIGHT.tilt:.0f}, slant {_MOVED_LIGHT.slant:.0f}, with its truth",
+        f"and montage.png, of other pieces under tilt {_MOVED_LIGHT.tilt:.0f}, "
+        f"slant {_MOVED_LIGHT.slant:.0f}, with its truth",
     ]
-    data = {"captures": [output / name for name in names], "classes": names, "montage": output / "montage.png"}
+    data = {
+        "captures": [output / name for name in names],
+        "classes": names,
+        "montage": output / "montage.png",
+    }
     return Outcome({**data, "truth": output / "montage.truth.png", "light": vars(_MOVED_LIGHT)}, text)
 
 
@@ -110,7 +128,8 @@ def experiment(
     name: Annotated[str, Argument(metavar="NAME", help="prediction, classification or rotation.")],
     output: Folder,
     dataset: Annotated[
-        Path | None, Argument(metavar="[DATASET]", help="A folder of captures; without one, simulated surfaces.")
+        Path | None,
+        Argument(metavar="[DATASET]", help="A folder of captures; without one, simulated surfaces."),
     ] = None,
     seed: Seed = 0,
     quick: Annotated[bool, Option("--quick", help="A few materials and lights, as a trial.")] = False,
@@ -126,8 +145,21 @@ def experiment(
 
     with progress(printable(name) if name.isalpha() else "") as step:
         results = report.experiment(
-            name, dataset, output, seed=seed, quick=quick, response=response, rig=rig, scheduler=scheduler, progress=step
+            name,
+            dataset,
+            output,
+            seed=seed,
+            quick=quick,
+            response=response,
+            rig=rig,
+            scheduler=scheduler,
+            progress=step,
         )
-    text = [printable(f"{each['verdict']:17} {each['claim']}: {each['evidence']}") for each in results.summary["findings"]]
+    text = [
+        printable(f"{each['verdict']:17} {each['claim']}: {each['evidence']}")
+        for each in results.summary["findings"]
+    ]
     text += [printable(f"not run: {reason}") for reason in results.summary["unsupported"]]
-    return Outcome({**results.summary, "report": output / "report.html"}, [*text, wrote(output / "report.html")])
+    return Outcome(
+        {**results.summary, "report": output / "report.html"}, [*text, wrote(output / "report.html")]
+    )

@@ -15,7 +15,9 @@ from .reading import CapturePath, Force, Reading, described, headline
 from .terminal import progress, table, wrote
 
 Method = Annotated[str, Option(help="robust, least_squares or simple.")]
-Flatten = Annotated[bool, Option("--flatten", help="The sample is flat: divide out each photograph's slow trend.")]
+Flatten = Annotated[
+    bool, Option("--flatten", help="The sample is flat: divide out each photograph's slow trend.")
+]
 
 
 @command
@@ -26,7 +28,8 @@ def recover(
     method: Method = "robust",
     flatten: Flatten = False,
     cutoff: Annotated[
-        float | None, Option(help="The longest wavelength of roughness, in mm or pixels.", show_default="side / 5")
+        float | None,
+        Option(help="The longest wavelength of roughness, in mm or pixels.", show_default="side / 5"),
     ] = None,
     directx: Annotated[bool, Option("--directx", help="Green is down in the normal map.")] = False,
     mesh_side: Annotated[int, Option(min=2, help="The most vertices along a side of the mesh.")] = 1024,
@@ -62,14 +65,25 @@ def recover(
     valid = np.count_nonzero(surface.valid) / (surface.p.size if surface.mask is None else surface.mask.sum())
     gains = {name: gain for name, gain in zip(names, surface.gains, strict=True) if gain != 1}
     unit = roughness.unit
-    measures = {f"Sa {unit}": "sa", f"Sq {unit}": "sq", "Ssk": "ssk", "Sku": "sku", "Sdq": "sdq", "Sdr %": "sdr", "AASR": "aasr"}
+    measures = {
+        f"Sa {unit}": "sa",
+        f"Sq {unit}": "sq",
+        "Ssk": "ssk",
+        "Sku": "sku",
+        "Sdq": "sdq",
+        "Sdr %": "sdr",
+        "AASR": "aasr",
+    }
     text += [
-        f"{valid:.1%} of the pixels are valid" + f"; the gains of {len(gains)} lamps were corrected" * bool(gains),
+        f"{valid:.1%} of the pixels are valid"
+        + f"; the gains of {len(gains)} lamps were corrected" * bool(gains),
         f"roughness at wavelengths below {roughness.cutoff:.4g} {unit}:",
         *table(list(measures), [[f"{getattr(roughness, name):.4g}" for name in measures.values()]]),
         f"{wrote(output)}; look at sheet.png there",
     ]
-    return Outcome(data | {"valid": valid, "gains": gains, "roughness": roughness.as_dict(), "files": files}, text)
+    return Outcome(
+        data | {"valid": valid, "gains": gains, "roughness": roughness.as_dict(), "files": files}, text
+    )
 
 
 @command
@@ -77,9 +91,12 @@ def relight(
     path: CapturePath,
     output: Annotated[Path, Option("-o", "--output", metavar="IMAGE", help="An image; a .gif for a sweep.")],
     reading: Reading,
-    light: Annotated[str | None, Option(metavar="TILT,SLANT", help="In degrees; a sweep starts there.")] = None,
+    light: Annotated[
+        str | None, Option(metavar="TILT,SLANT", help="In degrees; a sweep starts there.")
+    ] = None,
     sweep: Annotated[
-        int | None, Option(min=2, max=360, metavar="FRAMES", help="Turn the light full circle, as an animation.")
+        int | None,
+        Option(min=2, max=360, metavar="FRAMES", help="Turn the light full circle, as an animation."),
     ] = None,
     shadows: Annotated[str, Option(help="cast, self or none.")] = "cast",
     method: Method = "robust",
@@ -106,7 +123,9 @@ def relight(
         check_output(output)
     with progress("reading") as step:
         capture = reading.checked(path, force, step)
-    if output.name in capture.names and output.resolve().is_relative_to((path if path.is_dir() else path.parent).resolve()):
+    if output.name in capture.names and output.resolve().is_relative_to(
+        (path if path.is_dir() else path.parent).resolve()
+    ):
         raise InputError(f"{output}: is one of the capture's photographs; write to another name")
     surface, frames = stereo.recover(capture, method, flatten=flatten), (sweep or 36) if animated else 1
     if animated:

@@ -27,7 +27,7 @@ def wrote(*paths: object) -> str:
 
 @contextmanager
 def progress(description: str, total: int | None = None) -> Iterator[Callable[..., None]]:
-    """A bar on a terminal. Call what it yields with (done, total), or with anything else for one more step."""
+    """A bar on a terminal. Call what it yields with (done, total), or with anything else for a step."""
     if not sys.stderr.isatty():
         yield lambda *_: None
         return

@@ -35,14 +35,21 @@ class _OnDemand(Mapping[str, list[Capture]]):
 @command
 def train(
     captures: Annotated[
-        list[Path], Argument(metavar="CAPTURE...", help="A folder's name is its class. A folder of captures is all of them.")
+        list[Path],
+        Argument(
+            metavar="CAPTURE...", help="A folder's name is its class. A folder of captures is all of them."
+        ),
     ],
     output: Annotated[Path, Option("-o", "--output", metavar="MODEL", help="The model file to write.")],
     reading: Reading,
     task: Annotated[str, Option(help="segment or recognize.")] = "segment",
     method: Annotated[str, Option(help="default; gonzalez2002 to segment; wu2003 to recognize.")] = "default",
-    any_rotation: Annotated[bool, Option("--any-rotation", help="Segment pieces that lie at any angle.")] = False,
-    add_to: Annotated[Path | None, Option(metavar="MODEL", help="Start from this model, and keep its settings.")] = None,
+    any_rotation: Annotated[
+        bool, Option("--any-rotation", help="Segment pieces that lie at any angle.")
+    ] = False,
+    add_to: Annotated[
+        Path | None, Option(metavar="MODEL", help="Start from this model, and keep its settings.")
+    ] = None,
     assess: Annotated[bool, Option(help="Train again on parts, and test on the rest.")] = True,
     force: Force = False,
 ) -> Outcome:
@@ -58,11 +65,17 @@ def train(
     from ..segmenter import Segmenter
 
     kind = TASKS[choice("--task", task, list(TASKS))]
-    model = load_model(add_to) if add_to else Segmenter(method, any_rotation) if kind is Segmenter else kind(method)
+    model = (
+        load_model(add_to)
+        if add_to
+        else Segmenter(method, any_rotation)
+        if kind is Segmenter
+        else kind(method)
+    )
     if output.is_dir():
         raise InputError(f"{output}: is a folder; give the name of a file to write, such as model.npz")
     paths: dict[str, list[Path]] = {}
-    for path in dict.fromkeys(inner for path in captures for inner in captures_in(path)):
+    for path in dict.fromkeys(inner for given in captures for inner in captures_in(given)):
         if (name := class_name(path)) in model.names:
             raise InputError(f"{add_to}: already has a class {name!r}")
         paths.setdefault(name, []).append(path)
@@ -75,7 +88,10 @@ def train(
 
     def read(name: str, path: Path) -> Capture:
         capture = reading.checked(path, force)
-        parts[name], responses[name] = parts.get(name) or (split(capture) if assess else None), capture.response
+        parts[name], responses[name] = (
+            parts.get(name) or (split(capture) if assess else None),
+            capture.response,
+        )
         return capture
 
     with progress("training", len(paths) * (1 + assess)) as step:
@@ -83,20 +99,38 @@ def train(
         model.save(output)
         assessment = assess_parts(model, parts, step) if assess else None
     if odd := [name for name, response in responses.items() if response != model.response]:
-        warn(f"the captures differ in response: the model keeps {model.response}, and {', '.join(odd)} had the other")
+        warn(
+            f"the captures differ in response: the model keeps {model.response}, "
+            f"and {', '.join(odd)} had the other"
+        )
 
     accuracy = dict(zip(assessment.names, assessment.confusion.diagonal(), strict=True)) if assessment else {}
-    rows = [(k, name, responses.get(name), f"{accuracy[name]:.1%}" if name in accuracy else None) for k, name in enumerate(model.names)]
-    data: dict[str, object] = {"task": model.TASK, "method": model.method, "classes": model.names, "response": model.response}
+    rows = [
+        (k, name, responses.get(name), f"{accuracy[name]:.1%}" if name in accuracy else None)
+        for k, name in enumerate(model.names)
+    ]
+    data: dict[str, object] = {
+        "task": model.TASK,
+        "method": model.method,
+        "classes": model.names,
+        "response": model.response,
+    }
     data |= {"responses": responses, "held_out": assessment and vars(assessment), "files": [output]}
-    text = [*table(("label", "class", "response", "held-out part right"), rows), *_told(assessment), wrote(output)]
+    text = [
+        *table(("label", "class", "response", "held-out part right"), rows),
+        *_told(assessment),
+        wrote(output),
+    ]
     return Outcome(data, text)
 
 
 def _told(assessment: "Assessment | None") -> list[str]:
     if assessment is None:
         return []
-    lines = [f"{name} is taken for {other or 'none of these'} in {share:.0%}" for name, other, share in assessment.confused()]
+    lines = [
+        f"{name} is taken for {other or 'none of these'} in {share:.0%}"
+        for name, other, share in assessment.confused()
+    ]
     if assessment.names and not lines:
         lines.append("no class is confused with another on the parts that were held out")
     lines += [f"{name} is too small to hold a part out, so it was not tested" for name in assessment.untested]

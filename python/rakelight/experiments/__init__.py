@@ -30,11 +30,23 @@ def run(
 ) -> Results:
     """Runs one of `EXPERIMENTS` on a folder of captures, or on simulated surfaces."""
     protocol = EXPERIMENTS[choice("the experiment", name, list(EXPERIMENTS))]
-    folder, rig_file = None if dataset is None else as_path(dataset), None if rig is None else as_path(rig).absolute()
+    folder, rig_file = (
+        None if dataset is None else as_path(dataset),
+        None if rig is None else as_path(rig).absolute(),
+    )
     try:
-        results = protocol(Setting.of(folder, seed, quick, response, rig_file, scheduler), progress or (lambda *_: None))
+        results = protocol(
+            Setting.of(folder, seed, quick, response, rig_file, scheduler), progress or (lambda *_: None)
+        )
     finally:
         forget_photographs()
     data = "simulated" if folder is None else folder.resolve().name
-    about = {"experiment": name, "data": data, "simulated": folder is None, "seed": seed, "quick": quick, "version": VERSION}
+    about = {
+        "experiment": name,
+        "data": data,
+        "simulated": folder is None,
+        "seed": seed,
+        "quick": quick,
+        "version": VERSION,
+    }
     return replace(results, summary={**about, **results.summary})

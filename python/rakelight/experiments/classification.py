@@ -25,7 +25,9 @@ MONTAGES = {
     "montage5E": "grit brushed noodles seeds fluted",
     "montage5F": "leather brushed render noodles fluted",
     "montage8G": "spatter dunes2 embossed2 embossed1 millet oats bark chickpeas",
-    "montage12H": "seeds dunes1 dust embossed1 millet oats chickpeas cobbles fracture1 dunes2 abrasive burlap",
+    "montage12H": (
+        "seeds dunes1 dust embossed1 millet oats chickpeas cobbles fracture1 dunes2 abrasive burlap"
+    ),
 }
 """The nearest simulated materials to those of Table 7.1, which names only eleven for the last."""
 SPECIMENS: dict[str, tuple[Part, Part]] = {"same": ("whole", "whole"), "other": ("first", "second")}
@@ -67,10 +69,20 @@ def measure(montage: Montage) -> tuple[list[Row], list[Row], Comparison | None]:
             common = {"montage": montage.name, "classes": len(subjects), "specimen": specimen, "sweep": sweep}
             for method, errors in found.errors.items():
                 for light, error in zip(under, errors.tolist(), strict=True):
-                    rows.append({**common, "method": _named(method), **vars(light), "metric": "error_percent", "value": error})
+                    rows.append(
+                        {
+                            **common,
+                            "method": _named(method),
+                            **vars(light),
+                            "metric": "error_percent",
+                            "value": error,
+                        }
+                    )
             if sweep == "tilt":
                 means = {_named(name): value for name, value in found.summary().items()}
-                summaries.append({"name": montage.name, "classes": len(subjects), "specimen": specimen, **means})
+                summaries.append(
+                    {"name": montage.name, "classes": len(subjects), "specimen": specimen, **means}
+                )
                 shown = shown or found
     return rows, summaries, shown
 
@@ -83,7 +95,9 @@ def _fitting(captures: list[Capture]) -> tuple[int, int]:
     """The largest montage, up to the thesis's size, whose regions the captures can fill."""
     rows, (height, width) = math.isqrt(len(captures)), np.min([capture.shape for capture in captures], 0) - 2
     columns = len(captures) // rows
-    return min(SIDE, int(height * len(captures) / math.ceil(len(captures) / rows))), min(SIDE, int(width) * columns)
+    return min(SIDE, int(height * len(captures) / math.ceil(len(captures) / rows))), min(
+        SIDE, int(width) * columns
+    )
 
 
 def _montages(setting: Setting) -> tuple[list[Montage], list[str]]:
@@ -92,15 +106,31 @@ def _montages(setting: Setting) -> tuple[list[Montage], list[str]]:
         by_name = {subject.name: subject for subject in setting.subjects}
         chosen = list(MONTAGES.items())[: 2 if setting.quick else None]
         tilts = {name: range(0, 360 if name == "montage2A" else 181, step) for name, _ in chosen}
-        return [Montage(name, tuple(by_name[each] for each in names.split()), tilts[name], True) for name, names in chosen], []
+        return [
+            Montage(name, tuple(by_name[each] for each in names.split()), tilts[name], True)
+            for name, names in chosen
+        ], []
     usable = [subject for subject in setting.subjects if three_lights(subject)]
-    lacking = [f"{each.name}: no photographs near tilts 0, 90 and 180 at slant 45" for each in setting.subjects if each not in usable]
+    lacking = [
+        f"{each.name}: no photographs near tilts 0, 90 and 180 at slant 45"
+        for each in setting.subjects
+        if each not in usable
+    ]
     if len(usable) < 2:
-        raise InputError("classification needs two or more captures with lights near tilts 0, 90 and 180 at slant 45")
+        raise InputError(
+            "classification needs two or more captures with lights near tilts 0, 90 and 180 at slant 45"
+        )
     order = [usable[k] for k in np.random.default_rng(setting.seed).permutation(len(usable))]
     sizes = sorted({size for size in (2, 4, 5, 8, 12, min(len(usable), 12)) if size <= len(usable)})
-    lacking += [f"a montage of {size} textures: the dataset has {len(usable)}" for size in (4, 5, 8, 12) if size > len(usable)]
-    return [Montage(f"montage{size}", tuple(order[:size]), range(0, 181, step), False) for size in sizes[: 2 if setting.quick else None]], lacking
+    lacking += [
+        f"a montage of {size} textures: the dataset has {len(usable)}"
+        for size in (4, 5, 8, 12)
+        if size > len(usable)
+    ]
+    return [
+        Montage(f"montage{size}", tuple(order[:size]), range(0, 181, step), False)
+        for size in sizes[: 2 if setting.quick else None]
+    ], lacking
 
 
 def run(setting: Setting, progress: Callable[[int, int], object]) -> Results:
@@ -111,18 +141,30 @@ def run(setting: Setting, progress: Callable[[int, int], object]) -> Results:
     for montage in montages:
         for sweep, experiments in ("tilt", "experiments 7.1, 7.3 and 7.4"), ("slant", "experiment 7.2"):
             if len(table.where(montage=montage.name, sweep=sweep).groups(sweep)) < 2:
-                unsupported.append(f"{experiments} on {montage.name}: its captures share fewer than two of the {sweep}s")
+                unsupported.append(
+                    f"{experiments} on {montage.name}: its captures share fewer than two of the {sweep}s"
+                )
     summaries = Table(summary for _, own, _ in measured for summary in own).groups("specimen")
-    same, other = ([{k: v for k, v in row.items() if k != "specimen"} for row in summaries.get(name, Table()).rows] for name in SPECIMENS)
+    same, other = (
+        [{k: v for k, v in row.items() if k != "specimen"} for row in summaries.get(name, Table()).rows]
+        for name in SPECIMENS
+    )
     members = {montage.name: [subject.name for subject in montage.subjects] for montage in montages}
-    summary = {"findings": _findings(same, other), "montages": same, "other_specimens": other, "members": members}
+    summary = {
+        "findings": _findings(same, other),
+        "montages": same,
+        "other_specimens": other,
+        "members": members,
+    }
     shown = {montage.name: found for montage, (_, _, found) in zip(montages, measured, strict=True) if found}
     return Results(table, {**summary, "unsupported": unsupported}, shown)
 
 
 def _findings(same: list[Row], other: list[Row]) -> list[Row]:
     if not same:
-        return [finding("Model-based lies near best and well under naive", None, "the captures share no tilts")]
+        return [
+            finding("Model-based lies near best and well under naive", None, "the captures share no tilts")
+        ]
 
     def spread(name: str) -> str:
         values = [row[name] for row in same]
@@ -131,8 +173,16 @@ def _findings(same: list[Row], other: list[Row]) -> list[Row]:
     efficiency, reduction = (np.median([row[name] for row in same]) for name in ("efficiency", "reduction"))
     default, published = (np.mean([row[name] for row in other]) for name in ("default", "model_based"))
     return [
-        finding("Model-based lies near best", efficiency >= 0.8, f"E has {spread('efficiency')}; the thesis has 0.8 and more"),
-        finding("Model-based lies well under naive", reduction >= 0.3, f"R has {spread('reduction')}; the thesis has 0.11 to 0.72"),
+        finding(
+            "Model-based lies near best",
+            efficiency >= 0.8,
+            f"E has {spread('efficiency')}; the thesis has 0.8 and more",
+        ),
+        finding(
+            "Model-based lies well under naive",
+            reduction >= 0.3,
+            f"R has {spread('reduction')}; the thesis has 0.11 to 0.72",
+        ),
         finding(
             "The default method beats the published one (not a claim of the thesis)",
             default < published,

@@ -27,9 +27,15 @@ def measure(subject: Subject) -> list[Row]:
     @cache
     def surface(slant: float) -> Surface | None:
         """With three lights, the thesis's stereo and the default one are the same."""
-        return recover(subject.capture(lights), "least_squares") if (lights := three_lights(subject, slant)) else None
+        return (
+            recover(subject.capture(lights), "least_squares")
+            if (lights := three_lights(subject, slant))
+            else None
+        )
 
-    def errors(experiment: str, input_slant: float, lights: list[Light], naive: bool = False) -> Iterator[Row]:
+    def errors(
+        experiment: str, input_slant: float, lights: list[Light], naive: bool = False
+    ) -> Iterator[Row]:
         if (model := surface(input_slant)) is None:
             return
         for light in available([subject], lights):
@@ -55,7 +61,10 @@ def measure(subject: Subject) -> list[Row]:
         rows += errors("6.6", slant, [Light(270, output) for output in SLANTS])
     if model := surface(45):
         rows += ({"experiment": "B", **row} for row in _slopes(model))
-    return [{"experiment": row["experiment"], "material": subject.name, "family": subject.family, **row} for row in rows]
+    return [
+        {"experiment": row["experiment"], "material": subject.name, "family": subject.family, **row}
+        for row in rows
+    ]
 
 
 def _slopes(surface: Surface) -> Iterator[Row]:
@@ -63,8 +72,13 @@ def _slopes(surface: Surface) -> Iterator[Row]:
     yield {"metric": "aasr", "value": roughness.aasr}
     centres = (roughness.slope_edges[1:] + roughness.slope_edges[:-1]) / 2
     for name in "pq":
-        yield {"metric": f"{name}_mean", "value": float(np.clip(getattr(surface, name)[inside], -5, 5).mean(dtype=float))}
-        for slope, share in zip(centres.tolist(), getattr(roughness, f"{name}_histogram").tolist(), strict=True):
+        yield {
+            "metric": f"{name}_mean",
+            "value": float(np.clip(getattr(surface, name)[inside], -5, 5).mean(dtype=float)),
+        }
+        for slope, share in zip(
+            centres.tolist(), getattr(roughness, f"{name}_histogram").tolist(), strict=True
+        ):
             yield {"slope": slope, "metric": f"{name}_share", "value": share}
 
 
@@ -72,12 +86,16 @@ def run(setting: Setting, progress: Callable[[int, int], object]) -> Results:
     subjects = setting.some()
     table = Table(row for rows in setting.each(measure, subjects, progress) for row in rows)
     if not table:
-        raise InputError("no capture has lights near tilts 0, 90 and 180 at one slant, which every prediction needs")
+        raise InputError(
+            "no capture has lights near tilts 0, 90 and 180 at one slant, which every prediction needs"
+        )
     unsupported = []
     for experiment in "6.1-6.2", "6.3-6.4", "6.5", "6.6":
         measured = table.where(experiment=experiment).groups("material")
         if lacking := [subject.name for subject in subjects if subject.name not in measured]:
-            unsupported.append(f"experiment {experiment} on {', '.join(lacking)}: no photographs near its lights")
+            unsupported.append(
+                f"experiment {experiment} on {', '.join(lacking)}: no photographs near its lights"
+            )
     if setting.dataset:
         unsupported.append("experiment 6.1 as printed, which needs one material at four degrees of roughness")
     summary: dict[str, Any] = prediction_findings.summarise(table)

@@ -24,7 +24,10 @@ def _recognizers(subjects: tuple[Subject, ...]) -> dict[str, Recognizer]:
     """Trained at rotation 0. The six variants share their spectra."""
     surfaces = {subject.name: recover(subject.capture(THESIS_LIGHTS)) for subject in subjects}
     classes = Recognizer("wu2003").fit(surfaces)._trained.classes
-    return {**{method: Recognizer(method)._install(classes) for method in VARIANTS}, "default": Recognizer().fit(surfaces)}
+    return {
+        **{method: Recognizer(method)._install(classes) for method in VARIANTS},
+        "default": Recognizer().fit(surfaces),
+    }
 
 
 def measure(subjects: tuple[Subject, ...], specimens: dict[str, Part], subject: Subject) -> list[Row]:
@@ -38,7 +41,12 @@ def measure(subjects: tuple[Subject, ...], specimens: dict[str, Part], subject: 
             patch = surface.crop(slice(top, top + side), slice(left, left + side))
             for method, recognizer in _recognizers(subjects).items():
                 match = recognizer.recognize(patch)
-                row = {"material": subject.name, "family": subject.family, "specimen": specimen, "method": method}
+                row = {
+                    "material": subject.name,
+                    "family": subject.family,
+                    "specimen": specimen,
+                    "method": method,
+                }
                 row |= {"rotation": rotation, "patch": number, "answer": match.name}  # type: ignore[dict-item]
                 rows.append({**row, "metric": "correct", "value": int(match.name == subject.name)})
                 if match.name == subject.name and match.period and match.rotation is not None:
@@ -54,24 +62,38 @@ def _turns(subject: Subject) -> list[int]:
 def run(setting: Setting, progress: Callable[[int, int], object]) -> Results:
     if not any(map(_turns, setting.subjects)):
         raise InputError(
-            f"{setting.dataset}: no sample in it was photographed at two rotations, so it cannot support 'rotation'; "
+            f"{setting.dataset}: no sample in it was photographed at two "
+            "rotations, so it cannot support 'rotation'; "
             "give a PhoTex folder, or no dataset"
         )
     subjects = tuple(subject for subject in setting.some() if three_lights(subject))
     tested = [subject for subject in subjects if _turns(subject)]
     if not tested:
-        raise InputError(f"{setting.dataset}: no turned sample has lights near tilts 0, 90 and 180 at slant 45")
-    unsupported = [f"{each.name}: one rotation only, or no lights near tilts 0, 90 and 180" for each in setting.some() if each not in tested]
-    specimens: dict[str, Part] = {"same": "whole"} if setting.dataset else {"same": "whole", "other": "second"}
+        raise InputError(
+            f"{setting.dataset}: no turned sample has lights near tilts 0, 90 and 180 at slant 45"
+        )
+    unsupported = [
+        f"{each.name}: one rotation only, or no lights near tilts 0, 90 and 180"
+        for each in setting.some()
+        if each not in tested
+    ]
+    specimens: dict[str, Part] = (
+        {"same": "whole"} if setting.dataset else {"same": "whole", "other": "second"}
+    )
     if setting.dataset:
         unsupported.append("other specimens: a dataset has one of each material")
     if not setting.scheduler:
         _recognizers(subjects)  # before the threads would each train them
-    table = Table(row for rows in setting.each(partial(measure, subjects, specimens), tested, progress) for row in rows)
+    table = Table(
+        row for rows in setting.each(partial(measure, subjects, specimens), tested, progress) for row in rows
+    )
     _recognizers.cache_clear()
 
     answers = table.where(metric="correct").groups("specimen")
-    accuracy = {specimen: {method: 100 * share for method, share in rows.means("method").items()} for specimen, rows in answers.items()}
+    accuracy = {
+        specimen: {method: 100 * share for method, share in rows.means("method").items()}
+        for specimen, rows in answers.items()
+    }
     # An angle means something only where the material has a direction, and the default method says where.
     angles = table.where(metric="angle_error", specimen=list(specimens)[-1])
     directional = set(angles.where(method="default").groups("material"))
@@ -82,13 +104,24 @@ def run(setting: Setting, progress: Callable[[int, int], object]) -> Results:
         "queries": len(answers["same"].where(method="default")),
         "directional": sorted(directional),
         "angle_error": {
-            method: dict(zip(("median", "percentile_90"), np.percentile(rows.values(), [50, 90]).tolist(), strict=True))
+            method: dict(
+                zip(("median", "percentile_90"), np.percentile(rows.values(), [50, 90]).tolist(), strict=True)
+            )
             for method, rows in angles.groups("method").items()
         },
     }
-    shown = next((subject for subject in tested[::-1] if subject.name in directional and subject.family != "piled"), tested[0])
-    turned = {f"{shown.name} at {turn}": spectra(shown.capture(THESIS_LIGHTS, rotation=turn)) for turn in [0, *_turns(shown)[:3]]}
-    several = {subject.name: spectra(subject.capture(THESIS_LIGHTS)) for subject in subjects[:: max(len(subjects) // 4, 1)][:4]}
+    shown = next(
+        (subject for subject in tested[::-1] if subject.name in directional and subject.family != "piled"),
+        tested[0],
+    )
+    turned = {
+        f"{shown.name} at {turn}": spectra(shown.capture(THESIS_LIGHTS, rotation=turn))
+        for turn in [0, *_turns(shown)[:3]]
+    }
+    several = {
+        subject.name: spectra(subject.capture(THESIS_LIGHTS))
+        for subject in subjects[:: max(len(subjects) // 4, 1)][:4]
+    }
     return Results(table, {**summary, "unsupported": unsupported}, {"turned": turned, "several": several})
 
 
@@ -96,11 +129,13 @@ def _findings(answers: Table) -> list[Row]:
     right = {method: rows.values() for method, rows in answers.groups("method").items()}
 
     def compared(claim: str, better: str, others: list[str]) -> Row:
-        """A sign test on the queries where the two differ: a lead within two standard deviations may be chance."""
+        """A sign test on the queries that differ: a lead within two standard deviations may be chance."""
         gaps = right[better] - max((right[name] for name in others), key=np.sum)
         appears = None if abs(gaps.sum()) <= 2 * np.sqrt(abs(gaps).sum()) else bool(gaps.sum() > 0)
         figures = " and ".join(f"{right[name].mean():.1%} for {name}" for name in others)
-        lead = f"a lead of {gaps.sum():.0f} in {len(gaps)} queries" + ", which may be chance" * (appears is None)
+        lead = f"a lead of {gaps.sum():.0f} in {len(gaps)} queries" + ", which may be chance" * (
+            appears is None
+        )
         return finding(claim, appears, f"{right[better].mean():.1%} for {better}, against {figures}: {lead}")
 
     return [

@@ -74,8 +74,15 @@ class Photographed:
     def capture(self, lights: Iterable[Light], part: Part = "whole", rotation: int = 0) -> Capture:
         """`rotation` counts from the first that the folder has. The two specimens are the two halves."""
         whole = _middle(self, self.rotations[0] + rotation)
-        chosen, half = whole.select(dict.fromkeys(nearest(whole.lights, light) for light in lights)), whole.shape[1] // 2
-        return chosen if part == "whole" else chosen.crop(slice(None), slice(half) if part == "first" else slice(half, None))
+        chosen, half = (
+            whole.select(dict.fromkeys(nearest(whole.lights, light) for light in lights)),
+            whole.shape[1] // 2,
+        )
+        return (
+            chosen
+            if part == "whole"
+            else chosen.crop(slice(None), slice(half) if part == "first" else slice(half, None))
+        )
 
 
 @lru_cache(24)
@@ -95,7 +102,7 @@ def forget_photographs() -> None:
 
 
 def available(subjects: Sequence[Subject], lights: Iterable[Light]) -> list[Light]:
-    """The lights that every subject has a photograph for; of those that would share photographs, the nearest."""
+    """The lights that every subject has a photograph for; of those that share one, the nearest."""
     lights, best = list(lights), dict[tuple[Light, ...], tuple[float, int]]()
     for index, light in enumerate(lights):
         actual = tuple(filter(None, (subject.standing_for(light) for subject in subjects)))
@@ -107,7 +114,9 @@ def available(subjects: Sequence[Subject], lights: Iterable[Light]) -> list[Ligh
 
 def three_lights(subject: Subject, slant: float = 45) -> list[Light] | None:
     """The subject's nearest to the papers' lights at tilts 0, 90 and 180."""
-    lights = [subject.standing_for(Light(tilt, slant), min(1.8 * _TOLERANCE, 0.55 * slant)) for tilt in (0, 90, 180)]
+    lights = [
+        subject.standing_for(Light(tilt, slant), min(1.8 * _TOLERANCE, 0.55 * slant)) for tilt in (0, 90, 180)
+    ]
     return list(filter(None, lights)) if all(lights) and len(set(lights)) == 3 else None
 
 
@@ -120,15 +129,28 @@ class Setting:
     scheduler: str | None = field(default=None, compare=False)
 
     @classmethod
-    def of(cls, dataset: Path | None, seed: int, quick: bool, response: str, rig: Path | None, scheduler: str | None) -> Setting:
+    def of(
+        cls,
+        dataset: Path | None,
+        seed: int,
+        quick: bool,
+        response: str,
+        rig: Path | None,
+        scheduler: str | None,
+    ) -> Setting:
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise InputError(f"the seed is {seed!r}, and must be a whole number from 0")
         subjects: list[Subject]
         if dataset is None:
-            subjects = [Simulated(name, each.family, seed, 192 if quick else SIDE) for name, each in MATERIALS.items()]
+            subjects = [
+                Simulated(name, each.family, seed, 192 if quick else SIDE) for name, each in MATERIALS.items()
+            ]
         else:
             paths = captures_in(dataset.absolute())
-            subjects = [Photographed(class_name(path), path, response, rig, tuple(rotations_in(path))) for path in paths]
+            subjects = [
+                Photographed(class_name(path), path, response, rig, tuple(rotations_in(path)))
+                for path in paths
+            ]
             subjects = [subject for subject in subjects if subject.name != "reg"]  # PhoTex's white card
         return cls(tuple(subjects), dataset, seed, quick, scheduler)
 
@@ -136,7 +158,9 @@ class Setting:
         """All the subjects, or for a quick run `count` from all over the list."""
         return self.subjects[:: max(len(self.subjects) // count, 1)][:count] if self.quick else self.subjects
 
-    def each(self, work: Callable[[Any], Any], items: Sequence[Any], progress: Callable[[int, int], object]) -> list[Any]:
+    def each(
+        self, work: Callable[[Any], Any], items: Sequence[Any], progress: Callable[[int, int], object]
+    ) -> list[Any]:
         results = []
         for result in each_result(work, items, self.scheduler):
             results.append(result)

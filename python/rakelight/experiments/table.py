@@ -26,7 +26,9 @@ class Table:
         return sorted(names, key=lambda name: (name == "metric") + 2 * (name == "value"))
 
     def where(self, **wanted: Any) -> Table:
-        return Table(row for row in self.rows if all(row.get(name) == value for name, value in wanted.items()))
+        return Table(
+            row for row in self.rows if all(row.get(name) == value for name, value in wanted.items())
+        )
 
     def groups(self, column: str) -> dict[Any, Table]:
         """In the order in which the column's values first appear."""

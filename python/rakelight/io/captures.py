@@ -42,10 +42,12 @@ def load_capture(
     """Reads a folder, a light file or a TIFF with a page for each light.
 
     `response` is "linear", "srgb" or "auto": the rig's, or else the one that fits better. `leave_out` names
-    photographs to skip, and `rotation` picks one of a PhoTex sample's. `progress(done, all)` follows the files.
+    photographs to skip, and `rotation` picks one of a PhoTex sample's. `progress(done, all)` follows the
+    files.
     """
     choice("response", response, ("auto", *RESPONSES))
-    if rig := as_rig(rig):
+    rig = as_rig(rig)
+    if rig:
         response = (rig.response or response) if response == "auto" else response
         white_level = rig.white_level if white_level is None else white_level
     with about(path):
@@ -80,17 +82,20 @@ def read_listing(
     if rig:
         rig.falloff(first.shape)
     limits.check_memory(
-        len(shots) * first.shape[0] * first.shape[1] * _kept_type(shots).itemsize + 2 * _core.threads() * first.size,
+        len(shots) * first.shape[0] * first.shape[1] * _kept_type(shots).itemsize
+        + 2 * _core.threads() * first.size,
         f"{len(shots)} photographs of {first.shape[1]} x {first.shape[0]}",
     )
-    mask = listing.mask and read_mask(listing.mask)
-    dark = listing.dark and read_levels(listing.dark)
+    mask = read_mask(listing.mask) if listing.mask else None
+    dark = read_levels(listing.dark) if listing.dark else None
     held: dict[int, Array] = {}
     residuals: dict[str, float] = {}
     if response == "auto" and can_tell_response(shot.light for shot in shots if shot.light):
         chosen = _spread(shots, max(_HELD_BYTES // first.size, _FEWEST_HELD))
-        held = dict(zip(chosen, in_threads(_read, [shots[k] for k in chosen], progress), strict=True))
-        residuals = _compare_responses([shots[k] for k in chosen], list(held.values()), mask, dark, white_level, rig)
+        held = dict(zip(chosen, in_threads(_hold, [shots[k] for k in chosen], progress), strict=True))
+        residuals = _compare_responses(
+            [shots[k] for k in chosen], list(held.values()), mask, dark, white_level, rig
+        )
         response = min(residuals, key=residuals.__getitem__)
     elif response == "auto":
         response = _usual_response(shots)
@@ -114,11 +119,17 @@ def _read(shot: Shot) -> Array:
     return read_levels(shot.header, shot.page)
 
 
+def _hold(shot: Shot) -> Array:
+    """A copy lets the decoder reuse its memory, whose fresh pages cost a quarter of a JPEG's decoding."""
+    return _read(shot).copy()
+
+
 def _usual_response(shots: list[Shot]) -> str:
     if all(shot.header.dtype != np.uint8 for shot in shots):
         return "linear"
     raise InputError(
-        "these lights cannot tell whether 8-bit photographs are linear or sRGB. Industrial cameras with gamma "
+        "these lights cannot tell whether 8-bit photographs are linear "
+        "or sRGB. Industrial cameras with gamma "
         "off give linear, and phones, webcams and JPEG from other cameras give sRGB; state it with "
         "--response linear or --response srgb (response= in Python), or once for all in the rig"
     )
@@ -137,7 +148,12 @@ def _spread(shots: list[Shot], count: int) -> list[int]:
 
 
 def _compare_responses(
-    shots: list[Shot], levels: list[Array], mask: Mask | None, dark: Array | None, white_level: float | None, rig: Rig | None
+    shots: list[Shot],
+    levels: list[Array],
+    mask: Mask | None,
+    dark: Array | None,
+    white_level: float | None,
+    rig: Rig | None,
 ) -> dict[str, float]:
     area = levels[0][..., 0].size if mask is None else np.count_nonzero(mask)
     thin = (slice(None, None, max(int(np.sqrt(area / SAMPLE)), 1)),) * 2
@@ -146,7 +162,9 @@ def _compare_responses(
     rig = rig and replace(rig, shape=None)
     residuals = {}
     for response in RESPONSES:
-        capture = _assemble(shots, small.__getitem__, small[0].shape[:2], mask, dark, response, white_level, rig)
+        capture = _assemble(
+            shots, small.__getitem__, small[0].shape[:2], mask, dark, response, white_level, rig
+        )
         residuals[response] = misfit(capture._sample(SAMPLE), capture, response)
     return residuals
 
@@ -198,5 +216,10 @@ def _assemble(
         dark=dark,
         rig=rig and replace(rig.select([shot.lamp or 0 for shot in shots]), white_level=None),
         names=[shot.name for shot in shots],
-    )._with(response=response, white_level=white_level, rig=rig, _steps=encoding_of(shots[0].header.dtype, response, white_level)[0])
+    )._with(
+        response=response,
+        white_level=white_level,
+        rig=rig,
+        _steps=encoding_of(shots[0].header.dtype, response, white_level)[0],
+    )
     return capture if np.allclose(gains, 1) else capture._divided_by(gains[:, None, None])

@@ -18,7 +18,9 @@ from .text import natural_key
 _MASK = re.compile(r"(.*[ ._-])?mask", re.I)
 _DARK = re.compile(r"(.*\.)?(dark([ _-]?frame)?|ambient)", re.I)
 _DERIVED = re.compile(
-    r"normals?(_gt|[ _-]?map)?|albedo|height|valid|residual|sheet|check|.*\.(labels|overlay|confidence|novelty)", re.I
+    r"normals?(_gt|[ _-]?map)?|albedo|height|valid|residual|sheet|"
+    r"check|.*\.(labels|overlay|confidence|novelty)",
+    re.I,
 )
 _SEARCH_DEPTH = 3
 _MOST_FOLDERS = 200
@@ -47,7 +49,9 @@ def _only(candidates: Sequence[Path], pattern: re.Pattern[str], what: str) -> Pa
     found = [path for path in candidates if may_be_image(path) and pattern.fullmatch(stem(path))]
     found = [path for path in found if stem(path).casefold() == what] or found
     if len(found) > 1:
-        raise InputError(f"{found[0].parent}: {found[0].name} and {found[1].name} could each be the {what}; keep one")
+        raise InputError(
+            f"{found[0].parent}: {found[0].name} and {found[1].name} could each be the {what}; keep one"
+        )
     return found[0] if found else None
 
 
@@ -66,7 +70,9 @@ def photograph_paths(folder: Path, relit: bool = False) -> list[Path]:
     """
     found = []
     for path in files(folder):
-        if may_be_image(path) and not any(pattern.fullmatch(stem(path)) for pattern in (_MASK, _DARK, _DERIVED)):
+        if may_be_image(path) and not any(
+            pattern.fullmatch(stem(path)) for pattern in (_MASK, _DARK, _DERIVED)
+        ):
             try:
                 keep = read_header(path).software not in ((RESULT,) if relit else (RESULT, RELIT))
             except InputError:
@@ -126,7 +132,9 @@ def _match(rows: Sequence[LightRow], wanted: list[list[str]], candidates: list[P
 
         def closeness(path: Path, parts: list[str] = parts) -> tuple[int, int]:
             pairs = zip(reversed(path.parts[:-1]), reversed(parts[:-1]), strict=False)
-            return len(list(takewhile(lambda pair: _folded(pair[0]) == _folded(pair[1]), pairs))), -len(path.parts)
+            return len(list(takewhile(lambda pair: _folded(pair[0]) == _folded(pair[1]), pairs))), -len(
+                path.parts
+            )
 
         found = sorted(found, key=closeness, reverse=True)
         if len(found) > 1 and closeness(found[0]) == closeness(found[1]):

@@ -17,7 +17,22 @@ from ..errors import InputError, about, choice
 from .atomic import PathLike, as_path, replacing
 
 SUFFIXES = frozenset(
-    {".png", ".tif", ".tiff", ".bmp", ".jpg", ".jpeg", ".pgm", ".ppm", ".pnm", ".pfm", ".exr", ".hdr", ".webp", ".tga"}
+    {
+        ".png",
+        ".tif",
+        ".tiff",
+        ".bmp",
+        ".jpg",
+        ".jpeg",
+        ".pgm",
+        ".ppm",
+        ".pnm",
+        ".pfm",
+        ".exr",
+        ".hdr",
+        ".webp",
+        ".tga",
+    }
 )
 LUMINANCE = (0.2126, 0.7152, 0.0722)
 """Of linear red, green and blue (ITU-R BT.709)."""
@@ -64,7 +79,9 @@ def _opened(path: Path) -> Iterator[Any]:
         file = oiio.ImageInput.open(str(path), options)
         if file is None:
             oiio.geterror()
-            raise InputError("is not an image that can be read, or is damaged; use PNG, TIFF, JPEG, BMP or EXR")
+            raise InputError(
+                "is not an image that can be read, or is damaged; use PNG, TIFF, JPEG, BMP or EXR"
+            )
         try:
             yield file
         finally:
@@ -120,7 +137,9 @@ def reduce_colour(
     _core.luminance(rgb, encoding, weights, out)
 
 
-def read_photograph(path: PathLike, response: str, white_level: float | None = None) -> tuple[Array, str, float | None]:
+def read_photograph(
+    path: PathLike, response: str, white_level: float | None = None
+) -> tuple[Array, str, float | None]:
     """One channel in a compact type, with the response and the white level that it then has."""
     choice("response", response, RESPONSES)
     levels = read_levels(read_single_header(as_path(path)))
@@ -147,7 +166,9 @@ def write_image(path: PathLike, pixels: Array, software: str | None = RESULT) ->
     """Writes (H, W) or (H, W, 3) levels of uint8, uint16 or float32, as they are."""
     oiio, suffix = _library(), check_output(path)
     pixels = packed(np.atleast_3d(pixels), pixels.dtype)
-    spec = oiio.ImageSpec(pixels.shape[1], pixels.shape[0], pixels.shape[2], pixels.dtype.name.replace("float32", "float"))
+    spec = oiio.ImageSpec(
+        pixels.shape[1], pixels.shape[0], pixels.shape[2], pixels.dtype.name.replace("float32", "float")
+    )
     # Cheap compression: these files are written on every frame.
     spec["png:compressionLevel"], spec["png:filter"] = 1, 16
     if suffix in (".tif", ".tiff"):

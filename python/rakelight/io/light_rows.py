@@ -36,4 +36,6 @@ def from_vector(name: str | None, vector: Sequence[float], place: str) -> LightR
     x, y, z = vector
     if not all(map(math.isfinite, vector)) or not any(vector):
         raise InputError(f"{place}: ({x:g}, {y:g}, {z:g}) is no direction; correct the row or delete it")
-    return from_angles(name, math.degrees(math.atan2(y, x)), math.degrees(math.atan2(math.hypot(x, y), z)), place)
+    return from_angles(
+        name, math.degrees(math.atan2(y, x)), math.degrees(math.atan2(math.hypot(x, y), z)), place
+    )

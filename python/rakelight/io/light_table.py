@@ -60,22 +60,32 @@ def parse_table(text: str) -> list[LightRow]:
                     if meanings.count(column) > 1:
                         raise InputError(f"line {line}: two columns give the {column}; keep one")
                 return _lights(rows, header, meanings, form)
-    raise InputError("has no header with tilt and slant, azimuth and elevation, or x, y and z; add: file,tilt,slant")
+    raise InputError(
+        "has no header with tilt and slant, azimuth and elevation, or x, y and z; add: file,tilt,slant"
+    )
 
 
 def _lights(
-    rows: Iterator[tuple[int, list[str]]], header: list[str], meanings: list[str | None], form: tuple[str, ...]
+    rows: Iterator[tuple[int, list[str]]],
+    header: list[str],
+    meanings: list[str | None],
+    form: tuple[str, ...],
 ) -> list[LightRow]:
     lights: list[LightRow] = []
     for line, cells in rows:
         named = dict(zip(meanings, cells, strict=False))
         name, texts = named.get("file") or None, [named.get(column, "") for column in form]
-        remark = not any(texts) and not re.search(r"\.[a-z]{3,4}$", name or "", re.I) and sum(map(bool, cells)) == 1
+        remark = (
+            not any(texts)
+            and not re.search(r"\.[a-z]{3,4}$", name or "", re.I)
+            and sum(map(bool, cells)) == 1
+        )
         if cells == header or remark or (cells[0].startswith("#") and not all(map(_is_number, texts))):
             continue
         if any(cells[len(header) :]):
             raise InputError(
-                f"line {line}: has more cells than the header; with decimal commas, separate the cells by semicolons"
+                f"line {line}: has more cells than the header; with decimal "
+                "commas, separate the cells by semicolons"
             )
         values = []
         for column, cell in zip(form, texts, strict=True):
@@ -85,7 +95,11 @@ def _lights(
             value = math.degrees(value) if radians else value
             values.append(90 - value if column == "elevation" else value)
         place = f"line {line}"
-        lights.append(from_vector(name, values, place) if len(form) == 3 else from_angles(name, values[0], values[1], place))
+        lights.append(
+            from_vector(name, values, place)
+            if len(form) == 3
+            else from_angles(name, values[0], values[1], place)
+        )
         limits.check_light_count(len(lights))
     return lights
 

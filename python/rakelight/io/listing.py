@@ -48,7 +48,9 @@ class Listing:
 def light_list_in(folder: Path) -> Path | None:
     found = [path for path in folders.files(folder) if is_light_list(path)]
     if len({read_text(path) for path in found}) > 1:
-        raise InputError(f"has several light lists ({', '.join(path.name for path in found)}); give the one to use")
+        raise InputError(
+            f"has several light lists ({', '.join(path.name for path in found)}); give the one to use"
+        )
     return found[0] if found else None
 
 
@@ -66,7 +68,11 @@ def list_capture(path: Path, rig: Rig | None, rotation: int | None, leave_out: I
     if stack and len(stack.pages) == 1:
         raise InputError("is one photograph; give the folder that holds one for each light")
     list_file = light_list_in(folder) if path.is_dir() or stack else path
-    named = {} if list_file or stack else lights_in_names(list(filter(folders.may_be_image, folders.files(folder))))
+    named = (
+        {}
+        if list_file or stack
+        else lights_in_names(list(filter(folders.may_be_image, folders.files(folder))))
+    )
     if rotation is not None and rotation not in (named or [0]):
         raise InputError(f"has no photographs at rotation {rotation}; it has {sorted(named or [0])}")
     if rotation is None and len(named) > 1:
@@ -88,7 +94,10 @@ def list_capture(path: Path, rig: Rig | None, rotation: int | None, leave_out: I
         warn(f"{path}: left out {', '.join(low)}: the light is just below the horizon")
     shots = _without([shot for shot in shots if shot.light], leave_out)
     limits.check_light_count(len(shots))
-    mask, dark = (file and read_single_header(file) for file in (folders.mask_among(beside), folders.dark_among(beside)))
+    mask, dark = (
+        read_single_header(file) if file else None
+        for file in (folders.mask_among(beside), folders.dark_among(beside))
+    )
     return Listing(_on_lamps(shots, rig) if rig else shots, mask, dark)
 
 
@@ -132,7 +141,10 @@ def _listed(rows: list[LightRow], folder: Path, stack: Header | None, source: Pa
         if path and first.setdefault(path, row) is not row:
             raise InputError(f"{first[path].place} and {row.place} both mean {path.name}; correct one")
     if missing := [row.name or "" for row, path in zip(rows, paths, strict=True) if not path]:
-        warn(f"{source}: left out {len(missing)} of {len(rows)} rows, whose images are missing: {', '.join(missing)}")
+        warn(
+            f"{source}: left out {len(missing)} of {len(rows)} rows, whose "
+            f"images are missing: {', '.join(missing)}"
+        )
     matched = zip(rows, paths, intensities, strict=True)
     shots = [Shot(read_single_header(path), 0, row.light, each) for row, path, each in matched if path]
     return sorted(shots, key=lambda shot: natural_key(shot.name))
@@ -151,7 +163,9 @@ def _in_order(rows: list[LightRow], folder: Path, stack: Header | None, source: 
 def _without(shots: list[Shot], leave_out: Iterable[str]) -> list[Shot]:
     for name in [leave_out] if isinstance(leave_out, str) else dict.fromkeys(leave_out):
         wanted = Path(name).name.casefold()
-        kept = [shot for shot in shots if wanted not in (shot.name.casefold(), shot.header.path.stem.casefold())]
+        kept = [
+            shot for shot in shots if wanted not in (shot.name.casefold(), shot.header.path.stem.casefold())
+        ]
         if len(kept) == len(shots):
             raise InputError(f"has no photograph {name!r} to leave out")
         shots = kept
@@ -165,6 +179,8 @@ def _on_lamps(shots: list[Shot], rig: Rig) -> list[Shot]:
         assert shot.light
         lamp = nearest(rig.lights, shot.light) if shot.lamp is None else shot.lamp
         if degrees_between(rig.lights[lamp], shot.light) > _SAME_LAMP:
-            raise InputError(f"the light of {shot.name} is none of the rig's; use the rig or the light list alone")
+            raise InputError(
+                f"the light of {shot.name} is none of the rig's; use the rig or the light list alone"
+            )
         placed.append(replace(shot, lamp=lamp))
     return placed

@@ -96,5 +96,8 @@ def parse_intensities(text: str) -> list[list[float]]:
 
 
 def format_lp(names: Sequence[str], lights: Sequence[Light]) -> str:
-    rows = ("{} {:.6f} {:.6f} {:.6f}\n".format(name, *light.xyz) for name, light in zip(names, lights, strict=True))
+    rows = (
+        "{} {:.6f} {:.6f} {:.6f}\n".format(name, *light.xyz)
+        for name, light in zip(names, lights, strict=True)
+    )
     return f"{len(lights)}\n{''.join(rows)}"

@@ -83,7 +83,9 @@ def _parsed(archive: Any) -> SavedModel:
     if not 0 < len({each.name for each in classes}) == len(classes) <= limits.CLASSES:
         raise ValueError("no classes, too many, or two of one name")
     options = dict(header["options"])
-    return SavedModel(str(header["task"]), str(header["method"]), options, str(header["feature_set"]), classes)
+    return SavedModel(
+        str(header["task"]), str(header["method"]), options, str(header["feature_set"]), classes
+    )
 
 
 def _parsed_class(archive: Any, prefix: str, header: dict[str, Any]) -> SavedClass:
@@ -95,7 +97,8 @@ def _parsed_class(archive: Any, prefix: str, header: dict[str, Any]) -> SavedCla
 
     crops = []
     for j, entry in enumerate(header["crops"]):
-        crop = Surface(*(array(f"crop{j}.{name}") for name in ("p", "q", "albedo")), optional(f"crop{j}.mask"))
+        p, q, albedo = (array(f"crop{j}.{name}") for name in ("p", "q", "albedo"))
+        crop = Surface(p, q, albedo, optional(f"crop{j}.mask"))
         crop.lights = as_lights(entry["lights"])
         crops.append(crop)
     if not crops or max(max(crop.shape) for crop in crops) > LONGEST or not isinstance(header["name"], str):

@@ -42,6 +42,8 @@ def lights_in_names(files: Sequence[Path]) -> dict[int, list[LightRow]]:
     series = defaultdict(list)
     for match in photex:
         if match["sample"] in samples:
-            series[int(match["rotation"]), match["channel"] is None, match["session"], match["channel"]].append(match)
+            series[
+                int(match["rotation"]), match["channel"] is None, match["session"], match["channel"]
+            ].append(match)
     ranked = sorted(series.items(), key=lambda item: (item[0][:2], len(item[1])))
     return {key[0]: list(map(_row, matches)) for key, matches in ranked}

@@ -26,10 +26,14 @@ def save_relit(path: Path, image: Floats, response: str) -> None:
     if suffix in (".tif", ".tiff", ".exr", ".pfm", ".hdr"):
         write_image(path, encoded, RELIT)
     else:
-        write_image(path, words(encoded) if suffix in (".png", ".pgm") else pictures.levels(encoded, 0, 1), RELIT)
+        write_image(
+            path, words(encoded) if suffix in (".png", ".pgm") else pictures.levels(encoded, 0, 1), RELIT
+        )
 
 
-def save_animation(path: Path, surface: Surface, lights: Sequence[Light], shadows: str, progress: Callable[[], object]) -> None:
+def save_animation(
+    path: Path, surface: Surface, lights: Sequence[Light], shadows: str, progress: Callable[[], object]
+) -> None:
     """A looping GIF, with one exposure for all its frames."""
     from PIL import Image
 
@@ -42,4 +46,6 @@ def save_animation(path: Path, surface: Surface, lights: Sequence[Light], shadow
         progress()
     with replacing(path) as draft:
         duration = max(_SWEEP_MILLISECONDS // len(frames), 20)
-        frames[0].save(draft, "GIF", save_all=True, append_images=frames[1:], duration=duration, loop=0, optimize=False)
+        frames[0].save(
+            draft, "GIF", save_all=True, append_images=frames[1:], duration=duration, loop=0, optimize=False
+        )

@@ -21,13 +21,17 @@ _SETTINGS = ("response", "white_level", "black_level", "ambient", "pixel_size", 
 def save_rig(rig: Rig, path: PathLike) -> None:
     import json
 
-    lamps: list[dict[str, Any]] = [{"tilt": round(each.tilt, 4), "slant": round(each.slant, 4)} for each in rig.lights]
+    lamps: list[dict[str, Any]] = [
+        {"tilt": round(each.tilt, 4), "slant": round(each.slant, 4)} for each in rig.lights
+    ]
     for key, values in ("gain", rig.gains), ("flat_field", rig.flat_field):
         for lamp, value in zip(lamps, () if values is None else values, strict=False):
             lamp[key] = np.maximum(np.round(np.asarray(value, float), 5), 1e-5).tolist()
     settings = {name: getattr(rig, name) for name in _SETTINGS}
     text = json.dumps({"format": FORMAT, "version": VERSION, **settings, "lamps": lamps}, indent=2)
-    write_text(path, re.sub(r"\[[^][{}]*\]", lambda row: " ".join(row[0].split()), text) + "\n")  # a row a line
+    write_text(
+        path, re.sub(r"\[[^][{}]*\]", lambda row: " ".join(row[0].split()), text) + "\n"
+    )  # a row a line
 
 
 def load_rig(path: PathLike) -> Rig:
@@ -39,18 +43,24 @@ def load_rig(path: PathLike) -> Rig:
         try:
             return _parsed(json.loads(text))
         except json.JSONDecodeError as error:
-            raise InputError(f"line {error.lineno}: {error.msg}; a rig is a JSON file from calibrate") from None
+            raise InputError(
+                f"line {error.lineno}: {error.msg}; a rig is a JSON file from calibrate"
+            ) from None
         except InputError:
             raise
         except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
-            raise InputError(f"is not a whole rig ({error!r:.80}); each lamp needs its tilt and slant") from None
+            raise InputError(
+                f"is not a whole rig ({error!r:.80}); each lamp needs its tilt and slant"
+            ) from None
 
 
 def _parsed(entries: dict[str, Any]) -> Rig:
     if entries.get("format") != FORMAT:
         raise InputError(f'is not a rig: it lacks "format": "{FORMAT}"')
     if entries.get("version") != VERSION:
-        raise InputError(f"the rig has format version {entries.get('version')!r}; upgrade rakelight to open it")
+        raise InputError(
+            f"the rig has format version {entries.get('version')!r}; upgrade rakelight to open it"
+        )
     lamps = entries["lamps"]
     # A misspelt key would silently drop a correction.
     unknown = set(entries) - {"format", "version", "lamps", *_SETTINGS}
@@ -63,7 +73,7 @@ def _parsed(entries: dict[str, Any]) -> Rig:
     return Rig(
         tuple(Light(lamp["tilt"], lamp["slant"]) for lamp in lamps),
         gains=tuple(number("a gain", lamp.get("gain", 1)) for lamp in lamps) if given("gain") else None,
-        flat_field=np.array([lamp["flat_field"] for lamp in lamps], float) if given("flat_field") else None,  # type: ignore[arg-type]
+        flat_field=np.array([lamp["flat_field"] for lamp in lamps], float) if given("flat_field") else None,
         **{name: entries[name] for name in _SETTINGS if entries.get(name) is not None},
     )
 

@@ -26,6 +26,9 @@ def save_segmentation(result: Segmentation, image: Array, response: str, folder:
     # -1 wraps to the type's largest value.
     write_image(paths["labels"], result.labels.astype(np.uint8 if len(result.names) < 256 else np.uint16))
     write_image(paths["overlay"], result.overlay(image, _LONGEST_OVERLAY, response))
-    for kind, cells, scale in ("confidence", result._confidence_cells, 255), ("novelty", result._novelty_cells, NOVELTY_LEVEL):
+    for kind, cells, scale in (
+        ("confidence", result._confidence_cells, 255),
+        ("novelty", result._novelty_cells, NOVELTY_LEVEL),
+    ):
         levels = np.clip(cells * np.float32(scale), 0, 255) + np.float32(0.49)
         write_image(paths[kind], enlarged(levels, result._cell, result.labels.shape).astype(np.uint8))

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from .. import pictures
-from ..arrays import Array, Floats, empty
+from ..arrays import Array, empty
 from ..errors import choice
 from ..surface import Surface
 from ..tasks import each_result
@@ -26,11 +26,15 @@ def words(values: Array, scale: float = 1.0) -> Array:
 
 def normal_map(surface: Surface, convention: str = "opengl") -> Array:
     """(H, W, 3) uint16. Green is up in "opengl" and down in "directx"."""
-    half = np.float32([0.5, 0.5 if choice("convention", convention, ("opengl", "directx")) == "opengl" else -0.5, 0.5])
+    half = np.array(
+        [0.5, 0.5 if choice("convention", convention, ("opengl", "directx")) == "opengl" else -0.5, 0.5]
+    )
     out = empty((*surface.shape, 3), np.uint16)
     for top in range(0, len(out), _BAND):  # the whole map in floats is larger than the surface
         p, q = surface.p[top : top + _BAND], surface.q[top : top + _BAND]
-        out[top : top + _BAND] = words(Surface._of(p=p, q=q, albedo=p, mask=None).normals * half + np.float32(0.5))
+        out[top : top + _BAND] = words(
+            Surface._of(p=p, q=q, albedo=p, mask=None).normals * half + np.float32(0.5)
+        )
     return out
 
 
@@ -46,7 +50,9 @@ def write_mesh(path: PathLike, surface: Surface, longest: int = 1024) -> None:
     vertices["colour"] = pictures.tones(albedo)[inside][:, None]
     index = (np.cumsum(inside, dtype=np.int32) - 1).reshape(inside.shape)
     whole = inside[:-1, :-1] & inside[1:, :-1] & inside[1:, 1:] & inside[:-1, 1:]
-    a, b, c, d = (corner[whole] for corner in (index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]))
+    a, b, c, d = (
+        corner[whole] for corner in (index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:])
+    )
     faces = np.empty(2 * len(a), [("count", "u1"), ("corners", "<i4", 3)])
     faces["count"], faces["corners"] = 3, np.column_stack([a, b, c, a, c, d]).reshape(-1, 3)
     header = [
@@ -64,11 +70,13 @@ def write_mesh(path: PathLike, surface: Surface, longest: int = 1024) -> None:
         file.writelines(["\n".join(header).encode(), vertices.tobytes(), faces.tobytes()])
 
 
-def save_surface(surface: Surface, folder: PathLike, convention: str = "opengl", mesh_side: int = 1024) -> list[Path]:
+def save_surface(
+    surface: Surface, folder: PathLike, convention: str = "opengl", mesh_side: int = 1024
+) -> list[Path]:
     """Writes normals, albedo, height, curvature, the fit's quality and a mesh, and returns the files."""
     folder = as_path(folder)
 
-    def maps() -> Iterator[tuple[str, Floats]]:
+    def maps() -> Iterator[tuple[str, Array]]:
         yield "albedo.tif", surface.albedo
         yield "height.tif", surface.height()
         yield from zip(("mean-curvature.tif", "gaussian-curvature.tif"), surface.curvature(), strict=True)
@@ -88,4 +96,8 @@ def save_surface(surface: Surface, folder: PathLike, convention: str = "opengl",
         return [*written, folder / "mesh.ply"]
 
     # Compressing the normal map takes as long as all the others.
-    return [path for paths in each_result(lambda write: write(), [write_normals, write_the_rest]) for path in paths]
+    return [
+        path
+        for paths in each_result(lambda write: write(), [write_normals, write_the_rest])
+        for path in paths
+    ]

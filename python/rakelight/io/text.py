@@ -8,7 +8,9 @@ from pathlib import Path
 from .. import limits
 from ..errors import InputError
 
-_NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eEdD][+-]?\d+)?|[+-]?(?:nan|inf|infinity)", re.I | re.A)
+_NUMBER = re.compile(
+    r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eEdD][+-]?\d+)?|[+-]?(?:nan|inf|infinity)", re.I | re.A
+)
 
 
 def read_text(path: Path) -> str:
@@ -32,4 +34,6 @@ def parse_number(text: str) -> float | None:
 
 def natural_key(name: str) -> tuple[list[str], str]:
     """Sorts 2 before 10, in any letter case."""
-    return [part.rjust(32, "0") if part.isdecimal() else part for part in re.split(r"(\d+)", name.casefold())], name
+    return [
+        part.rjust(32, "0") if part.isdecimal() else part for part in re.split(r"(\d+)", name.casefold())
+    ], name

@@ -10,7 +10,9 @@ if TYPE_CHECKING:
     from ..experiments import Results
 
 
-def experiment(name: str, dataset: PathLike | None = None, output: PathLike | None = None, **options: Any) -> Results:
+def experiment(
+    name: str, dataset: PathLike | None = None, output: PathLike | None = None, **options: Any
+) -> Results:
     """Runs "prediction", "classification" or "rotation" on a folder of captures, or on simulated surfaces.
 
     With `output`, it writes `results.csv`, `summary.json`, the figures and `report.html` there.

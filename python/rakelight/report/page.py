@@ -27,6 +27,10 @@ def write_report(results: Results, output: PathLike) -> None:
             with replacing(folder / f"{picture.name}.png") as draft:
                 draft.write_bytes(png := picture.png())
             embedded[picture.name] = base64.b64encode(png).decode()
-    template = jinja2.Template(Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True, trim_blocks=True)
-    page = template.render(title=report.TITLE, paper=report.PAPER, summary=results.summary, sections=sections, embedded=embedded)
+    template = jinja2.Template(
+        Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True, trim_blocks=True
+    )
+    page = template.render(
+        title=report.TITLE, paper=report.PAPER, summary=results.summary, sections=sections, embedded=embedded
+    )
     write_text(folder / "report.html", page)

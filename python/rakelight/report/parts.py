@@ -51,7 +51,11 @@ class Grid:
 def shown(value: object) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return "\N{EN DASH}"
-    return (f"{value:.0f}" if abs(value) >= 1000 else f"{value:#.3g}".rstrip(".")) if isinstance(value, float) else str(value)
+    return (
+        (f"{value:.0f}" if abs(value) >= 1000 else f"{value:#.3g}".rstrip("."))
+        if isinstance(value, float)
+        else str(value)
+    )
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,9 @@ def plain(name: object) -> str:
     return str(name).replace("$", r"\$")
 
 
-def panels(count: int, columns: int = 3, height: float = 2.9, width: float = 10.5, **shared: Any) -> tuple[Figure, list[Axes]]:
+def panels(
+    count: int, columns: int = 3, height: float = 2.9, width: float = 10.5, **shared: Any
+) -> tuple[Figure, list[Axes]]:
     columns = max(min(columns, count), 1)
     rows = max(math.ceil(count / columns), 1)
     figure = Figure((width if columns > 1 else 0.6 * width, rows * height), layout="constrained")
@@ -79,7 +85,16 @@ def panels(count: int, columns: int = 3, height: float = 2.9, width: float = 10.
 def lines(axes: Axes, curves: Mapping[str, tuple[Array, Array]], legend: bool = True, **labels: Any) -> None:
     for name, (x, y) in curves.items():
         width = 3 if name in ("published", "best") else 1.4  # others often lie on top of these
-        axes.plot(x, y, marker="." if len(x) < 25 else None, color=COLOURS.get(name), linewidth=width, label=name.replace("_", "-"))
+        axes.plot(
+            x,
+            y,
+            marker="." if len(x) < 25 else None,
+            color=COLOURS.get(name),
+            linewidth=width,
+            label=name.replace("_", "-"),
+        )
     axes.set(**labels)
     if legend and curves:
-        axes.figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
+        axes.figure.legend(
+            *axes.get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False
+        )

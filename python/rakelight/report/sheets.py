@@ -35,7 +35,9 @@ def _relief(surface: Surface) -> Bytes:
     """Without the albedo, and stretched so that faint relief shows."""
     small = _thinned_surface(surface)
     shading = Surface(small.p, small.q).render(pictures.TOP_LEFT, "self")
-    low, high = np.percentile(shading if surface.mask is None else shading[_thinned(surface.mask)], [0.3, 99.7])
+    low, high = np.percentile(
+        shading if surface.mask is None else shading[_thinned(surface.mask)], [0.3, 99.7]
+    )
     return _blanked(np.repeat(pictures.levels(shading, low, high)[..., None], 3, -1), surface.mask)
 
 
@@ -72,7 +74,9 @@ def diagnosis_sheet(diagnosis: Diagnosis, side: int = 480) -> Bytes:
     for slant in 30, 60, 90:
         reach = radius * slant / 90
         draw.ellipse((middle - reach, middle - reach, middle + reach, middle + reach), outline=_GREY)
-        draw.text((middle - 0.38 * reach, middle + 0.93 * reach), f"{slant}\N{DEGREE SIGN}", _GREY, font, "rt")
+        draw.text(
+            (middle - 0.38 * reach, middle + 0.93 * reach), f"{slant}\N{DEGREE SIGN}", _GREY, font, "rt"
+        )
     draw.text((side - 2, middle + 12), "+x", _GREY, font, "rm")
     draw.text((middle, 2), "+y", _GREY, font, "mt")
     for k, (light, colour) in enumerate(zip(capture.lights, colours, strict=True)):
@@ -100,7 +104,9 @@ def diagnosis_sheet(diagnosis: Diagnosis, side: int = 480) -> Bytes:
     return pictures.sheet(panels, 3, side)
 
 
-def comparison_sheet(comparison: Comparison, names: Sequence[str], side: int = 340, columns: int = 3) -> Bytes:
+def comparison_sheet(
+    comparison: Comparison, names: Sequence[str], side: int = 340, columns: int = 3
+) -> Bytes:
     """The montage under the light that is hardest for the naive classifier, and each classifier's map."""
     light, maps = comparison.hardest_light, comparison.maps
     titles = {
@@ -110,10 +116,16 @@ def comparison_sheet(comparison: Comparison, names: Sequence[str], side: int = 3
         "segmenter": "default segmenter",
     }
     panels = [
-        (f"lamp moved to tilt {light.tilt:.0f}, slant {light.slant:.0f}", pictures.grey(maps["montage"] ** 2)),
+        (
+            f"lamp moved to tilt {light.tilt:.0f}, slant {light.slant:.0f}",
+            pictures.grey(maps["montage"] ** 2),
+        ),
         ("truth", pictures.class_map(comparison.truth, len(names))),
         *(
-            (f"{title}: {np.mean(maps[key] != comparison.truth):.1%}", pictures.class_map(maps[key], len(names)))
+            (
+                f"{title}: {np.mean(maps[key] != comparison.truth):.1%}",
+                pictures.class_map(maps[key], len(names)),
+            )
             for key, title in titles.items()
             if key in maps
         ),

@@ -1,4 +1,4 @@
-"""Simulated materials and a simulated camera, so that the demo, the tests and the experiments need no download."""
+"""Simulated materials and a simulated camera, for the demo, the tests and the experiments."""
 
 from ..light import THESIS_LIGHTS
 from .materials import FAMILIES, MATERIALS, Material

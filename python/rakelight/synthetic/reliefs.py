@@ -22,18 +22,24 @@ def _filtered_noise(rng: Generator, side: int, amplitude: Callable[[Array, Array
 def clouds(rng: Generator, side: int, width: float, length: float | None = None) -> Array:
     """Smooth noise, correlated over `width` along x and `length` along y."""
     tall = length or width
-    return _filtered_noise(rng, side, lambda u, v: np.exp(-np.minimum(20 * ((u * width) ** 2 + (v * tall) ** 2), 30)))
+    return _filtered_noise(
+        rng, side, lambda u, v: np.exp(-np.minimum(20 * ((u * width) ** 2 + (v * tall) ** 2), 30))
+    )
 
 
 def fractal(rng: Generator, side: int, roll_off: float, longest: float, grain: float = 1) -> Array:
     """Power falls as frequency to the `roll_off`, from wavelength `longest`; `grain` draws it out along y."""
-    return _filtered_noise(rng, side, lambda u, v: (1 + longest**2 * (u**2 + (grain * v) ** 2)) ** (-roll_off / 4))
+    return _filtered_noise(
+        rng, side, lambda u, v: (1 + longest**2 * (u**2 + (grain * v) ** 2)) ** (-roll_off / 4)
+    )
 
 
 def crumbs(rng: Generator, side: int, size: float, cover: float, sign: int = 1) -> Array:
     """Specks on a rough ground, or pits in it."""
     field = clouds(rng, side, size)
-    return sign * np.logaddexp(0, 6 * (field - np.quantile(field, 1 - cover))) / 6 + 0.3 * fractal(rng, side, 3.6, 50)
+    return sign * np.logaddexp(0, 6 * (field - np.quantile(field, 1 - cover))) / 6 + 0.3 * fractal(
+        rng, side, 3.6, 50
+    )
 
 
 def creases(rng: Generator, side: int, width: float, length: float | None = None) -> Array:

@@ -38,7 +38,7 @@ class Camera:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """A periodic tile of height and albedo, lying turned by `rotation`, of which `size` pixels are in view."""
+    """A periodic tile of height and albedo, turned by `rotation`, of which `size` pixels are in view."""
 
     height: Floats = field(repr=False)
     albedo: Floats = field(repr=False)
@@ -92,4 +92,6 @@ def sample(name: str, seed: int = 0, size: int = 512, camera: Camera | None = No
     depth, shade = rng.normal(1, 0.03, 2).tolist()
     height = height * (depth * material.aasr * 2 / (abs(rough.p).mean() + abs(rough.q).mean()))
     albedo = 0.68 * shade * np.exp(material.stain * clouds(rng, side, material.stain_size))
-    return Sample(height, packed(np.minimum(albedo, 1)), material.gloss, size, seed, camera=camera or Camera())
+    return Sample(
+        height, packed(np.minimum(albedo, 1)), material.gloss, size, seed, camera=camera or Camera()
+    )

@@ -45,11 +45,17 @@ fn main() -> Result<()> {
 
     let (mut labels, cells) = (Array2::zeros(SHAPE), SHAPE.map(|len| len.div_ceil(CELL)));
     let (mut confidence, mut novelty) = (Array2::zeros(cells), Array2::zeros(cells));
-    let out = Outputs { labels: labels.view_mut(), confidence: confidence.view_mut(), novelty: novelty.view_mut() };
+    let out =
+        Outputs { labels: labels.view_mut(), confidence: confidence.view_mut(), novelty: novelty.view_mut() };
     let light = catalogue.segment_unlit(image.view().into(), out)?.light;
 
     let right = labels.indexed_iter().filter(|&((_, x), &label)| label as usize == truth(x)).count();
-    println!("tilt {:.0} (modulo 180), slant {:.0}; {}% right", light.tilt() % 180.0, light.slant(), 100 * right / PIXELS);
+    println!(
+        "tilt {:.0} (modulo 180), slant {:.0}; {}% right",
+        light.tilt() % 180.0,
+        light.slant(),
+        100 * right / PIXELS
+    );
     assert!(10 * right > 9 * PIXELS);
     Ok(())
 }

@@ -145,7 +145,11 @@ fn share(count: usize, step: &(dyn Fn(bool) -> bool + Sync)) {
     crew.pool.in_place_scope(|scope| {
         for _ in 0..helpers {
             scope.spawn(|_| {
-                while !stopped.load(Relaxed) && step(false) {}
+                while !stopped.load(Relaxed) {
+                    if !step(false) {
+                        break;
+                    }
+                }
                 rayon::spawn(linger);
                 working.fetch_sub(1, Release);
             });

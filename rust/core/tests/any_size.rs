@@ -38,7 +38,9 @@ fn largest_gap(a: &[f32], b: &[f32]) -> f32 {
 }
 
 static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
-    let learn = |seed| Appearance::learn(&[Specimen { surface: surface(&fields([64, 70], seed)), lights: &[] }], false);
+    let learn = |seed| {
+        Appearance::learn(&[Specimen { surface: surface(&fields([64, 70], seed)), lights: &[] }], false)
+    };
     Catalogue::new([0, 2].map(|seed| Arc::new(learn(seed).unwrap())).to_vec()).unwrap()
 });
 

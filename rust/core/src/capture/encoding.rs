@@ -51,6 +51,18 @@ impl Encoding {
 /// IEC 61966-2-1. Values that are not finite stay so.
 #[inline(always)]
 fn srgb_to_linear<S: Simd>(encoded: Lanes<S>) -> Lanes<S> {
-    let curve = exp(ln(encoded.max(0.0).mul_add(1.0 / 1.055, 0.055 / 1.055)) * 2.4);
+    /// The least-squares polynomial for s^0.8 up to 1, from the highest power; the curve is then within 1e-6.
+    const SERIES: [f32; 7] =
+        [-0.06977834, 0.35686746, -0.7904211, 1.0125818, -0.89805317, 1.3543447, 0.0344587];
+    let base = encoded.max(0.0).mul_add(1.0 / 1.055, 0.055 / 1.055);
+    let curve = if base.simd_le(1.001).all_true() {
+        let (root, mut series) = (base.sqrt(), splat(base.simd, SERIES[0]));
+        for i in 1..SERIES.len() {
+            series = series.mul_add(root, SERIES[i]);
+        }
+        base * base * series
+    } else {
+        exp(ln(base) * 2.4)
+    };
     (encoded.simd_gt(0.04045) & encoded.is_finite()).select(curve, encoded * (1.0 / 12.92))
 }

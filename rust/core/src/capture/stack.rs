@@ -146,7 +146,7 @@ impl<'a> Stack<'a> {
             && self.dark.is_none()
             && self.falloff.is_none();
         // Past a few photographs, the processor cannot follow that many streams at once.
-        if let (Levels::F32(all), true) = (self.levels, plain && self.count <= 4) {
+        if let (Levels::F32(all), true) = (self.levels, plain && self.count <= 16) {
             let (values, stride) = (&all[span.start..], self.pixels());
             return work(span.start, Samples { values, stride, len: span.len(), clipped: &[] });
         }

@@ -9,7 +9,7 @@ use crate::simd::*;
 /// A Gaussian average of a map of cells.
 pub(crate) fn pooled(cells: View, sigma: f32) -> Plane {
     let mut out = Plane::scratch(cells.shape());
-    blur_directly(cells, Kernel::Pool(sigma), &mut out, |_, _| ());
+    blur_directly(cells, Kernel::Pool(sigma), &mut out);
     out
 }
 

@@ -43,7 +43,7 @@ fn blur_into(source: View, sigma: f32, out: &mut [f32]) {
     let sigma = sigma.min(2.0 * source.rows.max(source.cols) as f32);
     let step = (sigma / SAMPLES_PER_SIGMA) as usize;
     if step < 3 {
-        return blur_directly(source, Kernel::Gaussian(sigma), out, |_, _| ());
+        return blur_directly(source, Kernel::Gaussian(sigma), out);
     }
     // Two Gaussians of sigma / sqrt(2), one down to a coarse grid and one back up, make one of sigma.
     let half = sigma * std::f32::consts::FRAC_1_SQRT_2;
@@ -59,13 +59,7 @@ fn blur_into(source: View, sigma: f32, out: &mut [f32]) {
 }
 
 /// Both passes on one row at a time, so that the intermediate result never leaves the cache.
-/// `finish(y, row)` sees each row while it is still there.
-pub(crate) fn blur_directly(
-    source: View,
-    kernel: Kernel,
-    out: &mut [f32],
-    finish: impl Fn(usize, &mut [f32]) + Sync,
-) {
+pub(crate) fn blur_directly(source: View, kernel: Kernel, out: &mut [f32]) {
     let cols = source.cols;
     let down = Taps::shrinking(source.rows, 0.0, 1, kernel, Border::Reflect);
     let weights = down.at(0).1;
@@ -82,7 +76,6 @@ pub(crate) fn blur_directly(
                     row[margin + Border::Reflect.index(cols as isize - 1 - i as isize, cols)];
             }
             weighted_sum(&row, &shifts, weights, out);
-            finish(first + y, out);
         }
     });
 }

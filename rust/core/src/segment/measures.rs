@@ -165,7 +165,7 @@ fn shape_measures(contrast: View, level: usize, cells: &[Range<usize>; 2]) -> Ve
     let smaller = (level > 0).then(|| shrink(contrast, &contrast.shape().map(halve)));
     let sums = cell_sums(smaller.as_ref().map_or(contrast, Plane::view), per_cell, cells).map(|sum| {
         let mut pooled = Plane::scratch(sum.shape());
-        blur_directly(sum.view(), Kernel::Tent(2.0), &mut pooled, |_, _| ());
+        blur_directly(sum.view(), Kernel::Tent(2.0), &mut pooled);
         pooled
     });
     let [mut gx_g, mut gy_g, mut axis_cos, mut axis_sin, mut g, mut gg, mut l, mut l_l, ll, mut l_g] = sums;

@@ -73,7 +73,9 @@ pub(super) fn novelty(classes: &[&[Pose]], beliefs: &[Plane], context: &[Plane])
     // A cell on a border mixes two classes and is like neither, which is no sign of a third.
     // Nor is a cell at the edge, which mixes the image with its mirror image.
     let [rows, cols] = beliefs[0].shape();
-    let inward = |len: usize| (0..len).map(move |at| ((at.min(len - 1 - at) as f32 + 0.5) / 2.5).min(1.0).max(f32::from(len < 8)));
+    let inward = |len: usize| {
+        (0..len).map(move |at| ((at.min(len - 1 - at) as f32 + 0.5) / 2.5).min(1.0).max(f32::from(len < 8)))
+    };
     let across: Vec<f32> = inward(cols).collect();
     let purity = |sigma: f32| {
         let nearby: Vec<Plane> = map(beliefs, |belief| pooled(belief.view(), sigma));
@@ -121,7 +123,8 @@ fn close_up(classes: &[&[Pose]], beliefs: &[Plane], context: &[Plane]) -> Plane 
 /// Averaging a region removes the texture's own scatter, and leaves a stranger's steady difference.
 fn over_regions(classes: &[&[Pose]], beliefs: &[Plane], context: &[Plane], weights: &Plane) -> Plane {
     let (labels, shape) = (winners(beliefs).1, weights.shape());
-    let members: Vec<(usize, f32)> = labels.iter().map(|&label| label as usize).zip(weights.iter().copied()).collect();
+    let members: Vec<(usize, f32)> =
+        labels.iter().map(|&label| label as usize).zip(weights.iter().copied()).collect();
     let taps = shape.map(|len| Taps::enlarging(len, 0.0, REGION, Kernel::Tent(1.0)));
     let by_label = map(
         region_means(context, &members, classes.len()).into_iter().zip(classes),

@@ -167,7 +167,9 @@ impl Lit {
             for ((&label, prior), score) in contest.labels.iter().zip(priors).zip(scores.iter_mut()) {
                 let poses = if contested && any_above(prior, ABSENT) { self.poses(label) } else { &[] };
                 let distance = best_fit(poses.iter().map(|pose| &pose.fine), features, score);
-                each_lane!(&mut least, least, |distance, prior| prior.simd_gt(ABSENT).select(least.min(distance), least));
+                each_lane!(&mut least, least, |distance, prior| prior
+                    .simd_gt(ABSENT)
+                    .select(least.min(distance), least));
                 each_lane!(score, score, |prior| prior
                     .simd_gt(ABSENT)
                     .select(score, splat(score.simd, -2e9)));

@@ -2,11 +2,11 @@
 
 use fearless_simd::{i32x16, u32x16};
 
-use super::render::{SHADOW_EDGE, cosine};
+use super::render::cosine;
 use super::{Relief, Surface};
 use crate::capture::Light;
 use crate::error::{Result, expect_range, expect_shape};
-use crate::filter::{blur_directly, blurred};
+use crate::filter::blurred;
 use crate::parallel::for_runs;
 use crate::plane::{Plane, View};
 use crate::simd::*;
@@ -42,16 +42,13 @@ pub fn photograph(
     }
     let shape = surface.shape();
     expect_shape("the height", &relief.shape(), &shape)?;
-    let mut lit = Plane::scratch(shape);
-    relief.light_reaching(light, &mut lit);
-    blur_directly(lit.view(), SHADOW_EDGE, out, |_, _| ());
     let fields = |span: std::ops::Range<usize>| {
         [surface.p, surface.q, surface.albedo].map(|field| &field.values[span.clone()])
     };
     let half =
         Light((nalgebra::Vector3::from(light.0).normalize() + nalgebra::Vector3::z()).normalize().into());
-    for_runs(out, |span, out| {
-        let [p, q, albedo] = fields(span);
+    relief.light_reaching(light, out, |y, out| {
+        let [p, q, albedo] = fields(y * shape[1]..(y + 1) * shape[1]);
         each_lane!(out, lit, |p, q, albedo| {
             let (diffuse, mut shine) = (cosine(p, q, light).max(0.0), lit * 0.0);
             if camera.gloss > 0.0 {

@@ -5,14 +5,8 @@ use std::ops::Range;
 use super::{Relief, Surface};
 use crate::capture::Light;
 use crate::error::{Result, expect_shape};
-use crate::filter::blur_directly;
-use crate::filter::resample::Kernel;
 use crate::parallel::{for_each, for_runs, spans, streaming_grain};
-use crate::plane::Plane;
 use crate::simd::*;
-
-/// Slopes come through a lens, so the shadows' edges are softened to match them.
-pub(super) const SHADOW_EDGE: Kernel = Kernel::Tent(2.0);
 
 #[derive(Clone, Copy)]
 pub enum Shadows<'a> {
@@ -31,10 +25,8 @@ pub fn render(surface: Surface, light: Light, shadows: Shadows, out: &mut [f32])
         |span: Range<usize>| [surface.p, surface.q, surface.albedo].map(|field| &field.values[span.clone()]);
     if let Shadows::Cast(relief) = shadows {
         expect_shape("the height", &relief.shape(), &surface.shape())?;
-        let mut lit = Plane::scratch(surface.shape());
-        relief.light_reaching(light, &mut lit);
-        blur_directly(lit.view(), SHADOW_EDGE, out, |y, row| {
-            let [p, q, albedo] = fields(y * lit.cols..(y + 1) * lit.cols);
+        relief.light_reaching(light, out, |y, row| {
+            let [p, q, albedo] = fields(y * row.len()..(y + 1) * row.len());
             each_lane!(row, lit, |p, q, albedo| lit * albedo * cosine(p, q, light).max(0.0));
         });
         return Ok(());
