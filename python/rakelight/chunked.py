@@ -80,9 +80,8 @@ def segment_lazily(
     labeller, wrap = ready.under(light), ready.catalogue is None
     mean: Any = 0.0
     if wrap:  # the published filters must not see the whole image's mean
-        mean = dask.delayed(_mean)(
-            [dask.delayed(_total)(block, levels) for block in image.to_delayed().ravel()], image.size
-        )
+        bands = image.rechunk(("auto", -1)).to_delayed().ravel()  # whole rows round as on one machine
+        mean = dask.delayed(_mean)([dask.delayed(_total)(band, levels) for band in bands], image.size)
     shared, tiles, cell = (
         dask.delayed(
             model, name=f"segmenter-{dask.base.tokenize(np.random.default_rng().bytes(16))}", traverse=False
@@ -124,7 +123,7 @@ def _extended(image: da.Array, axis: int, origin: int, length: int, wrap: bool) 
 
 
 def _total(block: Array, levels: Levels) -> float:
-    return _core.image_mean(image_argument(block, *levels)) * block.size if block.size else 0.0
+    return _core.image_total(image_argument(block, *levels)) if block.size else 0.0
 
 
 def _mean(totals: list[float], pixels: int) -> float:

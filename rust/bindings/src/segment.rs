@@ -104,9 +104,9 @@ impl Labeller {
 }
 
 #[pyfunction]
-pub fn image_mean(py: Python, image: ImageArg) -> PyResult<f32> {
+pub fn image_total(py: Python, image: ImageArg) -> PyResult<f64> {
     let image = image.get()?;
-    run(py, || Ok(image.mean()))
+    run(py, || Ok(image.total()))
 }
 
 #[pyfunction]

@@ -120,6 +120,11 @@ impl<'a> Image<'a> {
     }
 
     pub fn mean(&self) -> f32 {
+        (self.total() / self.shape().iter().product::<usize>() as f64) as f32
+    }
+
+    /// Summed row by row, so bands of whole rows add up to the same.
+    pub fn total(&self) -> f64 {
         let [rows, cols] = self.shape();
         let [all] = total(rows, band_rows(cols), |band| {
             let mut row = vec![0.0; cols];
@@ -129,6 +134,6 @@ impl<'a> Image<'a> {
             });
             [sums.sum()]
         });
-        (all / (rows * cols) as f64) as f32
+        all
     }
 }

@@ -7,8 +7,8 @@ pub struct Light(pub [f32; 3]);
 impl Light {
     /// Tilt is counter-clockwise from +x and slant is from z, in degrees.
     pub fn new(tilt: f32, slant: f32) -> Self {
-        let (tilt, slant) = (tilt.to_radians(), slant.to_radians());
-        Self([tilt.cos() * slant.sin(), tilt.sin() * slant.sin(), slant.cos()])
+        let (tilt, slant) = (f64::from(tilt).to_radians(), f64::from(slant).to_radians());
+        Self([tilt.cos() * slant.sin(), tilt.sin() * slant.sin(), slant.cos()].map(|part| part as f32))
     }
 
     /// In `0..360`.

@@ -137,19 +137,19 @@ impl Catalogue {
 
     /// Finds the light, and segments under it.
     pub fn segment_unlit(&self, image: Image, out: Outputs) -> Result<LightEstimate> {
+        // Through its angles, so that a caller who passes them back gets the very same labels.
+        let under = |light: Light| self.under(Light::new(light.tilt(), light.slant()));
         if let [tile] = &HALO.tiles(image.shape())[..] {
             let measures = [Measures::of(image, tile)];
             let estimate = self.best_light(&measures);
-            return Measured(&self.under(estimate.light)?, &measures[0])
-                .segment(image, out)
-                .map(|()| estimate);
+            return Measured(&under(estimate.light)?, &measures[0]).segment(image, out).map(|()| estimate);
         }
         let (corners, size) = Self::light_windows(image.shape());
         let windows =
             map(corners, |[top, left]| image.read([top as isize, left as isize], size, Border::Reflect));
         let estimate =
             self.estimate_light(&windows.iter().map(|window| window.view().into()).collect::<Vec<_>>())?;
-        self.under(estimate.light)?.segment(image, out).map(|()| estimate)
+        under(estimate.light)?.segment(image, out).map(|()| estimate)
     }
 
     fn best_light(&self, windows: &[Measures]) -> LightEstimate {
