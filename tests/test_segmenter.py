@@ -69,8 +69,16 @@ def test_exposure_and_an_uneven_lamp_change_next_to_nothing(segmenter):
 def test_a_step_in_brightness_is_where_the_border_is(segmenter):
     image, truth = mixture(NAMES, LIGHTS[0])
     labels = segmenter.segment(image * np.array([1, 0.4, 0.7, 0.25])[truth], LIGHTS[0]).labels
-    assert np.mean((labels != truth) & (labels != -1)) < 0.03
-    assert np.mean(labels == -1) < 0.07  # the step of four to one leaves a seam
+    assert np.mean(labels != truth) < 0.05
+    assert np.mean(labels == -1) < 0.005
+
+
+def test_a_small_sample_does_not_make_its_own_material_strange():
+    crops = {name: piece(name).capture().crop(slice(64), slice(64)) for name in NAMES}
+    with pytest.warns(rl.InputWarning, match="too small"):
+        model = rl.Segmenter().fit(crops)
+    image, truth = mixture(NAMES, LIGHTS[0])
+    assert np.mean(model.segment(image, LIGHTS[0]).labels != truth) < 0.1
 
 
 def test_bumps_are_told_from_pits_under_a_known_light():

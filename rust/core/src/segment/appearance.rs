@@ -133,20 +133,16 @@ impl Appearance {
             let seen = map(0..NODES, |node| with_doubts(&seen, node, &probe))
                 .into_iter()
                 .collect::<Result<Vec<_>>>()?;
+            let widening = scarcity(pieces.iter().map(Piece::cells).sum());
             for node in 0..NODES {
                 let opposite = turned_node(node, TILTS / 2);
                 let [own, other] = [node, opposite]
                     .map(|node| pieces.iter().map(|piece| piece.trust(node_light(node))).sum::<f32>());
                 for scale in 0..SCALES {
-                    values.extend(
-                        pooled(
-                            &seen[node][scale],
-                            &seen[opposite][scale],
-                            other / (own + other),
-                            any_rotation,
-                        )
-                        .pack(),
-                    );
+                    let share = other / (own + other);
+                    let mut normal = pooled(&seen[node][scale], &seen[opposite][scale], share, any_rotation);
+                    normal.covariance *= widening;
+                    values.extend(normal.pack());
                 }
             }
         }
@@ -192,6 +188,11 @@ fn pooled(own: &Normal, opposite: &Normal, share: f32, may_turn: bool) -> Normal
         opposite.mean[i] = own.mean[i];
     }
     Normal::mixture([(1.0 - share, own), (share, &opposite)].into_iter())
+}
+
+/// Few cells show too little of a material's scatter, and the rest of it would then seem strange.
+fn scarcity(cells: usize) -> f32 {
+    1.0 + (85.0 / cells as f32).powf(1.75)
 }
 
 fn observe(pieces: &[Piece], node: usize) -> Result<[Normal; SCALES]> {

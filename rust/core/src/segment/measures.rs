@@ -18,7 +18,7 @@ const OCTAVES: usize = 4;
 /// The centre of the finest octave, in cycles per pixel.
 const FINEST: f32 = 0.24;
 /// In pixels: the neighbourhood that contrast is taken against, and the one that context averages.
-const BRIGHTNESS_SIGMA: f32 = 16.0;
+pub(super) const BRIGHTNESS_SIGMA: f32 = 16.0;
 const CONTEXT_SIGMA: f32 = 7.0;
 const ORIENTATIONS: usize = 4;
 const GABORS: usize = OCTAVES * ORIENTATIONS;

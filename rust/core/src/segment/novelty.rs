@@ -3,6 +3,7 @@
 use super::appearance::REGION;
 use super::measures::{FEATURES, NARROW};
 use super::regions::Pose;
+use super::tone::Tone;
 use crate::buffer::Buffer;
 use crate::classify::labels::{score_planes, winners};
 use crate::classify::smoothing::{pooled, sum_of_products};
@@ -16,6 +17,8 @@ use crate::simd::*;
 /// The squared distances from a class at which a cell, and the mean of a region, become strange.
 const CLOSE_LIMIT: f32 = 55.0;
 const REGION_LIMIT: f32 = 26.5;
+/// The change in a cell's log contrast at which its word counts half.
+const HALF_TRUSTED: f32 = 0.15;
 /// Floats for one cell's features and its weight.
 const WIDTH: usize = (FEATURES + 1).next_multiple_of(LANES);
 
@@ -69,7 +72,12 @@ fn nearest(poses: &[Pose], of: impl Fn(&Pose) -> &Gaussian, features: &[Block], 
 }
 
 /// The novelty of each cell, where 1 is the limit, and the evidence that it gives for "none of these".
-pub(super) fn novelty(classes: &[&[Pose]], beliefs: &[Plane], context: &[Plane]) -> (Plane, Plane) {
+pub(super) fn novelty(
+    classes: &[&[Pose]],
+    beliefs: &[Plane],
+    tones: &[Tone],
+    context: &[Plane],
+) -> (Plane, Plane) {
     // A cell on a border mixes two classes and is like neither, which is no sign of a third.
     // Nor is a cell at the edge, which mixes the image with its mirror image.
     let [rows, cols] = beliefs[0].shape();
@@ -85,7 +93,10 @@ pub(super) fn novelty(classes: &[&[Pose]], beliefs: &[Plane], context: &[Plane])
         }
         purity
     };
-    let (near, far, mut close) = (purity(1.2), purity(3.0), close_up(classes, beliefs, context));
+    let (mut near, far, mut close) = (purity(1.2), purity(3.0), close_up(classes, beliefs, context));
+    // Nor is a cell whose contrast was taken against a neighbour of another shade.
+    let glare = Tone::glare(tones, beliefs);
+    each_lane!(&mut near, near, |glare| near / (glare * (HALF_TRUSTED * HALF_TRUSTED).recip() + 1.0));
     // A defect, or a step in brightness, must not make its whole region strange.
     let mut typical = Plane::scratch(close.shape());
     each_lane!(&mut typical, |close, near| {

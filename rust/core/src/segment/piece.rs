@@ -88,6 +88,11 @@ impl Piece {
         })
     }
 
+    /// How many context cells it is learnt from.
+    pub fn cells(&self) -> usize {
+        self.cells[0].len()
+    }
+
     /// How far a render under this light can be believed: less, the more it extrapolates.
     pub fn trust(&self, light: Light) -> f32 {
         self.geometry.as_ref().map_or(1.0, |geometry| geometry.leverage(light).max(0.5).powi(-2))

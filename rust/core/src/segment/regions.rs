@@ -202,7 +202,7 @@ impl Lit {
         let contest = Contest::naming(&evidence).snapped(&measures.brightness);
         let margin = margin(&evidence, &contest.labels, &contest.beliefs);
         let poses: Vec<&[Pose]> = contest.labels.iter().map(|&label| self.poses(label)).collect();
-        let (novelty, excess) = novelty(&poses, &contest.beliefs, &measures.context);
+        let (novelty, excess) = novelty(&poses, &contest.beliefs, &contest.tones, &measures.context);
         let contest = contest.with_none(excess);
         let scores = self.outline(&contest, measures);
 

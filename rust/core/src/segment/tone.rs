@@ -1,5 +1,6 @@
 //! Brightness names no class, since the lamp sets it. But where it steps between two regions, the border is there.
 
+use super::measures::{BRIGHTNESS_SIGMA, CELL};
 use crate::classify::smoothing::pooled;
 use crate::parallel::map;
 use crate::plane::Plane;
@@ -34,6 +35,20 @@ impl Tone {
             each_lane!(&mut mean, mean, || mean + level);
             Self { mean, variance }
         })
+    }
+
+    /// The squared logarithm of the factor by which other regions' shades have changed each cell's contrast.
+    pub fn glare(tones: &[Self], beliefs: &[Plane]) -> Plane {
+        let mut own = Plane::filled(beliefs[0].shape(), 0.0);
+        for (Self { mean, .. }, belief) in tones.iter().zip(beliefs) {
+            each_lane!(&mut own, own, |mean, belief| exp(mean).mul_add(belief, own));
+        }
+        let mut glare = pooled(own.view(), BRIGHTNESS_SIGMA / (2 * CELL) as f32);
+        each_lane!(&mut glare, around, |own| {
+            let gap = ln(around.max(1e-25) / own.max(1e-25));
+            (gap * gap).min(4.0)
+        });
+        pooled(glare.view(), 1.5)
     }
 
     /// Adds `weight` times the log likelihood of `brightness`, under Student's t with four degrees of freedom, to `evidence`.
