@@ -116,6 +116,15 @@ def test_the_response_is_found_where_the_slants_differ(tmp_path, response, dtype
     assert np.allclose(capture.images, images, atol=0.005)
 
 
+@pytest.mark.parametrize("response", ["linear", "srgb"])
+def test_colour_jpeg_is_judged_like_any_other_file(tmp_path, response):
+    images = piece("seeds").capture(DOME).images
+    colour = np.stack([srgb(images) if response == "srgb" else images] * 3, -1)
+    capture = rl.load_capture(write_capture(tmp_path, quantised(colour, "u1"), DOME, "{}.jpg"))
+    assert capture.response == response
+    assert abs(capture.images - images).mean() < 0.01
+
+
 def test_one_ring_cannot_tell_the_response_of_eight_bits(tmp_path):
     images = exact_images(hills(), RING)
     assert rl.load_capture(write_capture(tmp_path, images, RING)).response == "linear"

@@ -28,7 +28,9 @@ def each_result(
         return
     from concurrent.futures import ThreadPoolExecutor
 
-    pool = ThreadPoolExecutor(threads)
+    # With work for every processor, the core's helpers would only take turns with these threads.
+    crowded = threads >= _core.threads() and len(items) >= 2 * threads
+    pool = ThreadPoolExecutor(threads, initializer=_core.work_alone if crowded else None)
     try:
         yield from pool.map(work, items)
     finally:

@@ -88,22 +88,45 @@ def read_listing(
     )
     mask = read_mask(listing.mask) if listing.mask else None
     dark = read_levels(listing.dark) if listing.dark else None
+    area = first.shape[0] * first.shape[1] if mask is None else np.count_nonzero(mask)
+    thin = (slice(None, None, max(int(np.sqrt(area / SAMPLE)), 1)),) * 2
     held: dict[int, Array] = {}
-    residuals: dict[str, float] = {}
-    if response == "auto" and can_tell_response(shot.light for shot in shots if shot.light):
-        chosen = _spread(shots, max(_HELD_BYTES // first.size, _FEWEST_HELD))
-        held = dict(zip(chosen, in_threads(_hold, [shots[k] for k in chosen], progress), strict=True))
-        residuals = _compare_responses(
-            [shots[k] for k in chosen], list(held.values()), mask, dark, white_level, rig
-        )
-        response = min(residuals, key=residuals.__getitem__)
-    elif response == "auto":
-        response = _usual_response(shots)
+    thinned: dict[int, Array] = {}
 
     def levels(k: int) -> Array:
-        return held.pop(k) if k in held else _read(shots[k])
+        if k in held:
+            return held.pop(k)
+        whole = read_levels(shots[k].header, shots[k].page)
+        thinned[k] = whole[thin].copy()
+        return whole
 
-    capture = _assemble(shots, levels, first.shape, mask, dark, response, white_level, rig, progress)
+    def read_as(response: str) -> Capture:
+        return _assemble(shots, levels, first.shape, mask, dark, response, white_level, rig, progress)
+
+    if response != "auto":
+        return read_as(response)
+    if not can_tell_response(shot.light for shot in shots if shot.light):
+        return read_as(_usual_response(shots))
+    capture = None
+    if first.channels == 3 and first.path.suffix.casefold() in (".jpg", ".jpeg"):
+        capture = read_as("srgb")  # nearly always right, and cheaper than holding the colours
+    else:
+        chosen = _spread(shots, max(_HELD_BYTES // first.size, _FEWEST_HELD))
+        # A copy lets the decoder reuse its memory, whose fresh pages are dear.
+        held.update(in_threads(lambda k: (k, levels(k).copy()), chosen, progress))
+    judged = sorted(thinned)
+    residuals = _compare_responses(
+        [shots[k] for k in judged],
+        [thinned[k] for k in judged],
+        None if mask is None else mask[thin],
+        None if dark is None else dark[thin],
+        white_level,
+        rig and replace(rig, shape=None),
+    )
+    response = min(residuals, key=residuals.__getitem__)
+    if capture is None or capture.response != response:
+        del capture  # two stacks may not fit
+        capture = read_as(response)
     return capture._with(response_residuals=residuals)
 
 
@@ -113,15 +136,6 @@ def read_mask(header: Header) -> Mask:
         if not levels.max() > 0:
             raise InputError("is all black; a mask must be white on the sample")
     return levels > levels.max() / 2
-
-
-def _read(shot: Shot) -> Array:
-    return read_levels(shot.header, shot.page)
-
-
-def _hold(shot: Shot) -> Array:
-    """A copy lets the decoder reuse its memory, whose fresh pages cost a quarter of a JPEG's decoding."""
-    return _read(shot).copy()
 
 
 def _usual_response(shots: list[Shot]) -> str:
@@ -149,17 +163,12 @@ def _spread(shots: list[Shot], count: int) -> list[int]:
 
 def _compare_responses(
     shots: list[Shot],
-    levels: list[Array],
+    small: list[Array],
     mask: Mask | None,
     dark: Array | None,
     white_level: float | None,
     rig: Rig | None,
 ) -> dict[str, float]:
-    area = levels[0][..., 0].size if mask is None else np.count_nonzero(mask)
-    thin = (slice(None, None, max(int(np.sqrt(area / SAMPLE)), 1)),) * 2
-    small = [np.ascontiguousarray(each[thin]) for each in levels]
-    mask, dark = (None if each is None else each[thin] for each in (mask, dark))
-    rig = rig and replace(rig, shape=None)
     residuals = {}
     for response in RESPONSES:
         capture = _assemble(

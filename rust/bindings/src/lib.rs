@@ -15,7 +15,7 @@ mod _core {
     use crate::{
         classify::{Discriminant, class_moments},
         filter::{GaborBank, decode_image, gaussian, turn},
-        runtime::{InputError, set_simd_level, set_threads, simd_level, simd_levels, threads},
+        runtime::{InputError, set_simd_level, set_threads, simd_level, simd_levels, threads, work_alone},
         segment::{Appearance, Catalogue, Labeller, enlarge_cells, image_total},
         spectra::{Gallery, Matcher, Signature, Templates, spectra},
         stack::{check_lights, decode_stack, gather, lamp_gains, lighting_trend, luminance, recover},

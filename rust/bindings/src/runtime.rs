@@ -51,6 +51,11 @@ pub fn set_threads(count: usize) {
 }
 
 #[pyfunction]
+pub fn work_alone() {
+    parallel::work_alone();
+}
+
+#[pyfunction]
 pub fn simd_levels() -> Vec<&'static str> {
     simd::levels()
 }

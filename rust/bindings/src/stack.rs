@@ -2,7 +2,7 @@
 
 use numpy::{IntoPyArray, PyArray2, PyArray3, PyReadonlyArray3, ToPyArray};
 use pyo3::prelude::*;
-use rakelight_core::capture::{self, Level, Levels, Light, Stack};
+use rakelight_core::capture::{self, Levels, Light, Stack};
 use rakelight_core::surface::{self, Fields, Method};
 
 use crate::arrays::*;
@@ -91,24 +91,14 @@ pub fn luminance(
     weights: [f32; 3],
     mut out: GreyOut,
 ) -> PyResult<()> {
-    fn reduce<T: Level>(
-        py: Python,
-        rgb: &[T],
-        encoding: EncodingArg,
-        weights: [f32; 3],
-        out: &mut GreyOut,
-    ) -> PyResult<()> {
-        match out {
-            GreyOut::U16(out) => flat_mut(out)
-                .and_then(|out| run(py, || capture::luminance(rgb, encoding.get(), weights, out))),
-            GreyOut::F32(out) => flat_mut(out)
-                .and_then(|out| run(py, || capture::luminance(rgb, encoding.get(), weights, out))),
+    let (rgb, encoding) = (rgb.get()?.0, encoding.get());
+    match &mut out {
+        GreyOut::U16(out) => {
+            flat_mut(out).and_then(|out| run(py, || capture::luminance(rgb, encoding, weights, out)))
         }
-    }
-    match rgb.get()?.0 {
-        Levels::U8(rgb) => reduce(py, rgb, encoding, weights, &mut out),
-        Levels::U16(rgb) => reduce(py, rgb, encoding, weights, &mut out),
-        Levels::F32(rgb) => reduce(py, rgb, encoding, weights, &mut out),
+        GreyOut::F32(out) => {
+            flat_mut(out).and_then(|out| run(py, || capture::luminance(rgb, encoding, weights, out)))
+        }
     }
 }
 

@@ -57,6 +57,11 @@ pub fn threads() -> usize {
     THREADS.load(Relaxed).max(1)
 }
 
+/// Keeps every later call of this thread on it: for the workers of a caller who fills the processors already.
+pub fn work_alone() {
+    NESTED.set(true);
+}
+
 /// The helpers, unless another call has them. A lock is only tried: `fork` may have left it held.
 fn hire() -> Option<Arc<Crew>> {
     let (helpers, process) = (threads() - 1, std::process::id());
@@ -68,7 +73,7 @@ fn hire() -> Option<Arc<Crew>> {
         std::mem::forget(slot.take()); // its threads exist in the parent only
     }
     if slot.as_ref().is_none_or(|crew| crew.pool.current_num_threads() != helpers) {
-        let builder = ThreadPoolBuilder::new().num_threads(helpers).start_handler(|_| NESTED.set(true));
+        let builder = ThreadPoolBuilder::new().num_threads(helpers).start_handler(|_| work_alone());
         let pool = builder.build().ok()?;
         *slot = Some(Arc::new(Crew {
             placement: Placement::of(&pool),

@@ -150,7 +150,7 @@ impl<'a> Stack<'a> {
             let (values, stride) = (&all[span.start..], self.pixels());
             return work(span.start, Samples { values, stride, len: span.len(), clipped: &[] });
         }
-        let size = (GRAIN / self.count).clamp(256, 2048).next_multiple_of(LANES);
+        let size = (3 * GRAIN / self.count).clamp(256, 4096).next_multiple_of(LANES);
         let stride = size + LANES;
         let mut values = Buffer::filled(self.count * stride, 0.0);
         let mut clipped = vec![0; if self.saturates { self.count * stride / LANES } else { 0 }];

@@ -47,9 +47,9 @@ pub fn photograph(
     };
     let half =
         Light((nalgebra::Vector3::from(light.0).normalize() + nalgebra::Vector3::z()).normalize().into());
-    relief.light_reaching(light, out, |y, out| {
+    relief.light_reaching(light, out, |y, lit, out| {
         let [p, q, albedo] = fields(y * shape[1]..(y + 1) * shape[1]);
-        each_lane!(out, lit, |p, q, albedo| {
+        each_lane!(out, |lit, p, q, albedo| {
             let (diffuse, mut shine) = (cosine(p, q, light).max(0.0), lit * 0.0);
             if camera.gloss > 0.0 {
                 shine = exp(ln(cosine(p, q, half).max(1e-3)) * camera.shininess) * (diffuse * 10.0).min(1.0);

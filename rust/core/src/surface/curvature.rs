@@ -52,10 +52,11 @@ pub fn curvature(surface: Surface, mean: &mut [f32], gaussian: &mut [f32]) -> Re
                 let (p, q) = (load(simd, surface.p.row(y), at), load(simd, surface.q.row(y), at));
                 let (xx, yy) = (load(simd, &second.px, at), load(simd, &second.qy, at));
                 let xy = (load(simd, &second.py, at) + load(simd, &second.qx, at)) * 0.5;
-                let metric = p * p + q * q + 1.0;
+                let cosine = inverse_root(p * p + q * q + 1.0);
+                let square = cosine * cosine;
                 let bend = (q * q + 1.0) * xx - p * q * xy * 2.0 + (p * p + 1.0) * yy;
-                store(bend * -0.5 / (metric * metric.sqrt()), mean, at);
-                store((xx * yy - xy * xy) / (metric * metric), gaussian, at);
+                store(bend * -0.5 * square * cosine, mean, at);
+                store((xx * yy - xy * xy) * square * square, gaussian, at);
             });
         }
     });

@@ -25,9 +25,9 @@ pub fn render(surface: Surface, light: Light, shadows: Shadows, out: &mut [f32])
         |span: Range<usize>| [surface.p, surface.q, surface.albedo].map(|field| &field.values[span.clone()]);
     if let Shadows::Cast(relief) = shadows {
         expect_shape("the height", &relief.shape(), &surface.shape())?;
-        relief.light_reaching(light, out, |y, row| {
+        relief.light_reaching(light, out, |y, lit, row| {
             let [p, q, albedo] = fields(y * row.len()..(y + 1) * row.len());
-            each_lane!(row, lit, |p, q, albedo| lit * albedo * cosine(p, q, light).max(0.0));
+            each_lane!(row, |lit, p, q, albedo| lit * albedo * cosine(p, q, light).max(0.0));
         });
         return Ok(());
     }

@@ -16,6 +16,9 @@ use crate::simd::*;
 const PENUMBRA: f32 = 0.15;
 const FAR_BELOW: f32 = -1e9;
 
+/// The light on a line's pixels, and on those before and after them.
+type Around<'a> = [&'a [f32]; 3];
+
 /// A height map in pixels, made ready to cast shadows.
 pub struct Relief {
     height: Plane,
@@ -45,13 +48,13 @@ impl Relief {
         self.height.shape()
     }
 
-    /// Writes the share of the light that reaches each pixel, and calls `finish(y, row)` while a row is in the
-    /// cache. Each pixel is visited once, at any tilt.
+    /// Calls `shade(y, lit, row)` for each row of `out`, with the share of the light that reaches its pixels.
+    /// Each pixel is visited once, at any tilt.
     pub(super) fn light_reaching(
         &self,
         Light([right, up, z]): Light,
         out: &mut [f32],
-        finish: impl Fn(usize, &mut [f32]) + Sync,
+        shade: impl Fn(usize, &[f32], &mut [f32]) + Sync,
     ) {
         let (sideways, [rows, cols]) = (right.abs() > up.abs(), self.shape());
         // The sweep goes from line to line, where lines are rows, or columns for a light from the side.
@@ -69,10 +72,10 @@ impl Relief {
         let band = (4 * lead).max(4 * GRAIN / height.cols).max(128).next_multiple_of(LANES);
         if !sideways {
             return for_each(spans(rows, band).zip(out.chunks_mut(band * cols)), |(lines, out)| {
-                sweep.run(lines.clone(), |y, around| {
-                    let row = &mut out[(y - lines.start) * cols..][..cols];
-                    soften(around, row);
-                    finish(y, row);
+                let mut lit = Buffer::scratch(cols);
+                sweep.run(lines.clone(), |y, [before, here, after]| {
+                    each_lane!(&mut lit, |before, here, after| soften(before, here, after));
+                    shade(y, &lit, &mut out[(y - lines.start) * cols..][..cols]);
                 });
             });
         }
@@ -91,9 +94,13 @@ impl Relief {
             });
         });
         for_bands(out, cols, |first, band| {
+            let width = (cols.div_ceil(LANES) | 1) * LANES;
+            let mut lit = Buffer::scratch(LANES * width);
             for (top, strip) in (first..).step_by(LANES).zip(band.chunks_mut(LANES * cols)) {
-                restore_rows(&blocks[top / LANES..], blocks_down, strip, cols);
-                (top..).zip(strip.chunks_mut(cols)).for_each(|(y, row)| finish(y, row));
+                restore_rows(&blocks[top / LANES..], blocks_down, &mut lit, width);
+                for (y, (lit, row)) in (top..).zip(lit.chunks(width).zip(strip.chunks_mut(cols))) {
+                    shade(y, lit, row);
+                }
             }
         });
     }
@@ -115,54 +122,77 @@ struct Sweep<'a> {
 }
 
 impl Sweep<'_> {
-    /// Calls `emit(line, around)` for each of `lines`, with the light on it and on the lines beside it.
-    fn run(&self, lines: Range<usize>, mut emit: impl FnMut(usize, [&[f32]; 3])) {
+    /// Calls `emit(line, light)` for each of `lines`. The light is softened across the lines, and comes three
+    /// times: shifted back by a pixel, in place, and shifted on.
+    fn run(&self, lines: Range<usize>, mut emit: impl FnMut(usize, Around)) {
         let View { rows, cols, .. } = self.height;
-        let mut horizons = [(); 2].map(|_| Buffer::filled(cols + 3 * LANES, FAR_BELOW));
-        let (mut sharp, mut recent) =
-            (Buffer::scratch(cols + 3 * LANES), [(); 3].map(|_| Buffer::scratch(cols)));
+        let padded = cols.next_multiple_of(LANES) + 2 * LANES;
+        let mut horizons = [(); 2].map(|_| Buffer::filled(padded, FAR_BELOW));
+        let (mut recent, mut soft) = ([(); 2].map(|_| Buffer::filled(padded, 1.0)), Buffer::scratch(padded));
         // Steps count from the side of the light.
         let line = |step: usize| if self.backward { rows - 1 - step } else { step };
         let wanted = if self.backward { rows - lines.end..rows - lines.start } else { lines };
         for step in wanted.start.saturating_sub(self.lead + 1)..=wanted.end {
+            let ([before, now], [older, old]) = (&mut horizons, &mut recent);
             if step < rows {
-                let [before, now] = &mut horizons;
-                self.advance(self.height.row(line(step)), before, now, &mut sharp[LANES..]);
+                self.advance(self.height.row(line(step)), before, now, [older, old], &mut soft[LANES..]);
                 horizons.swap(0, 1);
-                (sharp[LANES - 1], sharp[LANES + cols]) = (sharp[LANES], sharp[LANES + cols - 1]);
-                soften([&sharp[LANES - 1..], &sharp[LANES..], &sharp[LANES + 1..]], &mut recent[step % 3]);
+                recent.swap(0, 1);
+            } else {
+                each_lane!(&mut soft[LANES..], |older, old| soften(older, old, old));
             }
             if step > wanted.start {
-                emit(
-                    line(step - 1),
-                    [step.saturating_sub(2), step - 1, step.min(rows - 1)].map(|at| &recent[at % 3][..]),
-                );
+                (soft[LANES - 1], soft[LANES + cols]) = (soft[LANES], soft[LANES + cols - 1]);
+                emit(line(step - 1), [LANES - 1, LANES, LANES + 1].map(|at| &soft[at..][..cols]));
             }
         }
     }
 
-    fn advance(&self, height: &[f32], before: &[f32], now: &mut [f32], lit: &mut [f32]) {
-        let (straight, beside) =
-            (&before[LANES..], &before[if self.shift < 0.0 { LANES - 1 } else { LANES + 1 }..]);
-        let (share, drop, now) = (self.shift.abs(), self.drop, &mut now[LANES..][..height.len()]);
-        each_lane!(&mut *now, |height, straight, beside| height
-            .max(straight.mul_add(1.0 - share, beside.mul_add(share, -drop))));
-        each_lane!(&mut lit[..height.len()], |height, now| (height - now)
-            .mul_add(PENUMBRA.recip(), 1.0)
-            .max(0.0));
+    /// One line's horizon. Its light takes the place of `older`, and `soft` is that of the line before.
+    fn advance(
+        &self,
+        height: &[f32],
+        before: &[f32],
+        now: &mut [f32],
+        [older, old]: [&mut [f32]; 2],
+        soft: &mut [f32],
+    ) {
+        let (share, drop, count) = (self.shift.abs(), self.drop, height.len().div_ceil(LANES));
+        let beside = if self.shift < 0.0 { LANES - 1 } else { LANES + 1 };
+        vectorized!(simd => {
+            let [straight, beside, old] =
+                [&before[LANES..], &before[beside..], &*old].map(|line| &line.as_chunks().0[..count]);
+            let [horizon, older, soft] =
+                [&mut now[LANES..], older, soft].map(|line| &mut line.as_chunks_mut().0[..count]);
+            for i in 0..count {
+                let [straight, beside, older_light, old] = [
+                    Lanes::load_array(simd, straight[i]),
+                    Lanes::load_array(simd, beside[i]),
+                    Lanes::load_array(simd, older[i]),
+                    Lanes::load_array(simd, old[i]),
+                ];
+                let height = load(simd, height, i * LANES);
+                let top = height.max(straight.mul_add(1.0 - share, beside.mul_add(share, -drop)));
+                let lit = (height - top).mul_add(PENUMBRA.recip(), 1.0).max(0.0);
+                (horizon[i], older[i]) = (top.to_array(), lit.to_array());
+                soft[i] = soften(older_light, old, lit).to_array();
+            }
+        });
+        now[LANES + height.len()] = FAR_BELOW;
     }
 }
 
 /// Slopes come through a lens, so the shadows' edges are softened to match them, by weights of 1, 2 and 1.
-fn soften([before, here, after]: [&[f32]; 3], out: &mut [f32]) {
-    each_lane!(out, |before, here, after| here.mul_add(0.5, (before + after) * 0.25));
+#[inline(always)]
+fn soften<S: Simd>(before: Lanes<S>, here: Lanes<S>, after: Lanes<S>) -> Lanes<S> {
+    here.mul_add(0.5, (before + after) * 0.25)
 }
 
 /// [`soften`] into line `index` of each block.
-fn keep_column([before, here, after]: [&[f32]; 3], blocks: &mut [[u8; BLOCK]], index: usize) {
+fn keep_column([before, here, after]: Around, blocks: &mut [[u8; BLOCK]], index: usize) {
     vectorized!(simd => for (at, block) in steps(here.len()).zip(blocks) {
-        let sum = load(simd, here, at).mul_add(2.0, load(simd, before, at) + load(simd, after, at));
-        let (low, high) = sum.mul_add(LEVELS / 4.0, 0.5).to_int::<i32x16<_>>().bitcast::<u32x16<_>>().split();
+        let lit = soften(load(simd, before, at), load(simd, here, at), load(simd, after, at));
+        let (low, high) = lit.mul_add(LEVELS, 0.5).to_int::<i32x16<_>>().bitcast::<u32x16<_>>().split();
         let (low, high) = low.narrow(high).split();
         low.narrow(high).store_slice(&mut block[index * LANES..][..LANES]);
     })
@@ -171,7 +201,7 @@ fn keep_column([before, here, after]: [&[f32]; 3], blocks: &mut [[u8; BLOCK]], i
 /// The byte for full light: a power of two, which gives back exactly 1.
 const LEVELS: f32 = 128.0;
 
-/// Turns every `stride`th block into up to sixteen rows.
+/// Turns every `stride`th block into sixteen rows.
 fn restore_rows(blocks: &[[u8; BLOCK]], stride: usize, strip: &mut [f32], cols: usize) {
     vectorized!(simd => for (left, block) in steps(cols).zip(blocks.iter().step_by(stride)) {
         let mut columns = [splat(simd, 0.0); LANES];
@@ -180,8 +210,9 @@ fn restore_rows(blocks: &[[u8; BLOCK]], stride: usize, strip: &mut [f32], cols: 
             let (low, high) = low.combine(high).widen();
             columns[i] = low.combine(high).bitcast::<i32x16<_>>().to_float::<Lanes<_>>() * LEVELS.recip();
         }
-        for (lanes, row) in transpose_block(columns).into_iter().zip(strip.chunks_exact_mut(cols)) {
-            store(lanes, row, left);
+        let rows = transpose_block(columns);
+        for i in 0..LANES {
+            rows[i].store_slice(&mut strip[i * cols + left..][..LANES]);
         }
     })
 }
