@@ -117,8 +117,8 @@ def cases():
 def kernels():
     rust, rows = rust_seconds(), []
     for name, ours, others in cases():
-        mine = seconds(ours)
-        theirs = {peer: seconds(call, least=3) for peer, call in others.items()}
+        mine, *rest = seconds(ours, *others.values(), least=1)
+        theirs = dict(zip(others, rest, strict=True))
         rows.append(
             [
                 name,

@@ -11,7 +11,7 @@ import rakelight as rl
 from inputs import LIGHTS, captures, frame, segmenter
 from kernels import rust_seconds
 from rakelight.synthetic import MATERIALS, sample
-from timing import figure, ms, seconds, table, times
+from timing import figure, in_turns, ms, seconds, table, times
 
 SHAPES = (512, 512), (1024, 1280), (2048, 2560)
 
@@ -20,9 +20,8 @@ def limit(transforms, traffic):
     """Seconds for transforms of these sizes at RustFFT's best rate, and to stream these bytes."""
     rate = rust_seconds()["FFT of 512"] / (512 * 9) / rl.get_threads()
     planes = np.zeros((3, 512, traffic // 16 // 512), np.float32) + 1
-    return rate * sum(points * np.log2(points) for points in transforms) + seconds(
-        lambda: peers.streamed(*planes, 1), budget=0.1
-    )
+    [streaming] = seconds(lambda: peers.streamed(*planes, 1), rounds=1)
+    return rate * sum(points * np.log2(points) for points in transforms) + streaming
 
 
 def spread(taken, bound):
@@ -34,18 +33,17 @@ def pipelines():
     label, rows, turns = peers.linear_labeller([each.image(0) for each in captures().values()]), [], count()
     for shape in SHAPES:
         image, features, shortcut = frame(shape), peers.fftw_features(shape), peers.narrow_band(shape, label)
-        plain, narrow = seconds(lambda: label(features(image))), seconds(lambda: shortcut(image))
         published, default = segmenter("gonzalez2002"), segmenter("default")
         calls = [
             ("gonzalez2002", lambda: published.segment(image, LIGHTS[0]), [2, 4, 8]),
             ("default, new light", lambda: default.segment(image, (next(turns) / 1000, 45)), [2, 4, 4, 4]),
             ("default, light unknown", lambda: default.segment(image), [2, 4, 4, 4]),
         ]
-        for name, call, steps in calls:
-            taken, bound = (
-                times(call, least=100),
-                limit([image.size / 2, *[image.size / step**2 for step in steps] * 4], 6 * image.size),
-            )
+        others = [lambda: label(features(image)), lambda: shortcut(image)]
+        measured = in_turns([call for _, call, _ in calls] + others, least=10, rounds=10)
+        plain, narrow = map(np.median, measured[-2:])
+        for (name, _, steps), taken in zip(calls, measured[:-2], strict=True):
+            bound = limit([image.size / 2, *[image.size / step**2 for step in steps] * 4], 6 * image.size)
             gains = [
                 figure(plain / np.median(taken)),
                 figure(narrow / np.median(taken)) if name == "gonzalez2002" else "",
@@ -70,7 +68,7 @@ def recognition():
     surfaces = [rl.recover(sample(name).capture()) for name in list(MATERIALS)[:30]]
     images, rows = sample("burlap", 1, 256).turned(40).capture().images, []
     templates = [np.sqrt(oracle.polar_power(each.crop(slice(256), slice(256)))) for each in surfaces]
-    plain = seconds(
+    [plain] = seconds(
         lambda: oracle.wu_match(
             np.sqrt(oracle.polar_power(rl.recover(rl.Capture(images, LIGHTS[:3])))), templates, [0, 1], True
         )

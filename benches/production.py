@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -19,29 +20,16 @@ from timing import figure, in_fresh_process, ms, seconds, table
 
 
 def sizes():
-    rows, base = [], {}
-    for shape in (
-        (2048, 2048),
-        (6464, 6464),
-        (2003, 2111),
-        (300, 16384),
-        (16384, 300),
-        (1009, 1013),
-        (251, 257),
-    ):
-        image = frame(shape)
-        rates = {
-            method: seconds(lambda: segmenter(method).segment(image, LIGHTS[0])) / image.size
-            for method in rl.Segmenter.METHODS
-        }
-        base = base or rates
-        rows.append(
-            [
-                f"{shape[1]} x {shape[0]}",
-                *(f"{ms(1e6 * rate)} ({rate / base[method]:.2f})" for method, rate in rates.items()),
-            ]
-        )
-    return table(["pixels", *(f"{method}, ms a megapixel (over the first row)" for method in base)], rows)
+    shapes = (2048, 2048), (6464, 6464), (2003, 2111), (300, 16384), (16384, 300), (1009, 1013), (251, 257)
+    images, columns = [frame(shape) for shape in shapes], []
+    for method in rl.Segmenter.METHODS:
+        taken = seconds(*(partial(segmenter(method).segment, image, LIGHTS[0]) for image in images), least=1)
+        rates = np.divide(taken, [image.size for image in images])
+        columns.append([f"{ms(1e6 * rate)} ({rate / rates[0]:.2f})" for rate in rates])
+    return table(
+        ["pixels", *(f"{method}, ms a megapixel (over the first row)" for method in rl.Segmenter.METHODS)],
+        zip([f"{cols} x {rows}" for rows, cols in shapes], *columns, strict=True),
+    )
 
 
 SEGMENT = """
@@ -121,22 +109,31 @@ def memory():
 def loading():
     rows, images = [], sample("oats", size=1600).capture(LIGHTS[:12]).images
     colour = images[..., None] * np.float32([1, 0.9, 0.7])
+    encoded = quantised(srgb(colour), "u1")
     stacks = {
-        "colour JPEG": (quantised(srgb(colour), "u1"), "{}.jpg"),
-        "16-bit grey PNG": (images, "{}.png"),
-        "16-bit colour PNG": (colour, "{}.png"),
+        "colour JPEG, 1600 x 1600": (encoded, "{}.jpg"),
+        "colour JPEG, 480 x 480": (encoded[:, :480, :480], "{}.jpg"),
+        "16-bit grey PNG, 1600 x 1600": (images, "{}.png"),
+        "16-bit colour PNG, 1600 x 1600": (colour, "{}.png"),
     }
     for kind, (levels, name) in stacks.items():
         with tempfile.TemporaryDirectory() as folder:
             write_capture(Path(folder), levels, LIGHTS[:12], name)
             files = [str(Path(folder, name.format(k + 1))) for k in range(12)]
-            ours, theirs = (
-                seconds(lambda: rl.load_capture(folder), least=9),
-                seconds(lambda: [cv2.imread(file, cv2.IMREAD_UNCHANGED) for file in files], least=9),
+            theirs, *ours = seconds(
+                lambda: [cv2.imread(file, cv2.IMREAD_UNCHANGED) for file in files],
+                partial(rl.load_capture, folder),
+                partial(rl.load_capture, folder, rl.load_capture(folder).response),
             )
-        rows.append([kind, ms(ours), ms(theirs), figure(theirs / ours)])
+        rows.append([kind, ms(theirs), *(f"{ms(t)} (**{figure(theirs / t)}**)" for t in ours)])
     return table(
-        ["12 files of 1600 x 1600", "`load_capture`, ms", "`cv2.imread` loop, ms", "its time over ours"], rows
+        [
+            "12 files",
+            "`cv2.imread` loop, ms",
+            "`load_capture`, ms (the loop over it)",
+            "with the response stated",
+        ],
+        rows,
     )
 
 

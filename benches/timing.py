@@ -8,7 +8,7 @@ import time
 import numpy as np
 
 
-def times(call, least=5, budget=0.6):
+def times(call, least, budget=0):
     """Seconds for each of several calls, once other libraries' threads have gone to sleep."""
     time.sleep(0.3)
     call()
@@ -20,8 +20,14 @@ def times(call, least=5, budget=0.6):
     return np.array(taken)
 
 
-def seconds(call, **options):
-    return float(np.median(times(call, **options)))
+def in_turns(calls, least=2, rounds=5):
+    """The `times` of each call. They take turns, so that a machine whose speed drifts treats all alike."""
+    turns = [[times(call, least, 0.15) for call in calls] for _ in range(rounds)]
+    return [np.concatenate(parts) for parts in zip(*turns, strict=True)]
+
+
+def seconds(*calls, **options):
+    return [float(np.median(taken)) for taken in in_turns(calls, **options)]
 
 
 def figure(value):
