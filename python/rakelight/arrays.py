@@ -22,6 +22,7 @@ Encoding: TypeAlias = tuple[float, bool]
 
 RESPONSES = ("linear", "srgb")
 _LAYOUTS = {1: "(N,)", 2: "(rows, columns)", 3: "(photographs, rows, columns)"}
+_PAGE = 4096
 _STORED = tuple(map(np.dtype, "BHfd"))
 
 
@@ -61,8 +62,11 @@ class Realigned:
 
 
 def empty(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Array:
-    limits.check_memory(math.prod(shape) * np.dtype(dtype).itemsize, "the result")
-    return np.empty(shape, dtype)
+    """Starts on a page. Just after an input's place in its page, each store would stall the next loads."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    limits.check_memory(size, "the result")
+    room = np.empty(size + _PAGE, np.uint8)
+    return np.ndarray(shape, dtype, room, -_core.address(room) % _PAGE)
 
 
 def stored_type(array: Array) -> np.dtype[Any]:

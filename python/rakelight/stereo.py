@@ -28,12 +28,13 @@ def recover(
     choice("method", method, METHODS)
     if flatten:
         capture = _flattened(capture)
-    vectors, gains = capture._vectors, [1.0] * len(capture)
-    if method == "robust" and estimate_gains and len(capture) > 3:
+    count, rows, cols = capture._levels.shape
+    vectors, gains = capture._vectors, [1.0] * count
+    if method == "robust" and estimate_gains and count > 3:
         gains = _core.lamp_gains(capture._stack, vectors, capture.mask)
         vectors = vectors * np.array(gains, np.float32)[:, None]
-    fields = empty((3 if len(capture) == 3 else 4, *capture.shape))
-    valid = np.empty((fields[0].size + 15) // 16, np.uint16)
+    fields = empty((3 if count == 3 else 4, rows, cols))
+    valid = np.empty((rows * cols + 15) // 16, np.uint16)
     _core.recover(capture._stack, vectors, capture.mask, method, fields, valid)
     if flatten:
         for slope in fields[:2]:
@@ -48,7 +49,7 @@ def recover(
         gains=tuple(gains),
         response=capture.response,
         _valid_bits=valid,
-        _residual=fields[3] if len(fields) > 3 else None,
+        _residual=fields[3] if count > 3 else None,
     )
 
 

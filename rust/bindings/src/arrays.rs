@@ -2,7 +2,7 @@
 
 use ndarray::{ArrayView, ArrayViewMut, Dimension};
 use numpy::prelude::*;
-use numpy::{Element, PyReadonlyArray, PyReadonlyArray2, PyReadwriteArray, PyReadwriteArrayDyn};
+use numpy::{Element, PyArray1, PyReadonlyArray, PyReadonlyArray2, PyReadwriteArray, PyReadwriteArrayDyn};
 use pyo3::prelude::*;
 use rakelight_core::capture::{Encoding, Image, Pixels, Response};
 use rakelight_core::surface::Surface;
@@ -50,6 +50,11 @@ pub fn view<'a>(plane: &'a PlaneArg) -> PyResult<View<'a>> {
 
 pub fn mask<'a>(mask: &'a MaskArg) -> PyResult<Option<&'a [bool]>> {
     mask.as_ref().map(flat).transpose()
+}
+
+#[pyfunction]
+pub fn address(bytes: &Bound<PyArray1<u8>>) -> usize {
+    bytes.data().addr()
 }
 
 pub fn border(wrap: bool) -> Border {

@@ -13,6 +13,7 @@ mod surface;
 mod _core {
     #[pymodule_export]
     use crate::{
+        arrays::address,
         classify::{Discriminant, class_moments},
         filter::{GaborBank, decode_image, gaussian, turn},
         runtime::{InputError, set_simd_level, set_threads, simd_level, simd_levels, threads, work_alone},

@@ -149,13 +149,46 @@ macro_rules! each_lane {
 }
 pub(crate) use each_lane;
 
-/// 1 / sqrt(x) to rounding, from a guess and two refinements: a third of the time of a root and a division.
+/// 1 / sqrt(x) to rounding, from an estimate and a refinement: far quicker than a root and a division.
 #[inline(always)]
 pub(crate) fn inverse_root<S: Simd>(x: Lanes<S>) -> Lanes<S> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(near) = estimated_inverse_root(x) {
+        return (near * 0.5).mul_add((x * near).mul_add(-near, 1.0), near);
+    }
     let guess = (-(x.bitcast::<i32x16<S>>() >> 1) + 0x5F1F_FFF9).bitcast::<Lanes<S>>();
     let near = guess * (x * guess).mul_add(guess * -0.703_952_25, 1.681_914_1);
     let error = (x * near).mul_add(-near, 1.0);
     (near * error).mul_add(error.mul_add(0.375, 0.5), near)
+}
+
+/// To twelve bits or more, at the levels that have an instruction for it.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn estimated_inverse_root<S: Simd>(x: Lanes<S>) -> Option<Lanes<S>> {
+    use std::arch::x86_64::{_mm256_rsqrt_ps, _mm512_rsqrt14_ps};
+
+    use bytemuck::cast;
+    use fearless_simd::kernel;
+    kernel!(
+        #[inline(always)]
+        fn whole(_level: Avx512, x: [f32; LANES]) -> [f32; LANES] {
+            cast(_mm512_rsqrt14_ps(cast(x)))
+        }
+    );
+    kernel!(
+        #[inline(always)]
+        fn by_halves(_level: Avx2, x: [f32; LANES]) -> [f32; LANES] {
+            let [low, high] = cast(x);
+            cast([_mm256_rsqrt_ps(low), _mm256_rsqrt_ps(high)])
+        }
+    );
+    let near = match x.simd.level() {
+        Level::Avx512(level) => whole(level, x.to_array()),
+        Level::Avx2(level) => by_halves(level, x.to_array()),
+        _ => return None,
+    };
+    Some(Lanes::load_array(x.simd, near))
 }
 
 /// e^x to 2e-7, with x held to where the result is a normal number.

@@ -69,11 +69,11 @@ pub fn check_lights(lights: &[Light]) -> Result<()> {
     Geometry::new(lights).map(drop)
 }
 
-/// Which photographs are at tilts 0, 90 and 180, and their slant.
+/// Which photographs are at tilts 0, 90 and 180.
 struct ThreeLights {
     order: [usize; 3],
-    gains: [f32; 3],
-    slant: f32,
+    /// The weight of each, and then the tangent of their slant.
+    scales: [f32; 4],
 }
 
 impl ThreeLights {
@@ -83,21 +83,21 @@ impl ThreeLights {
         let at =
             |tilt| lights.iter().position(|light| near(light.tilt(), tilt) && near(light.slant(), slant));
         let order = [at(0.0)?, at(90.0)?, at(180.0)?];
-        Some(Self {
-            order,
-            gains: order.map(|k| Vector3::from(lights[k].0).norm()),
-            slant: slant.to_radians(),
-        })
+        let slant = slant.to_radians();
+        let [a, b, c] = order.map(|k| 0.5 / (Vector3::from(lights[k].0).norm() * slant.sin()));
+        Some(Self { order, scales: [a, 2.0 * b, c, slant.tan()] })
     }
 
     /// Thesis 5.8 to 5.10, multiplied through by 5.5 to give albedo times the normal.
     #[inline(always)]
-    fn solve<S: Simd>(simd: S, rows: [&[f32]; 3], scales: [f32; 5], at: usize) -> Fit<S> {
-        let i0 = load(simd, rows[0], at) * scales[0];
-        let i90 = load(simd, rows[1], at) * scales[1];
-        let i180 = load(simd, rows[2], at) * scales[2];
-        let total = i0 + i180;
-        let scaled = [(i0 - i180) * scales[3], (i90 * 2.0 - total) * scales[3], total * scales[4]];
+    fn solve<S: Simd>(simd: S, rows: [&[f32]; 3], scales: [f32; 4], at: usize) -> Fit<S> {
+        let [i0, i90, i180] = [
+            load(simd, rows[0], at),
+            load(simd, rows[1], at) * scales[1],
+            load(simd, rows[2], at) * scales[2],
+        ];
+        let total = i0.mul_add(scales[0], i180);
+        let scaled = [i0.mul_add(scales[0], -i180), i90 - total, total * scales[3]];
         Fit { scaled, residual: splat(simd, 0.0), supported: i0.min(i90).min(i180).simd_gt(0.0) }
     }
 }
@@ -241,8 +241,7 @@ fn solve_linearly(
     let checked = if samples.can_clip() { geometry.lights.len() } else { 0 };
     vectorized!(simd => match three {
         Some(three) => {
-            let [a, b, c] = three.gains.map(f32::recip);
-            let scales = [a, b, c, 0.5 / three.slant.sin(), 0.5 / three.slant.cos()];
+            let scales = three.scales;
             let rows = [samples.of(three.order[0]), samples.of(three.order[1]), samples.of(three.order[2])];
             out.fill(simd, offset, samples.len, #[inline(always)] move |at| {
                 (ThreeLights::solve(simd, rows, scales, at), unclipped(&samples, checked, at))
