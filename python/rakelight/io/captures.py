@@ -103,28 +103,31 @@ def read_listing(
     def read_as(response: str) -> Capture:
         return _assemble(shots, levels, first.shape, mask, dark, response, white_level, rig, progress)
 
+    def judge() -> tuple[str, dict[str, float]]:
+        judged = sorted(thinned)
+        residuals = _compare_responses(
+            [shots[k] for k in judged],
+            [thinned[k] for k in judged],
+            None if mask is None else mask[thin],
+            None if dark is None else dark[thin],
+            white_level,
+            rig and replace(rig, shape=None),
+        )
+        return min(residuals, key=residuals.__getitem__), residuals
+
     if response != "auto":
         return read_as(response)
     if not can_tell_response(shot.light for shot in shots if shot.light):
         return read_as(_usual_response(shots))
-    capture = None
-    if first.channels == 3 and first.path.suffix.casefold() in (".jpg", ".jpeg"):
-        capture = read_as("srgb")  # nearly always right, and cheaper than holding the colours
-    else:
-        chosen = _spread(shots, max(_HELD_BYTES // first.size, _FEWEST_HELD))
-        # A copy lets the decoder reuse its memory, whose fresh pages are dear.
-        held.update(in_threads(lambda k: (k, levels(k).copy()), chosen, progress))
-    judged = sorted(thinned)
-    residuals = _compare_responses(
-        [shots[k] for k in judged],
-        [thinned[k] for k in judged],
-        None if mask is None else mask[thin],
-        None if dark is None else dark[thin],
-        white_level,
-        rig and replace(rig, shape=None),
-    )
-    response = min(residuals, key=residuals.__getitem__)
-    if capture is None or capture.response != response:
+    # Those that fit wait in colour for a first verdict. A part can mislead, so all give the last.
+    chosen = _spread(shots, max(_HELD_BYTES // first.size, _FEWEST_HELD))
+    # A copy lets the decoder reuse its memory, whose fresh pages are dear.
+    held.update(in_threads(lambda k: (k, levels(k).copy()), chosen, progress))
+    response, residuals = judge()
+    capture = read_as(response)
+    if len(chosen) < len(shots):
+        response, residuals = judge()
+    if response != capture.response:
         del capture  # two stacks may not fit
         capture = read_as(response)
     return capture._with(response_residuals=residuals)
@@ -150,15 +153,9 @@ def _usual_response(shots: list[Shot]) -> str:
 
 
 def _spread(shots: list[Shot], count: int) -> list[int]:
-    """The indices of `count` shots whose lights are far from one another."""
-    if count >= len(shots):
-        return list(range(len(shots)))
-    vectors, chosen = directions(shot.light for shot in shots if shot.light), [0]
-    while len(chosen) < count:
-        nearness = (vectors @ vectors[chosen].T).max(1)
-        nearness[chosen] = np.inf
-        chosen.append(int(nearness.argmin()))
-    return chosen
+    """The indices of `count` shots whose slants are typical of all."""
+    order = np.argsort([shot.light.slant for shot in shots if shot.light], kind="stable")
+    return [int(part[len(part) // 2]) for part in np.array_split(order, min(count, len(shots)))]
 
 
 def _compare_responses(
