@@ -93,3 +93,11 @@ def test_rotation_on_a_photex_folder(tmp_path):
     summary = rl.experiment("rotation", tmp_path).summary
     assert (summary["queries"], summary["accuracy"]["same"]["default"]) == (18, 100)
     assert summary["angle_error"]["default"]["median"] < 1
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_the_prediction_error_is_equation_6_1(masked):
+    actual, predicted, lot = np.random.default_rng(0).random((3, 131, 77), np.float32)
+    inside = lot > 0.3 * masked
+    measured = rl._core.prediction_error(actual, predicted, inside if masked else None)
+    assert measured == pytest.approx([np.mean((predicted - actual)[inside] ** 2), actual[inside].var()], 1e-4)

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Mask
+from .. import _core
+from ..arrays import packed
 from ..errors import InputError
 from ..light import Light
 from ..stereo import recover
@@ -44,13 +45,11 @@ def measure(subject: Subject) -> list[Row]:
             predictions = {"published": model.render(lamp, "none"), "default": model.render(lamp)}
             if naive:
                 predictions["naive"] = photograph(model.lights[0])[0]
-            mean = actual.mean(where=True if model.mask is None else model.mask)
-            variance = max(_mean_square(actual - mean, model.mask), 1e-20)
             for method, predicted in predictions.items():
-                mse = _mean_square(predicted - actual, model.mask)  # 6.1
+                mse, variance = _core.prediction_error(packed(actual), packed(predicted), model.mask)
                 row = {"experiment": experiment, "method": method, "input_slant": input_slant, **vars(light)}
                 yield {**row, "metric": "mse", "value": mse * LEVELS**2}
-                yield {**row, "metric": "normalised_mse", "value": mse / variance}
+                yield {**row, "metric": "normalised_mse", "value": mse / max(variance, 1e-20)}
 
     rows: list[Row] = []
     for slant in SLANTS[1:]:
@@ -66,12 +65,6 @@ def measure(subject: Subject) -> list[Row]:
         {"experiment": row["experiment"], "material": subject.name, "family": subject.family, **row}
         for row in rows
     ]
-
-
-def _mean_square(values: Floats, mask: Mask | None) -> float:
-    inside = values if mask is None else values * mask
-    total = np.einsum("ij,ij->i", inside, inside).sum(dtype=float)
-    return float(total / (values.size if mask is None else np.count_nonzero(mask)))
 
 
 def _slopes(surface: Surface) -> Iterator[Row]:

@@ -21,7 +21,8 @@ mod _core {
         spectra::{Gallery, Matcher, Signature, Templates, spectra},
         stack::{check_lights, decode_stack, gather, lamp_gains, lighting_trend, luminance, recover},
         surface::{
-            Relief, curl, curvature, height, normals, photograph, render, roughness, slopes, without_trend,
+            Relief, curl, curvature, height, normals, photograph, prediction_error, render, roughness,
+            slopes, without_trend,
         },
     };
 

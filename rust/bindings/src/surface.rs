@@ -52,6 +52,17 @@ pub fn photograph(
 }
 
 #[pyfunction]
+pub fn prediction_error(
+    py: Python,
+    actual: PlaneArg,
+    predicted: PlaneArg,
+    inside: MaskArg,
+) -> PyResult<[f64; 2]> {
+    let (actual, predicted, mask) = (view(&actual)?, view(&predicted)?, mask(&inside)?);
+    run(py, || surface::prediction_error(actual, predicted, mask))
+}
+
+#[pyfunction]
 pub fn normals(py: Python, surface: SurfaceArg, mut out: Out) -> PyResult<()> {
     let (surface, out) = (surface.get()?, flat_mut(&mut out)?);
     run(py, || surface::normals(surface, out))
