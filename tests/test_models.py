@@ -57,7 +57,9 @@ def test_files_of_format_1_open():
     model, rig = rl.load_model(saved / "model-1.npz"), rl.load_rig(saved / "rig-1.json")
     assert (model.names, model.response) == (("burlap", "seeds"), "linear")
     image, truth = mixture(model.names, LIGHT)
-    assert np.mean(model.segment(image, LIGHT).labels != truth) < 0.05
+    labels = model.segment(image, LIGHT).labels
+    assert np.mean(labels != truth) < 0.05
+    assert np.mean((labels == truth)[labels != -1]) > 0.97
     assert (rig.lights[1], rig.gains, rig.white_level, rig.flat_field[2, 0, 1]) == (
         rl.Light(90, 45),
         (1, 0.9, 1.1),

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from ..arrays import packed
 from ..errors import InputError
 from ..light import Light
 from ..stereo import recover
@@ -46,7 +45,7 @@ def measure(subject: Subject) -> list[Row]:
             if naive:
                 predictions["naive"] = photograph(model.lights[0])[0]
             for method, predicted in predictions.items():
-                mse, variance = _core.prediction_error(packed(actual), packed(predicted), model.mask)
+                mse, variance = _core.prediction_error(actual, predicted, model.mask)
                 row = {"experiment": experiment, "method": method, "input_slant": input_slant, **vars(light)}
                 yield {**row, "metric": "mse", "value": mse * LEVELS**2}
                 yield {**row, "metric": "normalised_mse", "value": mse / max(variance, 1e-20)}

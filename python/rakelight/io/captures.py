@@ -88,20 +88,23 @@ def read_listing(
     )
     mask = read_mask(listing.mask) if listing.mask else None
     dark = read_levels(listing.dark) if listing.dark else None
+
+    def read_as(response: str, levels: Callable[[int], Array] = lambda k: _read(shots[k])) -> Capture:
+        return _assemble(shots, levels, first.shape, mask, dark, response, white_level, rig, progress)
+
+    if response != "auto":
+        return read_as(response)
+    if not can_tell_response(shot.light for shot in shots if shot.light):
+        return read_as(_usual_response(shots))
+
     area = first.shape[0] * first.shape[1] if mask is None else np.count_nonzero(mask)
     thin = (slice(None, None, max(int(np.sqrt(area / SAMPLE)), 1)),) * 2
-    held: dict[int, Array] = {}
     thinned: dict[int, Array] = {}
 
-    def levels(k: int) -> Array:
-        if k in held:
-            return held.pop(k)
-        whole = read_levels(shots[k].header, shots[k].page)
+    def read_and_thin(k: int) -> Array:
+        whole = _read(shots[k])
         thinned[k] = whole[thin].copy()
         return whole
-
-    def read_as(response: str) -> Capture:
-        return _assemble(shots, levels, first.shape, mask, dark, response, white_level, rig, progress)
 
     def judge() -> tuple[str, dict[str, float]]:
         judged = sorted(thinned)
@@ -115,16 +118,12 @@ def read_listing(
         )
         return min(residuals, key=residuals.__getitem__), residuals
 
-    if response != "auto":
-        return read_as(response)
-    if not can_tell_response(shot.light for shot in shots if shot.light):
-        return read_as(_usual_response(shots))
     # Those that fit wait in colour for a first verdict. A part can mislead, so all give the last.
     chosen = _spread(shots, max(_HELD_BYTES // first.size, _FEWEST_HELD))
     # A copy lets the decoder reuse its memory, whose fresh pages are dear.
-    held.update(in_threads(lambda k: (k, levels(k).copy()), chosen, progress))
+    held = dict(in_threads(lambda k: (k, read_and_thin(k).copy()), chosen, progress))
     response, residuals = judge()
-    capture = read_as(response)
+    capture = read_as(response, lambda k: held.pop(k) if k in held else read_and_thin(k))
     if len(chosen) < len(shots):
         response, residuals = judge()
     if response != capture.response:
@@ -139,6 +138,10 @@ def read_mask(header: Header) -> Mask:
         if not levels.max() > 0:
             raise InputError("is all black; a mask must be white on the sample")
     return levels > levels.max() / 2
+
+
+def _read(shot: Shot) -> Array:
+    return read_levels(shot.header, shot.page)
 
 
 def _usual_response(shots: list[Shot]) -> str:

@@ -18,7 +18,7 @@ pub struct Encoding {
 }
 
 /// A type that pixels are stored in.
-pub trait Level: Copy + Send + Sync {
+pub(crate) trait Level: Copy + Send + Sync {
     fn to_f32(self) -> f32;
 }
 

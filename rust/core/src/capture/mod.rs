@@ -6,7 +6,8 @@ mod light;
 mod luminance;
 mod stack;
 
-pub use encoding::{Encoding, Level, Response};
+use encoding::Level;
+pub use encoding::{Encoding, Response};
 pub use image::{Image, Pixels};
 pub use light::Light;
 pub use luminance::{Grey, luminance};
