@@ -5,11 +5,13 @@ use std::time::Duration;
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use ndarray::{Array2, Array3, ArrayView2};
-use rakelight_core::capture::{Encoding, Levels, Light, Stack};
-use rakelight_core::classify::class_moments;
+use rakelight_core::features::spectra;
 use rakelight_core::filter::{GaborBank, gaussian};
+use rakelight_core::image::{Encoding, Levels, Light, Stack};
+use rakelight_core::recognize::{Gallery, Matcher, Signature, Templates, Variant};
 use rakelight_core::segment::{Appearance, Catalogue, Labeller, Outputs, Published, Specimen};
-use rakelight_core::spectra::{Gallery, Matcher, Signature, Templates, Variant, spectra};
+use rakelight_core::stats::class_moments;
+use rakelight_core::stereo::*;
 use rakelight_core::surface::*;
 use rakelight_core::{Border, Plane, Shape, View};
 use rustfft::{FftPlanner, num_complex::Complex32};

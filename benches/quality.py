@@ -8,7 +8,7 @@ from skimage.feature import multiscale_basic_features
 from sklearn.ensemble import RandomForestClassifier
 
 import rakelight as rl
-from rakelight.light import nearest
+from rakelight.data.light import nearest
 from rakelight.synthetic import MATERIALS, sample
 from timing import figure, ms, table
 

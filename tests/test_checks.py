@@ -100,7 +100,7 @@ def test_a_grazing_lamp_is_not_judged_by_its_brightness():
 def test_poor_geometry_has_its_noise_gain(lights, words):
     capture = piece("seeds").capture(lights)
     assert words in alarms(capture)["geometry"].message
-    noise = np.random.default_rng(0).normal(0, 1e-4, (3, 100, 100)) + capture._vectors[:, 2, None, None]
+    noise = np.random.default_rng(0).normal(0, 1e-4, (3, 100, 100)) + capture.vectors[:, 2, None, None]
     surface = rl.recover(rl.Capture(noise, lights))
     scatter = np.linalg.eigvalsh(np.cov((surface.normals * surface.albedo[..., None]).reshape(-1, 3).T))[-1]
     assert rl.check(capture).noise_gain == pytest.approx(np.sqrt(scatter) / 1e-4, rel=0.03)

@@ -83,7 +83,7 @@ def test_a_model_keeps_a_bounded_part_of_a_large_surface(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header, arrays: header.update(version=2), "upgrade rakelight"),
+        (lambda header, arrays: header.update(version=3), "upgrade rakelight"),
         (lambda header, arrays: header["options"].update(colour=True), "upgrade rakelight"),
         (lambda header, arrays: arrays.pop("class0.crop0.q"), "damaged"),
         (lambda header, arrays: arrays.update({"class0.crop0.p": np.array([print], object)}), "damaged"),

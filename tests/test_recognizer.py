@@ -5,7 +5,7 @@ import pytest
 
 import oracle
 import rakelight as rl
-from rakelight.recognizer import VARIANTS
+from rakelight.models.recognizer import VARIANTS
 from rakelight.synthetic import MATERIALS
 from scenes import DOME, NAMES, RING, hills, piece
 

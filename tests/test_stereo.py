@@ -174,7 +174,6 @@ def test_integer_levels_are_scaled_and_decoded():
         (np.ones((3, 4, 4)), [(0, 30), (0, 60), (180, 45)], "one plane"),
         (np.ones((3, 4, 4)), RING, "3 photographs and 4 lights"),
         (np.ones((3, 0, 4)), RING[:3], "empty"),
-        (np.ones((3, 4, 4, 3)), RING[:3], "colour"),
         (np.ones((3, 4, 4), complex), RING[:3], "real numbers"),
         ([np.ones((4, 4)), np.ones((4, 5)), np.ones((4, 4))], RING[:3], "equal size"),
         (np.ones((3, 4, 4)), [(0, 45), (90, 45), (180, 95)], "slant is 95"),

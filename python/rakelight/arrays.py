@@ -43,6 +43,23 @@ def real(values: ArrayLike, name: str, ndim: int) -> Array:
     return array
 
 
+def grey_or_colour(values: ArrayLike, name: str, ndim: int) -> Array:
+    """As `real`, with or without a last axis of red, green and blue. An alpha channel is dropped."""
+    if isinstance(values, list | tuple) and ndim == 3:
+        types = {str(stored_type(np.asarray(image))) for image in values if hasattr(image, "dtype")}
+        if len(types) > 1 and not types <= {"float32", "float64"}:
+            raise InputError(f"{name} mix the types {' and '.join(sorted(types))}; convert them to one scale")
+    try:
+        array = np.asarray(values)
+    except (ValueError, TypeError):
+        return real(values, name, ndim)  # which names the cause
+    if array.ndim == ndim + 1 and array.shape[-1] in (1, 3, 4):
+        return (
+            real(array[..., 0], name, ndim) if array.shape[-1] == 1 else real(array[..., :3], name, ndim + 1)
+        )
+    return real(array, name, ndim)
+
+
 def packed(array: Array, dtype: DTypeLike = np.float32) -> Array:
     """Row-major, aligned and of `dtype`; copied only if it is not."""
     if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:

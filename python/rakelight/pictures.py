@@ -13,13 +13,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .arrays import Array, Bytes, Labels, Mask
-from .light import Light
 
 if TYPE_CHECKING:
     from PIL import ImageFont
 
-TOP_LEFT = Light(135, 55)
-"""Where the eye expects a light to be, so that bumps look like bumps."""
 NONE_OF_THESE = "none of these"
 _NONE_COLOUR = (230, 20, 30)
 # No red among these: that is for "none of these".
@@ -43,13 +40,18 @@ def levels(values: Array, low: float, high: float) -> Bytes:
 
 
 def tones(linear: Array, white: float | None = None) -> Bytes:
-    """One channel of a linear image, encoded for a screen. By default its own highlights are white."""
+    """A linear image, encoded for a screen. By default its own highlights are white."""
     white = float(np.percentile(_sampled(linear, None), 99.5)) if white is None else white
     return levels(np.sqrt(np.fmax(linear, 0, dtype=np.float32)), 0, max(white, 0) ** 0.5)
 
 
 def grey(linear: Array, white: float | None = None) -> Bytes:
     return np.repeat(tones(linear, white)[..., None], 3, -1)
+
+
+def photograph(linear: Array, white: float | None = None) -> Bytes:
+    """A linear grey or RGB image for a screen."""
+    return grey(linear, white) if linear.ndim == 2 else tones(linear, white)
 
 
 def _ramp(index: Bytes, stops: Array) -> Bytes:

@@ -9,16 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from .. import _core, limits
-from ..arrays import Floats, empty
-from ..capture import Capture
+from ..arrays import Floats
+from ..data.capture import Capture
+from ..data.light import directions, nearest
+from ..data.rig import Rig
 from ..errors import InputError, about, number, positive
 from ..io import folders
 from ..io.atomic import PathLike, as_path
 from ..io.captures import in_threads, load_capture, read_mask
-from ..io.images import Header, load_image, read_levels, read_single_header, reduce_colour
+from ..io.images import Header, linear_luminance, load_image, read_levels, read_single_header
 from ..io.lights import load_lights
-from ..light import directions, nearest
-from ..rig import Rig
 from .ball import Ball, measure_ball
 from .card import measure_card
 from .circle import Circle
@@ -71,7 +71,7 @@ def calibrate(
             raise InputError("a black level needs the response; give --response linear or --response srgb")
         rig = replace(rig, black_level=max(float(load_image(black, rig.response, white_level).mean()), 0))
     if card:
-        unlit = card._dark if dark is None else load_image(dark, card.response, white_level)
+        unlit = card.stack.dark if dark is None else load_image(dark, card.response, white_level)
         if unlit is None and rig.black_level:
             unlit = np.full(card.shape, rig.black_level, np.float32)
         with about(white):
@@ -113,5 +113,5 @@ def _ball(folder: Path, circle: Sequence[float] | None, mask: PathLike | None) -
 
 def _levels(photograph: tuple[Header, int]) -> Floats:
     """Where a highlight lies does not depend on the response."""
-    reduce_colour(read_levels(*photograph), "linear", None, grey := empty(photograph[0].shape))
+    grey = linear_luminance(read_levels(*photograph), "linear", None)
     return np.nan_to_num(grey, copy=False, posinf=1, neginf=0)

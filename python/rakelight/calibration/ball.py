@@ -9,9 +9,9 @@ import numpy as np
 
 from .. import pictures
 from ..arrays import Array, Bytes, Floats, Mask
+from ..data.light import Light
 from ..errors import InputError, about
 from ..filters import gaussian
-from ..light import Light
 from .circle import Circle, circle_of_mask, find_circle
 
 

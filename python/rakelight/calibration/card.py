@@ -8,17 +8,17 @@ import numpy as np
 
 from .. import _core
 from ..arrays import Floats
-from ..capture import Capture
+from ..data.capture import Capture
+from ..data.rig import Rig
 from ..errors import InputError
-from ..response import SAMPLE
-from ..rig import Rig
+from ..stereo.response import SAMPLE
 
 _NODES = 24
 
 
 def measure_card(rig: Rig, card: Capture, dark: Floats | None) -> Rig:
     """A matte card's brightness is the slant's cosine; the rest is the lamp. `dark` shows it unlit."""
-    clipped = np.isnan(card._sample(SAMPLE)).mean(1)
+    clipped = np.isnan(card.sample(SAMPLE)).mean(1)
     if clipped.max() > 0.02:
         raise InputError(
             f"{card.names[clipped.argmax()]} is {clipped.max():.0%} saturated; shorten the exposure"
@@ -27,15 +27,17 @@ def measure_card(rig: Rig, card: Capture, dark: Floats | None) -> Rig:
         raise InputError(
             f"the dark frame has shape {dark.shape}, and the card's photographs have {card.shape}"
         )
-    lamps = card if dark is None else card._with(_dark=dark)
-    strength = np.nanmean(lamps._sample(SAMPLE), 1) / np.maximum(card._vectors[:, 2], 0.05)
+    lamps = card if dark is None else card.replace(stack=replace(card.stack, dark=dark))
+    strength = np.nanmean(lamps.sample(SAMPLE), 1) / np.maximum(card.vectors[:, 2], 0.05)
     if not strength.min() > 0.05 * strength.max():
         raise InputError(f"{card.names[strength.argmin()]} has next to no light; mend that lamp")
-    trend = _core.lighting_trend(lamps._stack, card.mask, _NODES)
+    trend = _core.lighting_trend(lamps.stack.for_core, card.mask, _NODES)
     means = trend.mean((1, 2))
-    gains = means / np.maximum(card._vectors[:, 2], 0.05)
+    gains = means / np.maximum(card.vectors[:, 2], 0.05)
     level = float(np.median(gains))
-    room = 0.0 if lamps._dark is None else max(float(lamps._dark.mean()) - rig.black_level, 0) / level
+    room = (
+        0.0 if lamps.stack.dark is None else max(float(lamps.stack.dark.mean()) - rig.black_level, 0) / level
+    )
     return replace(
         rig,
         gains=tuple((gains / level).tolist()),

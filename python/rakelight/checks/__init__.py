@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from .. import _core
-from ..capture import Capture
+from ..data.capture import Capture
 from ..errors import InputError, instance, warn
 from . import exposure, frames, lights
 from .evidence import Evidence
@@ -60,7 +60,7 @@ def check(capture: Capture) -> Diagnosis:
         if finding.leave_out:
             rest = [k for k in kept if capture.names[k] not in finding.photographs]
             try:
-                _core.check_lights(capture._vectors[rest])
+                _core.check_lights(capture.vectors[rest])
                 kept, evidence = rest, Evidence(capture, rest)
             except InputError:
                 finding = replace(

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Array, Floats, bounds
-from ..capture import Capture
+from ..data.capture import Capture
 from ..filters import gaussian
-from ..response import SAMPLE, predicted
+from ..stereo.response import SAMPLE, predicted
 
 _WINDOW = 320
 _DETAIL_SIGMA = 5.0
@@ -38,12 +38,12 @@ class Evidence:
             ]
         self.window = capture.crop(*spans)
         """The middle of the sample, at full resolution."""
-        self.sample = capture._sample(SAMPLE)
+        self.sample = capture.sample(SAMPLE)
         """(N, pixels) from all over it; NaN where saturated."""
         if kept is not None:
             self.window, self.sample = self.window.select(kept), self.sample[kept]
         self.slants = np.array([light.slant for light in self.window.lights])
-        self.vectors = self.window._vectors
+        self.vectors = self.window.vectors
 
     @cached_property
     def brightness(self) -> Array:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..arrays import Array
-from ..response import can_tell_response, from_srgb, misfit, to_srgb
+from ..stereo.response import can_tell_response, from_srgb, misfit, to_srgb
 from .evidence import Evidence
 from .findings import Finding, Verdict, leaving_out, listed, names_of
 
@@ -40,10 +40,8 @@ def darkness(evidence: Evidence) -> Finding:
     """Judged by the number of levels in use, which holds for any depth, white level and type."""
     brightest = evidence.sample[np.argmax(evidence.brightness)]
     top = float(np.percentile(np.nan_to_num(brightest, nan=1), 99))
-    stored = evidence.window._levels.dtype.kind == "u"
-    steps = evidence.window._steps * float(
-        to_srgb(np.array(top)) if evidence.window.response == "srgb" else top
-    )
+    stored = evidence.window.stack.steps
+    steps = (stored or 1) * float(to_srgb(np.array(top)) if evidence.window.response == "srgb" else top)
     if top <= 0 or (stored and steps < 2 * _FEWEST_LEVELS):
         return Finding(
             "darkness",

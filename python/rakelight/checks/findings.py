@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from ..capture import Capture
+from ..data.capture import Capture
 
 Verdict = Literal["ok", "unknown", "warning", "fault"]
 

@@ -7,7 +7,7 @@ import numpy as np
 from .. import _core
 from ..arrays import Array
 from ..filters import gaussian
-from ..stereo import recover
+from ..stereo.recovery import recover
 from .evidence import Evidence
 from .findings import Finding, listed, names_of
 

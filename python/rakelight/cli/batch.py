@@ -12,15 +12,15 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from .. import __version__
+from ..data.light import Light
 from ..errors import InputError, about
 from ..io import folders
-from ..io.images import read_header, read_photograph
+from ..io.images import load_image, read_header
 from ..io.segmentations import output_paths, save_segmentation
 from ..io.tables import write_json
-from ..light import Light
-from ..loading import load_model
-from ..recognizer import Recognizer
-from ..segmenter import Segmenter
+from ..models.loading import load_model
+from ..models.recognizer import Recognizer
+from ..models.segmenter import Segmenter
 from .reading import Reading
 
 ModelKind = TypeVar("ModelKind", Segmenter, Recognizer)
@@ -139,7 +139,7 @@ class Job:
         except (OSError, ValueError, KeyError, TypeError):
             pass  # not done yet
         model = open_model(self.model, Segmenter)
-        image, response, white_level = read_photograph(path, self.response, self.white_level)
+        image, response, white_level = load_image(path, self.response, self.white_level), "linear", None
         with about(path):
             found = model.segment(image, self.light, response=response, white_level=white_level)
         save_segmentation(found, image, response, self.folder, stem)

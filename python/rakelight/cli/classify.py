@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ..arrays import RESPONSES
+from ..data.light import Light
 from ..errors import InputError, choice, positive
-from ..light import Light
 from ..pictures import NONE_OF_THESE
 from ..tasks import each_result
 from .frame import BAD_INPUT, Outcome, command, numbers
@@ -44,7 +44,7 @@ def segment(
     from ..io.rigs import as_rig
     from ..io.segmentations import output_paths
     from ..io.tables import write_csv
-    from ..segmenter import Segmenter
+    from ..models.segmenter import Segmenter
     from . import batch
 
     lamp = None if light is None else Light(*numbers("--light", light, "TILT,SLANT"))
@@ -127,7 +127,7 @@ def recognize(
     """
     from ..io.datasets import captures_in
     from ..io.tables import csv_text, write_csv, write_json
-    from ..recognizer import Recognizer
+    from ..models.recognizer import Recognizer
     from . import batch
 
     batch.open_model(model, Recognizer)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..capture import Capture
+from ..data.capture import Capture
 from ..errors import InputError, about, number, warn
 
 _PANEL = "Reading the capture"

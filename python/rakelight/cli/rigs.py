@@ -24,8 +24,8 @@ def check(
     Example: rakelight check captures/slate --rig rig.json
     """
     from .. import checks
-    from ..io.images import write_image
-    from ..report.sheets import diagnosis_sheet
+    from ..checks.sheet import diagnosis_sheet
+    from ..io.image_writer import write_image
 
     with progress("reading") as step:
         capture = reading.load(path, step)
@@ -73,7 +73,7 @@ def calibrate(
     Example: rakelight calibrate ball --white card --response linear -o rig.json
     """
     from .. import calibration
-    from ..io.images import write_image
+    from ..io.image_writer import write_image
     from ..io.lights import save_lights
     from ..io.rigs import save_rig
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ..data.light import THESIS_LIGHTS, Light
 from ..errors import InputError, choice
-from ..light import THESIS_LIGHTS, Light
 from .frame import Outcome, command, numbers
 from .reading import Scheduler
 from .terminal import printable, progress, table, wrote
@@ -24,10 +24,10 @@ def demo(output: Folder = Path("rakelight-demo"), seed: Seed = 0) -> Outcome:
 
     Example: rakelight demo -o demo
     """
-    from ..comparison import compare
-    from ..io.images import write_image
-    from ..report.sheets import comparison_sheet
-    from ..segmenter import Segmenter
+    from ..io.image_writer import write_image
+    from ..models.segmenter import Segmenter
+    from ..papers.comparison import compare
+    from ..papers.sheet import comparison_sheet
     from ..synthetic import sample
 
     with progress("training", len(_SHOWN)) as step:
@@ -78,10 +78,11 @@ def simulate(
     """
     import numpy as np
 
-    from ..io.images import RELIT, read_header, write_image
+    from ..io.image_writer import write_image
+    from ..io.images import RELIT, read_header
     from ..io.lights import save_lights
     from ..io.surfaces import words
-    from ..montages import montage
+    from ..papers.montages import montage
     from ..synthetic import MATERIALS, sample
 
     names = list(MATERIALS if material == ["all"] else dict.fromkeys(material or _SHOWN))
@@ -141,7 +142,7 @@ def experiment(
 
     Example: rakelight experiment classification -o chapter7
     """
-    from .. import report
+    from ..experiments import report
 
     with progress(printable(name) if name.isalpha() else "") as step:
         results = report.experiment(

@@ -6,10 +6,10 @@ from typing import Annotated
 import numpy as np
 from typer import Option
 
-from .. import pictures, stereo
+from ..data.light import TOP_LEFT, Light
+from ..data.surface import SHADOWS, Cutoff
 from ..errors import InputError, choice
-from ..light import Light
-from ..surface import SHADOWS, Cutoff
+from ..stereo import recovery
 from .frame import Outcome, command, numbers
 from .reading import CapturePath, Force, Reading, described, headline
 from .terminal import progress, table, wrote
@@ -39,18 +39,18 @@ def recover(
 
     Example: rakelight recover captures/slate -o slate --pixel-size 0.05
     """
-    from ..io.images import write_image
+    from ..io.image_writer import write_image
     from ..io.surfaces import save_surface
     from ..io.tables import write_json
-    from ..report.sheets import contact_sheet
+    from ..views.sheets import contact_sheet
 
-    choice("--method", method, stereo.METHODS)
+    choice("--method", method, recovery.METHODS)
     with progress("reading") as step:
         capture = reading.checked(path, force, step)
     text, data = [headline(capture)], described(capture)
     wavelength: Cutoff = "auto" if cutoff is None else cutoff
     with progress("recovering", 4) as step:
-        surface, names = stereo.recover(capture, method, flatten=flatten), capture.names
+        surface, names = recovery.recover(capture, method, flatten=flatten), capture.names
         del capture  # the photographs take more memory than all that follows
         step()
         roughness = surface.roughness(wavelength)
@@ -109,7 +109,7 @@ def relight(
 
     Example: rakelight relight captures/slate --sweep 36 -o sweep.gif
     """
-    from ..io.images import check_output
+    from ..io.image_writer import check_output
     from ..io.relit import save_animation, save_relit
 
     animated = output.suffix.casefold() == ".gif"
@@ -117,7 +117,7 @@ def relight(
         raise InputError(f"{output}: a sweep is an animation; end its name with .gif")
     if light is None and not animated:
         raise InputError("give the light as --light TILT,SLANT, or ask for --sweep with a .gif")
-    lamp = pictures.TOP_LEFT if light is None else Light(*numbers("--light", light, "TILT,SLANT"))
+    lamp = TOP_LEFT if light is None else Light(*numbers("--light", light, "TILT,SLANT"))
     choice("--shadows", shadows, SHADOWS)
     if not animated:
         check_output(output)
@@ -127,7 +127,7 @@ def relight(
         (path if path.is_dir() else path.parent).resolve()
     ):
         raise InputError(f"{output}: is one of the capture's photographs; write to another name")
-    surface, frames = stereo.recover(capture, method, flatten=flatten), (sweep or 36) if animated else 1
+    surface, frames = recovery.recover(capture, method, flatten=flatten), (sweep or 36) if animated else 1
     if animated:
         lamps = [lamp.turned(360 * k / frames) for k in range(frames)]
         with progress("rendering", frames) as step:

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ..capture import Capture
+from ..data.capture import Capture
 from ..errors import InputError, choice, warn
 from .frame import Outcome, command
 from .reading import Force, Reading
 from .terminal import printable, progress, table, wrote
 
 if TYPE_CHECKING:
-    from ..assessment import Assessment
+    from ..models.assessment import Assessment
 
 
 class _OnDemand(Mapping[str, list[Capture]]):
@@ -59,10 +59,10 @@ def train(
 
     Example: rakelight train captures --task recognize -o names.npz
     """
-    from ..assessment import assess_parts, split
     from ..io.datasets import captures_in, class_name
-    from ..loading import TASKS, load_model
-    from ..segmenter import Segmenter
+    from ..models.assessment import assess_parts, split
+    from ..models.loading import TASKS, load_model
+    from ..models.segmenter import Segmenter
 
     kind = TASKS[choice("--task", task, list(TASKS))]
     model = (
@@ -95,7 +95,7 @@ def train(
         return capture
 
     with progress("training", len(paths) * (1 + assess)) as step:
-        model._extend(model._trained.classes if add_to else {}, _OnDemand(paths, read), step)
+        model.extend(_OnDemand(paths, read), step)
         model.save(output)
         assessment = assess_parts(model, parts, step) if assess else None
     if odd := [name for name, response in responses.items() if response != model.response]:

@@ -9,11 +9,11 @@ from functools import cache
 
 import numpy as np
 
-from ..capture import Capture
-from ..comparison import Comparison, compare
+from ..data.capture import Capture
+from ..data.light import THESIS_LIGHTS, Light
 from ..errors import InputError
-from ..light import THESIS_LIGHTS, Light
-from ..segmenter import Segmenter
+from ..models.segmenter import Segmenter
+from ..papers.comparison import Comparison, compare
 from .subjects import SIDE, Part, Setting, Subject, available, three_lights
 from .table import Results, Row, Table, finding
 

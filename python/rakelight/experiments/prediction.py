@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from ..data.light import Light
+from ..data.surface import Surface
 from ..errors import InputError
-from ..light import Light
-from ..stereo import recover
-from ..surface import Surface
+from ..stereo.recovery import recover
 from . import prediction_findings
 from .subjects import Setting, Subject, available, three_lights
 from .table import Results, Row, Table

@@ -8,11 +8,11 @@ from itertools import product
 
 import numpy as np
 
+from ..data.light import THESIS_LIGHTS
 from ..errors import InputError
-from ..light import THESIS_LIGHTS
-from ..recognizer import VARIANTS, Recognizer
-from ..spectrum import spectra
-from ..stereo import recover
+from ..models.recognizer import VARIANTS, Recognizer
+from ..papers.spectrum import spectra
+from ..stereo.recovery import recover
 from .subjects import Part, Setting, Subject, three_lights
 from .table import Results, Row, Table, finding
 
@@ -23,9 +23,9 @@ PATCH = 256
 def _recognizers(subjects: tuple[Subject, ...]) -> dict[str, Recognizer]:
     """Trained at rotation 0. The six variants share their spectra."""
     surfaces = {subject.name: recover(subject.capture(THESIS_LIGHTS)) for subject in subjects}
-    classes = Recognizer("wu2003").fit(surfaces)._trained.classes
+    published = Recognizer("wu2003").fit(surfaces)
     return {
-        **{method: Recognizer(method)._install(classes) for method in VARIANTS},
+        **{method: published.variant(method) for method in VARIANTS},
         "default": Recognizer().fit(surfaces),
     }
 

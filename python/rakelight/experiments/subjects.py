@@ -11,12 +11,12 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from ..arrays import Floats
-from ..capture import Capture
+from ..data.capture import Capture
+from ..data.light import Light, degrees_between, nearest
 from ..errors import InputError
 from ..io.captures import load_capture
 from ..io.datasets import captures_in, class_name
 from ..io.listing import rotations_in
-from ..light import Light, degrees_between, nearest
 from ..synthetic import MATERIALS, Sample, sample
 from ..tasks import each_result
 

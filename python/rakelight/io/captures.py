@@ -10,14 +10,17 @@ import numpy as np
 
 from .. import _core, limits
 from ..arrays import RESPONSES, Array, Mask, empty, encoding_of
-from ..capture import Capture
-from ..errors import InputError, about, choice, positive
-from ..light import directions
-from ..response import SAMPLE, can_tell_response, misfit
-from ..rig import Rig
+from ..data.acquisition import Acquisition
+from ..data.capture import Capture
+from ..data.colour import LUMINANCE, ChromaSums, stored_as, write_luminance
+from ..data.light import directions
+from ..data.rig import Rig
+from ..data.stack import Stack
+from ..errors import InputError, about, choice
+from ..stereo.response import SAMPLE, can_tell_response, misfit
 from ..tasks import each_result
 from .atomic import PathLike, as_path
-from .images import LUMINANCE, Header, read_levels, reduce_colour
+from .images import Header, linear_luminance, read_levels
 from .listing import Listing, Shot, list_capture
 from .rigs import as_rig
 
@@ -54,7 +57,7 @@ def load_capture(
         listing = list_capture(as_path(path), rig, rotation, leave_out)
         _core.check_lights(directions(shot.light for shot in listing.shots if shot.light))
         capture = read_listing(listing, response, white_level, rig, progress)
-        return capture if pixel_size is None else capture._with(pixel_size=positive("pixel_size", pixel_size))
+        return capture.replace(acquisition=capture.acquisition.stating(pixel_size=pixel_size))
 
 
 def in_threads(work: Callable[[T], Any], items: Sequence[T], progress: Progress = None) -> list[Any]:
@@ -129,7 +132,7 @@ def read_listing(
     if response != capture.response:
         del capture  # two stacks may not fit
         capture = read_as(response)
-    return capture._with(response_residuals=residuals)
+    return capture.replace(response_residuals=residuals)
 
 
 def read_mask(header: Header) -> Mask:
@@ -174,7 +177,7 @@ def _compare_responses(
         capture = _assemble(
             shots, small.__getitem__, small[0].shape[:2], mask, dark, response, white_level, rig
         )
-        residuals[response] = misfit(capture._sample(SAMPLE), capture, response)
+        residuals[response] = misfit(capture.sample(SAMPLE), capture, response)
     return residuals
 
 
@@ -198,37 +201,42 @@ def _assemble(
     rig: Rig | None,
     progress: Progress = None,
 ) -> Capture:
-    stack, encoded = empty((len(shots), *shape), _kept_type(shots)), _stays_encoded(shots)
-    # Dividing each channel by its lamp is a change of weights, which keeps the range, and then one gain.
-    weights = np.array(LUMINANCE) / [shot.intensity for shot in shots]
-    gains = 1 / weights.sum(1)
-
-    def fill(k: int) -> None:
+    stored, encoded = empty((len(shots), *shape), _kept_type(shots)), _stays_encoded(shots)
+    sums = ChromaSums(shape) if any(shot.header.channels == 3 for shot in shots) else None
+    # Dividing each channel by its lamp is a change of balance, which keeps the range, and then one gain.
+    balances = 1 / np.array([shot.intensity for shot in shots])
+    gains = 1 / (balances @ LUMINANCE)
+    can_clip = stored.dtype.kind == "u" or white_level is not None
+    threads = None if stored[0].size > SAMPLE * 4 else 1
+    for k, image in enumerate(each_result(levels, range(len(shots)), threads=threads)):
         if encoded:
-            stack[k] = levels(k)[..., 0]
+            stored[k] = image[..., 0]
         else:
-            reduce_colour(levels(k), response, white_level, stack[k], (weights[k] * gains[k]).tolist())
-
-    if stack[0].size > SAMPLE * 4:
-        in_threads(fill, range(len(shots)), progress)
+            encoding, balance = encoding_of(image.dtype, response, white_level), balances[k] * gains[k]
+            write_luminance(
+                image, encoding, stored[k], can_clip=can_clip, balance=balance.tolist(), sums=sums
+            )
+        if progress:
+            progress(k + 1, len(shots))
+    if encoded:
+        stack = Stack.of(stored, Acquisition(response, white_level))
     else:
-        list(map(fill, range(len(shots))))
+        encoding, marking = stored_as(stored.dtype)
+        steps = (
+            encoding_of(shots[0].header.dtype, response, white_level)[0] if stored.dtype.kind == "u" else None
+        )
+        stack = Stack(
+            stored, encoding, marking if can_clip else "never", steps, None if sums is None else sums.finish()
+        )
     if dark is not None:
-        reduce_colour(dark, response, white_level, dark := empty(shape))
-        dark = np.nan_to_num(dark, copy=False, posinf=0, neginf=0)
-    capture = Capture(
-        stack,
+        dark = np.nan_to_num(linear_luminance(dark, response, white_level), copy=False, posinf=0, neginf=0)
+    return Capture(
+        stack if np.allclose(gains, 1) else stack.divided_by(gains[:, None, None]),
         [shot.light for shot in shots if shot.light],
         mask,
-        response=response if encoded else "linear",
-        white_level=white_level if encoded else 1.0 if white_level and stack.dtype.kind == "f" else None,
-        dark=dark,
-        rig=rig and replace(rig.select([shot.lamp or 0 for shot in shots]), white_level=None),
-        names=[shot.name for shot in shots],
-    )._with(
         response=response,
         white_level=white_level,
-        rig=rig,
-        _steps=encoding_of(shots[0].header.dtype, response, white_level)[0],
-    )
-    return capture if np.allclose(gains, 1) else capture._divided_by(gains[:, None, None])
+        dark=dark,
+        rig=rig and rig.select([shot.lamp or 0 for shot in shots]),
+        names=[shot.name for shot in shots],
+    ).replace(rig=rig)

@@ -1,8 +1,8 @@
-"""The one reader of images, and the one writer."""
+"""The one reader of images."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -11,10 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core, limits
-from ..arrays import RESPONSES, Array, Floats, empty, encoding_of, linear, packed
-from ..errors import InputError, about, choice
-from .atomic import PathLike, as_path, replacing
+from .. import limits
+from ..arrays import Array, Floats, empty, encoding_of, linear
+from ..data.acquisition import Acquisition
+from ..data.colour import write_luminance
+from ..data.photograph import Photograph
+from ..errors import InputError, about
+from .atomic import PathLike, as_path
 
 SUFFIXES = frozenset(
     {
@@ -34,8 +37,6 @@ SUFFIXES = frozenset(
         ".tga",
     }
 )
-LUMINANCE = (0.2126, 0.7152, 0.0722)
-"""Of linear red, green and blue (ITU-R BT.709)."""
 RESULT, RELIT = "rakelight", "rakelight relight"
 """The Software tags of what rakelight writes, by which a folder's photographs are told from its outputs."""
 
@@ -57,7 +58,7 @@ class Header:
 
 
 @cache
-def _library() -> Any:
+def library() -> Any:
     import OpenImageIO
 
     # Files are spread over the cores instead. Its own pools would hang after a fork.
@@ -68,7 +69,7 @@ def _library() -> Any:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
-    oiio = _library()
+    oiio = library()
     with about(path):
         if not path.stat().st_size or not path.is_file():
             raise InputError("is a folder, not an image" if path.is_dir() else "is empty; copy it again")
@@ -128,57 +129,25 @@ def read_levels(header: Header, page: int = 0) -> Array:
         return levels
 
 
-def reduce_colour(
-    levels: Array, response: str, white_level: float | None, out: Array, weights: Sequence[float] = LUMINANCE
-) -> None:
-    """Writes the linear luminance of (H, W, 1 or 3) levels into a uint16 or float32 `out`."""
-    encoding = encoding_of(levels.dtype, response, white_level)
-    rgb = packed(np.broadcast_to(levels, (*levels.shape[:2], 3)), levels.dtype)
-    _core.luminance(rgb, encoding, weights, out)
+def linear_luminance(levels: Array, response: str, white_level: float | None) -> Floats:
+    """Of (H, W, 1 or 3) levels."""
+    write_luminance(levels, encoding_of(levels.dtype, response, white_level), out := empty(levels.shape[:2]))
+    return out
 
 
-def read_photograph(
-    path: PathLike, response: str, white_level: float | None = None
-) -> tuple[Array, str, float | None]:
-    """One channel in a compact type, with the response and the white level that it then has."""
-    choice("response", response, RESPONSES)
+def read_photograph(path: PathLike, known: Acquisition) -> Photograph:
+    """The levels as they are stored, and what they mean, given what is `known`."""
     levels = read_levels(read_single_header(as_path(path)))
-    if levels.shape[2] == 1:
-        return levels[..., 0], response, white_level
-    grey = empty(levels.shape[:2], np.float32 if levels.dtype.kind == "f" else np.uint16)
-    reduce_colour(levels, response, white_level, grey)
-    return grey, "linear", None
+    return Photograph(
+        levels[..., 0] if levels.shape[2] == 1 else levels, known.stating(channels=levels.shape[2])
+    )
 
 
 def load_image(path: PathLike, response: str, white_level: float | None = None) -> Floats:
     """(H, W) linear luminance. One photograph cannot tell whether it is "linear" or "srgb", so say which."""
-    return linear(*read_photograph(path, response, white_level))
-
-
-def check_output(path: PathLike) -> str:
-    """The suffix of an image that is to be written."""
-    if (suffix := as_path(path).suffix.casefold()) not in SUFFIXES:
-        raise InputError(f"{path}: its suffix names no image format; end it with .png, .tif, .jpg or .exr")
-    return suffix
-
-
-def write_image(path: PathLike, pixels: Array, software: str | None = RESULT) -> None:
-    """Writes (H, W) or (H, W, 3) levels of uint8, uint16 or float32, as they are."""
-    oiio, suffix = _library(), check_output(path)
-    pixels = packed(np.atleast_3d(pixels), pixels.dtype)
-    spec = oiio.ImageSpec(
-        pixels.shape[1], pixels.shape[0], pixels.shape[2], pixels.dtype.name.replace("float32", "float")
-    )
-    # Cheap compression: these files are written on every frame.
-    spec["png:compressionLevel"], spec["png:filter"] = 1, 16
-    if suffix in (".tif", ".tiff"):
-        spec["compression"] = "none"
-    if software:
-        spec["Software"] = software
-    with replacing(path) as draft:
-        file = oiio.ImageOutput.create(str(draft))
-        if file is None:
-            raise OSError(f"{path}: {oiio.geterror()}")
-        written = file.open(str(draft), spec) and file.write_image(pixels)
-        if not (file.close() and written):
-            raise OSError(f"{path}: could not be written: {file.geterror()}")
+    photograph = read_photograph(path, Acquisition(response, white_level))
+    levels, acquisition = photograph.levels, photograph.acquisition
+    if levels.ndim == 3:
+        levels = linear_luminance(levels, acquisition.response, acquisition.white_level)
+        acquisition = Acquisition()
+    return linear(levels, acquisition.response, acquisition.white_level)

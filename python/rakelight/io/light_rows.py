@@ -6,8 +6,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..data.light import Light
 from ..errors import InputError
-from ..light import Light
 
 _BELOW_HORIZON = 2.0
 """Degrees. A real lamp can be measured this low; anything lower is a wrong axis."""

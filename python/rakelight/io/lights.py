@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..data.light import Light
 from ..errors import InputError, about, warn
-from ..light import Light
 from .atomic import PathLike, as_path, write_text
 from .light_rows import LightRow
 from .light_table import parse_table

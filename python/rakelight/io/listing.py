@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .. import limits
+from ..data.light import Light, degrees_between, nearest
+from ..data.rig import Rig
 from ..errors import InputError, about, warn
-from ..light import Light, degrees_between, nearest
-from ..rig import Rig
 from . import folders
 from .images import SUFFIXES, Header, read_header, read_single_header
 from .light_rows import LightRow

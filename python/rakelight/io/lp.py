@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from .. import limits
+from ..data.light import Light
 from ..errors import InputError, warn
-from ..light import Light
 from .light_rows import LightRow, from_vector
 from .text import parse_number
 

@@ -1,31 +1,29 @@
-"""Model files: a versioned `.npz` without pickles. docs/formats.md describes it."""
+"""A model of classes as an archive. docs/formats.md describes the entries."""
 
 from __future__ import annotations
 
-import os
-from dataclasses import dataclass
+from dataclasses import asdict, astuple, dataclass
 from typing import Any
 
 import numpy as np
 
 from .. import limits
-from ..arrays import RESPONSES, Array, Floats, Realigned, packed, real
-from ..errors import InputError, about, choice
-from ..light import as_lights
-from ..specimens import LONGEST
-from ..surface import Surface
-from .atomic import PathLike, as_path, replacing
+from ..arrays import Array, Floats, mask_of, packed, real
+from ..data.acquisition import Acquisition
+from ..data.light import Light
+from ..data.specimen import Specimen
+from ..data.surface import Surface
+from .archives import Archive
 
-FORMAT = "rakelight-model"
-VERSION = 1
+LONGEST_CROP = 512
 
 
 @dataclass(frozen=True)
-class SavedClass(Realigned):
+class SavedClass:
     name: str
-    crops: list[Surface]
-    responses: list[str]
+    specimens: list[Specimen]
     statistics: Floats | None
+    """A cache of what was learnt from this class alone."""
 
 
 @dataclass(frozen=True)
@@ -34,76 +32,105 @@ class SavedModel:
     method: str
     options: dict[str, Any]
     feature_set: str
+    """The key of the caches."""
     classes: list[SavedClass]
+    statistics: Floats | None = None
+    """A cache of what was learnt from all the classes together."""
 
 
-def write_model(path: PathLike, model: SavedModel) -> None:
-    import json
-
-    arrays: dict[str, Any] = {}
+def as_archive(model: SavedModel) -> Archive:
+    arrays: dict[str, Array | None] = {"statistics": model.statistics}
     classes = []
     for k, each in enumerate(model.classes):
-        crops = [{"lights": [[light.tilt, light.slant] for light in crop.lights]} for crop in each.crops]
-        classes.append({"name": each.name, "responses": each.responses, "crops": crops})
-        if each.statistics is not None:
-            arrays[f"class{k}.statistics"] = each.statistics
-        for j, crop in enumerate(each.crops):
-            fields = zip(("p", "q", "albedo", "mask"), crop._fields, strict=True)
-            arrays |= {f"class{k}.crop{j}.{name}": field for name, field in fields if field is not None}
-    header = {"format": FORMAT, "version": VERSION, **vars(model), "classes": classes}
-    with replacing(path) as draft, draft.open("wb") as file:
-        np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
-        file.flush()
-        os.fsync(file.fileno())
+        classes.append({"name": each.name, "crops": list(map(_description, each.specimens))})
+        arrays[f"class{k}.statistics"] = each.statistics
+        for j, specimen in enumerate(each.specimens):
+            arrays |= {f"class{k}.crop{j}.{name}": plane for name, plane in _planes(specimen).items()}
+    header = {name: getattr(model, name) for name in ("task", "method", "options", "feature_set")}
+    present = {name: array for name, array in arrays.items() if array is not None}
+    return Archive({**header, "classes": classes}, present)
 
 
-def read_model(path: PathLike) -> SavedModel:
-    with about(path), as_path(path).open("rb") as file:
-        try:
-            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                assert archive.zip
-                limits.check_memory(2 * sum(entry.file_size for entry in archive.zip.infolist()), "the model")
-                return _parsed(archive)
-        except InputError:
-            raise
-        except Exception as error:  # zipfile, NumPy and json each have their own ways to fail
-            raise InputError(
-                f"not a rakelight model, or a damaged one ({error!r:.120}); copy or train it again"
-            ) from None
+def _description(specimen: Specimen) -> dict[str, Any]:
+    return {
+        "acquisition": asdict(specimen.acquisition),
+        "lights": list(map(astuple, specimen.surface.lights if specimen.surface else ())),
+        "photograph_lights": list(map(astuple, specimen.lights)),
+    }
 
 
-def _parsed(archive: Any) -> SavedModel:
-    import json
+def _planes(specimen: Specimen) -> dict[str, Array | None]:
+    floats = {"chroma": specimen.chroma}
+    if surface := specimen.surface:
+        floats |= {"p": surface.p, "q": surface.q, "albedo": surface.albedo}
+    others = {"photographs": specimen.photographs, "mask": specimen.mask, "strokes": specimen.strokes}
+    return {name: None if plane is None else _narrowest(plane) for name, plane in floats.items()} | others
 
-    header = json.loads(archive["header"].tobytes())
-    choice("the format", header["format"], [FORMAT])
-    if header["version"] != VERSION:
-        raise InputError(f"the model has format version {header['version']!r}; upgrade rakelight to open it")
+
+def _narrowest(plane: Floats) -> Array:
+    """In half precision, where that loses nothing."""
+    half = packed(plane, np.float16)
+    return half if np.array_equal(half, plane) else plane
+
+
+def from_archive(archive: Archive) -> SavedModel:
+    header = archive.header
     classes = [_parsed_class(archive, f"class{k}", each) for k, each in enumerate(header["classes"])]
-    if not 0 < len({each.name for each in classes}) == len(classes) <= limits.CLASSES:
-        raise ValueError("no classes, too many, or two of one name")
-    options = dict(header["options"])
+    if not len({each.name for each in classes}) == len(classes) <= limits.CLASSES:
+        raise ValueError("too many classes, or two of one name")
+    task, method, feature_set = (str(header[name]) for name in ("task", "method", "feature_set"))
     return SavedModel(
-        str(header["task"]), str(header["method"]), options, str(header["feature_set"]), classes
+        task, method, dict(header["options"]), feature_set, classes, _cache(archive, "statistics")
     )
 
 
-def _parsed_class(archive: Any, prefix: str, header: dict[str, Any]) -> SavedClass:
-    def array(name: str) -> Array:
-        return archive[f"{prefix}.{name}"]
+def _cache(archive: Archive, name: str) -> Floats | None:
+    values = archive.optional(name)
+    return None if values is None else packed(real(values, "the statistics", 1))
 
-    def optional(name: str) -> Array | None:
-        return array(name) if f"{prefix}.{name}" in archive else None
 
-    crops = []
-    for j, entry in enumerate(header["crops"]):
-        p, q, albedo = (array(f"crop{j}.{name}") for name in ("p", "q", "albedo"))
-        crop = Surface(p, q, albedo, optional(f"crop{j}.mask"))
-        crop.lights = as_lights(entry["lights"])
-        crops.append(crop)
-    if not crops or max(max(crop.shape) for crop in crops) > LONGEST or not isinstance(header["name"], str):
-        raise ValueError("a class without a name, or without crops of a sound size")
-    responses = [choice("a response", response, RESPONSES) for response in header["responses"]]
-    statistics = optional("statistics")
-    statistics = None if statistics is None else packed(real(statistics, "the statistics", 1))
-    return SavedClass(header["name"], crops, responses, statistics)
+def _parsed_class(archive: Archive, prefix: str, header: dict[str, Any]) -> SavedClass:
+    crops = _from_format_1(header) if "responses" in header else header["crops"]
+    specimens = [_parsed_specimen(archive, f"{prefix}.crop{j}", each) for j, each in enumerate(crops)]
+    if not specimens or not isinstance(header["name"], str):
+        raise ValueError("a class without a name, or without crops")
+    return SavedClass(header["name"], specimens, _cache(archive, f"{prefix}.statistics"))
+
+
+def _from_format_1(header: dict[str, Any]) -> list[dict[str, Any]]:
+    """Format 1 has no photographs, and knows only the response of each capture, whose crops are in order."""
+    crops, responses = header["crops"], header["responses"] or ["linear"]
+    return [
+        {
+            **crop,
+            "photograph_lights": [],
+            "acquisition": {"response": responses[j * len(responses) // len(crops)]},
+        }
+        for j, crop in enumerate(crops)
+    ]
+
+
+def _parsed_specimen(archive: Archive, prefix: str, header: dict[str, Any]) -> Specimen:
+    def plane(name: str) -> Any:
+        return archive.optional(f"{prefix}.{name}")
+
+    photographs, surface, chroma = plane("photographs"), None, plane("chroma")
+    acquisition = Acquisition(**header["acquisition"])
+    if (p := plane("p")) is not None:
+        surface = Surface(p, archive.array(f"{prefix}.q"), archive.array(f"{prefix}.albedo"), plane("mask"))
+        photographs = np.empty((0, *surface.shape), np.uint8) if photographs is None else photographs
+    shape, lights = photographs.shape[1:], tuple(Light(*light) for light in header["photograph_lights"])
+    sound = [
+        photographs.dtype == np.uint8 and len(shape) == 2 and 0 < min(shape) <= max(shape) <= LONGEST_CROP,
+        surface.shape == shape if surface else len(photographs) > 0,
+        chroma is None or (chroma.shape == (2, *shape) and np.isfinite(chroma).all()),
+        len(lights) in (0, len(photographs)),
+    ]
+    if not all(sound):
+        raise ValueError("a crop whose parts do not fit together")
+    chroma = None if chroma is None else packed(chroma)
+    if surface:
+        surface.acquisition, surface.chroma = acquisition, chroma
+        surface.lights = tuple(Light(*light) for light in header["lights"])
+    strokes = None if (strokes := plane("strokes")) is None else packed(strokes.reshape(shape), np.bool_)
+    return Specimen(acquisition, surface, photographs, lights, chroma, mask_of(plane("mask"), shape), strokes)

@@ -9,11 +9,12 @@ import numpy as np
 
 from .. import pictures
 from ..arrays import Floats
-from ..light import Light
-from ..response import to_srgb
-from ..surface import Surface
+from ..data.light import Light
+from ..data.surface import Surface
+from ..stereo.response import to_srgb
 from .atomic import replacing
-from .images import RELIT, write_image
+from .image_writer import write_image
+from .images import RELIT
 from .surfaces import words
 
 _LONGEST_FRAME = 900

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ..data.light import Light
+from ..data.rig import Rig
 from ..errors import InputError, about, number
-from ..light import Light
-from ..rig import Rig
 from .atomic import PathLike, as_path, write_text
 from .text import read_text
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Array
-from ..segmentation import Segmentation, enlarged
-from .images import write_image
+from ..data.segmentation import Segmentation, enlarged
+from .image_writer import write_image
 
 KINDS = ("labels", "overlay", "confidence", "novelty")
 NOVELTY_LEVEL = 100
@@ -27,8 +27,8 @@ def save_segmentation(result: Segmentation, image: Array, response: str, folder:
     write_image(paths["labels"], result.labels.astype(np.uint8 if len(result.names) < 256 else np.uint16))
     write_image(paths["overlay"], result.overlay(image, _LONGEST_OVERLAY, response))
     for kind, cells, scale in (
-        ("confidence", result._confidence_cells, 255),
-        ("novelty", result._novelty_cells, NOVELTY_LEVEL),
+        ("confidence", result.confidence_cells, 255),
+        ("novelty", result.novelty_cells, NOVELTY_LEVEL),
     ):
         levels = np.clip(cells * np.float32(scale), 0, 255) + np.float32(0.49)
-        write_image(paths[kind], enlarged(levels, result._cell, result.labels.shape).astype(np.uint8))
+        write_image(paths[kind], enlarged(levels, result.cell, result.labels.shape).astype(np.uint8))

@@ -9,11 +9,11 @@ import numpy as np
 
 from .. import pictures
 from ..arrays import Array, empty
+from ..data.surface import Surface
 from ..errors import choice
-from ..surface import Surface
 from ..tasks import each_result
 from .atomic import PathLike, as_path, replacing
-from .images import write_image
+from .image_writer import write_image
 
 _BAND = 256
 
@@ -33,7 +33,7 @@ def normal_map(surface: Surface, convention: str = "opengl") -> Array:
     for top in range(0, len(out), _BAND):  # the whole map in floats is larger than the surface
         p, q = surface.p[top : top + _BAND], surface.q[top : top + _BAND]
         out[top : top + _BAND] = words(
-            Surface._of(p=p, q=q, albedo=p, mask=None).normals * half + np.float32(0.5)
+            Surface.unchecked(p=p, q=q, albedo=p, mask=None).normals * half + np.float32(0.5)
         )
     return out
 
@@ -42,7 +42,7 @@ def write_mesh(path: PathLike, surface: Surface, longest: int = 1024) -> None:
     """Binary PLY with the albedo as colour, thinned to `longest` vertices a side. y is up."""
     step, scale = -(-max(surface.shape) // longest), surface.pixel_size or 1.0
     thin = np.s_[::step, ::step]
-    height, albedo = surface._height[thin], surface.albedo[thin]
+    height, albedo = surface.height_in_pixels[thin], surface.albedo[thin]
     inside = np.ones(height.shape, bool) if surface.mask is None else surface.mask[thin]
     y, x = np.nonzero(inside)
     vertices = np.empty(len(x), [("at", "<f4", 3), ("colour", "u1", 3)])

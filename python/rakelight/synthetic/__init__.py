@@ -1,6 +1,6 @@
 """Simulated materials and a simulated camera, for the demo, the tests and the experiments."""
 
-from ..light import THESIS_LIGHTS
+from ..data.light import THESIS_LIGHTS
 from .materials import FAMILIES, MATERIALS, Material
 from .samples import Camera, Sample, sample
 

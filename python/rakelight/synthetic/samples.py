@@ -10,11 +10,11 @@ import numpy as np
 
 from .. import _core, limits
 from ..arrays import Floats, empty, packed
-from ..capture import Capture
+from ..data.capture import Capture
+from ..data.light import THESIS_LIGHTS, LightLike, as_light, as_lights
+from ..data.surface import Surface
 from ..errors import InputError, choice, number
 from ..filters import gaussian
-from ..light import THESIS_LIGHTS, LightLike, as_light, as_lights
-from ..surface import Surface
 from .materials import MATERIALS
 from .reliefs import clouds
 
@@ -69,7 +69,7 @@ class Sample:
         light, camera, out = as_light(light), self.camera, empty(self.surface.shape)
         seed = zlib.crc32(f"{self.seed} {self.rotation:.3f} {light.tilt:.3f} {light.slant:.3f}".encode())
         settings = (self.gloss, camera.shininess, camera.bounce, camera.blur, camera.noise)
-        _core.photograph(self.surface._fields, self.surface._relief, light.xyz, settings, seed, out)
+        _core.photograph(self.surface.for_core, self.surface.relief, light.xyz, settings, seed, out)
         out *= np.float32(np.random.default_rng(seed).normal(1, camera.flicker))
         return out
 

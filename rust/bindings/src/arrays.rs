@@ -4,7 +4,7 @@ use ndarray::{ArrayView, ArrayViewMut, Dimension};
 use numpy::prelude::*;
 use numpy::{Element, PyArray1, PyReadonlyArray, PyReadonlyArray2, PyReadwriteArray, PyReadwriteArrayDyn};
 use pyo3::prelude::*;
-use rakelight_core::capture::{Encoding, Image, Pixels, Response};
+use rakelight_core::image::{Encoding, Image, Pixels, Response};
 use rakelight_core::surface::Surface;
 use rakelight_core::{Border, Error, View};
 
@@ -53,7 +53,7 @@ pub fn mask<'a>(mask: &'a MaskArg) -> PyResult<Option<&'a [bool]>> {
 }
 
 #[pyfunction]
-pub fn address(bytes: &Bound<PyArray1<u8>>) -> usize {
+fn address(bytes: &Bound<PyArray1<u8>>) -> usize {
     bytes.data().addr()
 }
 
@@ -106,4 +106,9 @@ impl SurfaceArg<'_> {
 
 pub fn surfaces<'a>(list: &'a [SurfaceArg]) -> PyResult<Vec<Surface<'a>>> {
     list.iter().map(SurfaceArg::get).collect()
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(address, module)?)?;
+    Ok(())
 }

@@ -32,19 +32,19 @@ impl GaborBank {
 }
 
 #[pyfunction]
-pub fn gaussian(py: Python, image: ImageArg, sigma: f32, mut out: Out) -> PyResult<()> {
+fn gaussian(py: Python, image: ImageArg, sigma: f32, mut out: Out) -> PyResult<()> {
     let (image, out) = (image.get()?, flat_mut(&mut out)?);
     run(py, || filter::gaussian(image, sigma, out))
 }
 
 #[pyfunction]
-pub fn decode_image(py: Python, image: ImageArg, mut out: Out) -> PyResult<()> {
+fn decode_image(py: Python, image: ImageArg, mut out: Out) -> PyResult<()> {
     let (image, out) = (image.get()?, flat_mut(&mut out)?);
     run(py, || image.decode_into(out))
 }
 
 #[pyfunction]
-pub fn turn(
+fn turn(
     py: Python,
     source: PlaneArg,
     degrees: f32,
@@ -57,4 +57,12 @@ pub fn turn(
         filter::turn(source, degrees, border(wrap), shape, out);
         Ok(())
     })
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_class::<GaborBank>()?;
+    module.add_function(wrap_pyfunction!(gaussian, module)?)?;
+    module.add_function(wrap_pyfunction!(decode_image, module)?)?;
+    module.add_function(wrap_pyfunction!(turn, module)?)?;
+    Ok(())
 }

@@ -5,7 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
 use pyo3::prelude::*;
-use rakelight_core::{Error, parallel, simd};
+use rakelight_core::Error;
+use rakelight_core::runtime::{parallel, simd};
 
 pyo3::create_exception!(
     rakelight,
@@ -41,31 +42,44 @@ pub fn run<T: Send>(py: Python, work: impl FnOnce() -> Result<T, Error> + Send) 
 }
 
 #[pyfunction]
-pub fn threads() -> usize {
+fn threads() -> usize {
     parallel::threads()
 }
 
 #[pyfunction]
-pub fn set_threads(count: usize) {
+fn set_threads(count: usize) {
     parallel::set_threads(count);
 }
 
 #[pyfunction]
-pub fn work_alone() {
+fn work_alone() {
     parallel::work_alone();
 }
 
 #[pyfunction]
-pub fn simd_levels() -> Vec<&'static str> {
+fn simd_levels() -> Vec<&'static str> {
     simd::levels()
 }
 
 #[pyfunction]
-pub fn simd_level() -> &'static str {
+fn simd_level() -> &'static str {
     simd::level_name()
 }
 
 #[pyfunction]
-pub fn set_simd_level(name: &str) -> bool {
+fn set_simd_level(name: &str) -> bool {
     simd::set_level(name)
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(threads, module)?)?;
+    module.add_function(wrap_pyfunction!(set_threads, module)?)?;
+    module.add_function(wrap_pyfunction!(work_alone, module)?)?;
+    module.add_function(wrap_pyfunction!(simd_levels, module)?)?;
+    module.add_function(wrap_pyfunction!(simd_level, module)?)?;
+    module.add_function(wrap_pyfunction!(set_simd_level, module)?)?;
+    module.add("InputError", module.py().get_type::<InputError>())?;
+    module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    watch_signals();
+    Ok(())
 }

@@ -6,7 +6,7 @@ use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray2};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use rakelight_core::Shape;
-use rakelight_core::capture::Light;
+use rakelight_core::image::Light;
 use rakelight_core::segment::{self, LightEstimate, Outputs, Published, Specimen};
 
 use crate::arrays::*;
@@ -104,18 +104,13 @@ impl Labeller {
 }
 
 #[pyfunction]
-pub fn image_total(py: Python, image: ImageArg) -> PyResult<f64> {
+fn image_total(py: Python, image: ImageArg) -> PyResult<f64> {
     let image = image.get()?;
     run(py, || Ok(image.total()))
 }
 
 #[pyfunction]
-pub fn enlarge_cells(
-    py: Python,
-    cells: PlaneArg,
-    cell: usize,
-    mut out: PyReadwriteArray2<f32>,
-) -> PyResult<()> {
+fn enlarge_cells(py: Python, cells: PlaneArg, cell: usize, mut out: PyReadwriteArray2<f32>) -> PyResult<()> {
     let (cells, shape) = (view(&cells)?, out.as_array().dim().into());
     let out = flat_mut(&mut out)?;
     run(py, || segment::enlarge_cells(cells, cell, shape, out))
@@ -192,4 +187,13 @@ impl Catalogue {
         let (image, out) = (image.get()?, out.get()?);
         run(py, || self.0.segment_unlit(image, out)).map(angles)
     }
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_class::<Labeller>()?;
+    module.add_class::<Appearance>()?;
+    module.add_class::<Catalogue>()?;
+    module.add_function(wrap_pyfunction!(image_total, module)?)?;
+    module.add_function(wrap_pyfunction!(enlarge_cells, module)?)?;
+    Ok(())
 }

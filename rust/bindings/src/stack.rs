@@ -1,9 +1,8 @@
-//! Captures: decoding, and photometric stereo.
+//! Captures: their stacks of photographs, and their colour.
 
-use numpy::{IntoPyArray, PyArray2, PyArray3, PyReadonlyArray3, ToPyArray};
+use numpy::{PyArray2, PyReadonlyArray3, ToPyArray};
 use pyo3::prelude::*;
-use rakelight_core::capture::{self, Levels, Light, Stack};
-use rakelight_core::surface::{self, Fields, Method};
+use rakelight_core::image::{self, Clipping, ColourSums, Levels, Light, Stack};
 
 use crate::arrays::*;
 use crate::runtime::{InputError, refusal, run};
@@ -25,23 +24,26 @@ impl LevelsArg<'_> {
     }
 }
 
-/// The levels, their encoding, whether they saturate, a dark frame and a flat field.
+/// The levels, their encoding, how they show clipping, a dark frame and a flat field.
 #[derive(FromPyObject)]
 pub struct StackArg<'py>(
     LevelsArg<'py>,
     EncodingArg,
-    bool,
+    String,
     Option<PlaneArg<'py>>,
     Option<PyReadonlyArray3<'py, f32>>,
 );
 
 impl StackArg<'_> {
-    fn get(&self) -> PyResult<Stack<'_>> {
+    pub fn get(&self) -> PyResult<Stack<'_>> {
         let (levels, (count, rows, cols)) = self.0.get()?;
         let mut stack = Stack::new(levels, count, [rows, cols], self.1.get()).map_err(refusal)?;
-        if self.2 {
-            stack = stack.saturating();
-        }
+        stack = stack.with_clipping(match self.2.as_str() {
+            "never" => Clipping::Never,
+            "at white" => Clipping::AtWhite,
+            "lowest bit" => Clipping::LowestBit,
+            other => return Err(InputError::new_err(format!("there is no kind of clipping {other:?}"))),
+        });
         if let Some(dark) = &self.3 {
             stack = stack.with_dark(view(dark)?).map_err(refusal)?;
         }
@@ -57,18 +59,13 @@ pub fn lights(vectors: &PlaneArg) -> PyResult<Vec<Light>> {
 }
 
 #[pyfunction]
-pub fn check_lights(vectors: PlaneArg) -> PyResult<()> {
-    surface::check_lights(&lights(&vectors)?).map_err(refusal)
-}
-
-#[pyfunction]
-pub fn decode_stack(py: Python, stack: StackArg, first: usize, last: usize, mut out: Out) -> PyResult<()> {
+fn decode_stack(py: Python, stack: StackArg, first: usize, last: usize, mut out: Out) -> PyResult<()> {
     let (stack, out) = (stack.get()?, flat_mut(&mut out)?);
     run(py, || stack.decode_into(first..last, out))
 }
 
 #[pyfunction]
-pub fn gather<'py>(
+fn gather<'py>(
     py: Python<'py>,
     stack: StackArg,
     pixels: numpy::PyReadonlyArray1<usize>,
@@ -81,64 +78,60 @@ pub fn gather<'py>(
 pub enum GreyOut<'py> {
     U16(Out<'py, u16>),
     F32(Out<'py>),
+    U8(Out<'py, u8>),
+}
+
+/// From the planes of red and blue, and that of the weights.
+fn colour_sums<'a>((chroma, weight): &'a mut (Out, Out)) -> PyResult<ColourSums<'a>> {
+    let chroma = flat_mut(chroma)?;
+    let (red, blue) = chroma.split_at_mut(chroma.len() / 2);
+    Ok(ColourSums { red, blue, weight: flat_mut(weight)? })
 }
 
 #[pyfunction]
-pub fn luminance(
+fn luminance(
     py: Python,
     rgb: LevelsArg,
     encoding: EncodingArg,
-    weights: [f32; 3],
+    can_clip: bool,
+    balance: [f32; 3],
     mut out: GreyOut,
+    mut sums: Option<(Out, Out)>,
 ) -> PyResult<()> {
-    let (rgb, encoding) = (rgb.get()?.0, encoding.get());
+    let (rgb, encoding, sums) = (rgb.get()?.0, encoding.get(), sums.as_mut().map(colour_sums).transpose()?);
+    macro_rules! reduce_into {
+        ($out:expr) => {{
+            let out = flat_mut($out)?;
+            run(py, || image::luminance(rgb, encoding, can_clip, balance, out, sums))
+        }};
+    }
     match &mut out {
-        GreyOut::U16(out) => {
-            flat_mut(out).and_then(|out| run(py, || capture::luminance(rgb, encoding, weights, out)))
-        }
-        GreyOut::F32(out) => {
-            flat_mut(out).and_then(|out| run(py, || capture::luminance(rgb, encoding, weights, out)))
-        }
+        GreyOut::U16(out) => reduce_into!(out),
+        GreyOut::F32(out) => reduce_into!(out),
+        GreyOut::U8(out) => reduce_into!(out),
     }
 }
 
 #[pyfunction]
-pub fn lamp_gains(py: Python, stack: StackArg, vectors: PlaneArg, inside: MaskArg) -> PyResult<Vec<f32>> {
-    let (stack, lights, mask) = (stack.get()?, lights(&vectors)?, mask(&inside)?);
-    run(py, || surface::lamp_gains(&stack, &lights, mask))
+fn finish_chroma(py: Python, mut sums: (Out, Out)) -> PyResult<()> {
+    let sums = colour_sums(&mut sums)?;
+    run(py, || {
+        sums.finish();
+        Ok(())
+    })
 }
 
 #[pyfunction]
-pub fn lighting_trend<'py>(
-    py: Python<'py>,
-    stack: StackArg,
-    inside: MaskArg,
-    nodes: usize,
-) -> PyResult<Bound<'py, PyArray3<f32>>> {
-    let (stack, mask) = (stack.get()?, mask(&inside)?);
-    Ok(run(py, || surface::lighting_trend(&stack, mask, nodes))?.into_pyarray(py))
+fn coloured(py: Python, luminance: PlaneArg, chroma: PyReadonlyArray3<f32>, mut out: Out) -> PyResult<()> {
+    let (luminance, chroma, out) = (flat(&luminance)?, flat(&chroma)?, flat_mut(&mut out)?);
+    run(py, || image::coloured(luminance, chroma.split_at(chroma.len() / 2).into(), out))
 }
 
-/// `fields` takes p, q, albedo and, with more than three lights, the residual.
-#[pyfunction]
-pub fn recover(
-    py: Python,
-    stack: StackArg,
-    vectors: PlaneArg,
-    inside: MaskArg,
-    method: &str,
-    mut fields: Out,
-    mut valid: Out<u16>,
-) -> PyResult<()> {
-    let method = match method {
-        "simple" => Method::Simple,
-        "least_squares" => Method::LeastSquares,
-        "robust" => Method::Robust,
-        _ => return Err(InputError::new_err(format!("there is no method {method:?}"))),
-    };
-    let (stack, lights, mask) = (stack.get()?, lights(&vectors)?, mask(&inside)?);
-    let mut planes = flat_mut(&mut fields)?.chunks_mut(stack.pixels());
-    let [p, q, albedo, residual] = [(); 4].map(|_| planes.next().unwrap_or_default());
-    let out = Fields { p, q, albedo, residual, valid: flat_mut(&mut valid)? };
-    run(py, || surface::recover(&stack, &lights, mask, method, out))
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(decode_stack, module)?)?;
+    module.add_function(wrap_pyfunction!(gather, module)?)?;
+    module.add_function(wrap_pyfunction!(luminance, module)?)?;
+    module.add_function(wrap_pyfunction!(finish_chroma, module)?)?;
+    module.add_function(wrap_pyfunction!(coloured, module)?)?;
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict};
-use rakelight_core::capture::Light;
+use rakelight_core::image::Light;
 use rakelight_core::surface::{self, Camera, Shadows};
 
 use crate::arrays::*;
@@ -21,7 +21,7 @@ impl Relief {
 }
 
 #[pyfunction]
-pub fn render(
+fn render(
     py: Python,
     surface: SurfaceArg,
     light: [f32; 3],
@@ -36,7 +36,7 @@ pub fn render(
 }
 
 #[pyfunction]
-pub fn photograph(
+fn photograph(
     py: Python,
     surface: SurfaceArg,
     relief: &Relief,
@@ -52,7 +52,7 @@ pub fn photograph(
 }
 
 #[pyfunction]
-pub fn prediction_error(
+fn prediction_error(
     py: Python,
     actual: PlaneArg,
     predicted: PlaneArg,
@@ -63,37 +63,37 @@ pub fn prediction_error(
 }
 
 #[pyfunction]
-pub fn normals(py: Python, surface: SurfaceArg, mut out: Out) -> PyResult<()> {
+fn normals(py: Python, surface: SurfaceArg, mut out: Out) -> PyResult<()> {
     let (surface, out) = (surface.get()?, flat_mut(&mut out)?);
     run(py, || surface::normals(surface, out))
 }
 
 #[pyfunction]
-pub fn height(py: Python, surface: SurfaceArg, mut out: Out) -> PyResult<()> {
+fn height(py: Python, surface: SurfaceArg, mut out: Out) -> PyResult<()> {
     let (surface, out) = (surface.get()?, flat_mut(&mut out)?);
     run(py, || surface::height(surface, out))
 }
 
 #[pyfunction]
-pub fn slopes(py: Python, height: PlaneArg, mut p: Out, mut q: Out) -> PyResult<()> {
+fn slopes(py: Python, height: PlaneArg, mut p: Out, mut q: Out) -> PyResult<()> {
     let (height, p, q) = (view(&height)?, flat_mut(&mut p)?, flat_mut(&mut q)?);
     run(py, || surface::slopes(height, p, q))
 }
 
 #[pyfunction]
-pub fn curvature(py: Python, surface: SurfaceArg, mut mean: Out, mut gaussian: Out) -> PyResult<()> {
+fn curvature(py: Python, surface: SurfaceArg, mut mean: Out, mut gaussian: Out) -> PyResult<()> {
     let (surface, mean, gaussian) = (surface.get()?, flat_mut(&mut mean)?, flat_mut(&mut gaussian)?);
     run(py, || surface::curvature(surface, mean, gaussian))
 }
 
 #[pyfunction]
-pub fn curl(py: Python, surface: SurfaceArg) -> PyResult<f64> {
+fn curl(py: Python, surface: SurfaceArg) -> PyResult<f64> {
     let surface = surface.get()?;
     run(py, || Ok(surface::curl(surface)))
 }
 
 #[pyfunction]
-pub fn without_trend(
+fn without_trend(
     py: Python,
     surface: SurfaceArg,
     height: PlaneArg,
@@ -105,7 +105,7 @@ pub fn without_trend(
 }
 
 #[pyfunction]
-pub fn roughness<'py>(
+fn roughness<'py>(
     py: Python<'py>,
     surface: SurfaceArg,
     height: PlaneArg,
@@ -116,4 +116,19 @@ pub fn roughness<'py>(
     let names = ["rms", "cla", "aasr", "sa", "sq", "ssk", "sku", "sdq", "sdr"];
     let values = [r.rms, r.centre_line_average, r.aasr, r.sa, r.sq, r.ssk, r.sku, r.sdq, r.sdr];
     Ok((names.into_iter().zip(values).into_py_dict(py)?, r.histograms))
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_class::<Relief>()?;
+    module.add_function(wrap_pyfunction!(render, module)?)?;
+    module.add_function(wrap_pyfunction!(photograph, module)?)?;
+    module.add_function(wrap_pyfunction!(prediction_error, module)?)?;
+    module.add_function(wrap_pyfunction!(normals, module)?)?;
+    module.add_function(wrap_pyfunction!(height, module)?)?;
+    module.add_function(wrap_pyfunction!(slopes, module)?)?;
+    module.add_function(wrap_pyfunction!(curvature, module)?)?;
+    module.add_function(wrap_pyfunction!(curl, module)?)?;
+    module.add_function(wrap_pyfunction!(without_trend, module)?)?;
+    module.add_function(wrap_pyfunction!(roughness, module)?)?;
+    Ok(())
 }

@@ -5,9 +5,10 @@
 use std::sync::Arc;
 
 use ndarray::Array2;
-use rakelight_core::capture::{Encoding, Levels, Light, Stack};
+use rakelight_core::image::{Encoding, Levels, Light, Stack};
 use rakelight_core::segment::{Appearance, CELL, Catalogue, Outputs, Specimen};
-use rakelight_core::surface::{Fields, Method, Shadows, Surface, recover, render};
+use rakelight_core::stereo::{Fields, Method, recover};
+use rakelight_core::surface::{Shadows, Surface, render};
 use rakelight_core::{Plane, Result, Shape};
 
 const SHAPE: Shape = [192, 256];

@@ -2,21 +2,23 @@
 //!
 //! x is right, y is up (row 0 is the top) and z points to the camera. Angles are in degrees and frequencies
 //! in cycles per pixel. Callers own the outputs. `examples/relight.rs` goes from photographs to a class map.
+//!
+//! Each layer uses only those before it: [`runtime`], [`image`], [`filter`], [`stats`], [`surface`],
+//! [`stereo`], [`features`], and then the three tasks, [`segment`], [`recognize`] and [`inspect`].
 
-mod buffer;
-mod cache;
-pub mod capture;
-pub mod classify;
-mod error;
+#![warn(missing_docs)]
+
+pub mod features;
 pub mod filter;
-pub mod parallel;
-mod placement;
-mod plane;
+pub mod image;
+pub mod inspect;
+pub mod recognize;
+pub mod runtime;
 pub mod segment;
-pub mod simd;
-pub mod spectra;
+pub mod stats;
+pub mod stereo;
 pub mod surface;
 
-pub use error::{Error, Result};
+pub use image::{Border, Plane, Shape, View};
 pub use nalgebra::{DMatrix, DVector};
-pub use plane::{Border, Plane, Shape, View};
+pub use runtime::error::{Error, Result};

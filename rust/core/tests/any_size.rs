@@ -6,10 +6,11 @@ use std::sync::{Arc, LazyLock};
 use ndarray::{Array2, Array3};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use rakelight_core::capture::{Encoding, Levels, Light, Stack};
 use rakelight_core::filter::{GaborBank, gaussian};
+use rakelight_core::image::{Encoding, Levels, Light, Stack};
+use rakelight_core::recognize::{Gallery, Matcher, Signature, Templates, Variant};
 use rakelight_core::segment::{Appearance, Catalogue, Labeller, Outputs, Published, Specimen};
-use rakelight_core::spectra::{Gallery, Matcher, Signature, Templates, Variant};
+use rakelight_core::stereo::*;
 use rakelight_core::surface::*;
 use rakelight_core::{Border, Plane, Shape};
 

@@ -7,11 +7,11 @@ use super::gabor::Channel;
 use super::gaussian::SAMPLES_PER_SIGMA;
 use super::resample::{Kernel, Taps, shrink};
 use super::tiling::{Halo, Span, Tile, split_cores};
-use crate::capture::Image;
-use crate::error::{Error, Result, expect_range, expect_shape};
-use crate::parallel::{for_each, for_each_large, map};
-use crate::plane::{Border, Plane, Shape, View};
-use crate::simd::*;
+use crate::image::Image;
+use crate::image::{Border, Plane, Shape, View};
+use crate::runtime::error::{Error, Result, expect_range, expect_shape};
+use crate::runtime::parallel::{for_each, for_each_large, map};
+use crate::runtime::simd::*;
 
 /// Standard deviations of each channel's gain that its window of the spectrum holds.
 const WINDOW_SIGMAS: f32 = 3.5;

@@ -7,11 +7,11 @@ use fearless_simd::f64x8;
 use rustfft::{Fft, FftDirection, FftPlanner, FftPlannerScalar, FftPlannerSse};
 
 use super::transpose::{COMPLEX_LANES, complex_columns_to_rows};
-use crate::buffer::Buffer;
-use crate::cache::Recent;
-use crate::parallel::{for_bands, for_each};
-use crate::plane::{Plane, Shape};
-use crate::simd::*;
+use crate::image::{Plane, Shape};
+use crate::runtime::buffer::Buffer;
+use crate::runtime::cache::Recent;
+use crate::runtime::parallel::{for_bands, for_each};
+use crate::runtime::simd::*;
 
 type PlanKey = (usize, FftDirection, &'static str);
 

@@ -6,9 +6,9 @@ use rustfft::FftDirection;
 
 use super::fft::{Spectrum, Transform, complex_stride, conjugator, power, reversed_pairs};
 use super::transpose::{COMPLEX_LANES, complex_columns_to_rows};
-use crate::buffer::Buffer;
-use crate::plane::Plane;
-use crate::simd::*;
+use crate::image::Plane;
+use crate::runtime::buffer::Buffer;
+use crate::runtime::simd::*;
 
 /// sqrt(2 ln 2): half the width of a Gaussian at half its peak, in standard deviations.
 const HALF_PEAK: f32 = 1.177_41;

@@ -1,12 +1,12 @@
 //! The Gaussian filter with a mirrored border, at a cost that does not grow with its width.
 
 use super::resample::{GAUSSIAN_REACH, Kernel, Taps, enlarge, shrink, weighted_sum};
-use crate::buffer::Buffer;
-use crate::capture::Image;
-use crate::error::{Result, expect_range, expect_shape};
-use crate::parallel::for_bands;
-use crate::plane::{Border, Plane, View};
-use crate::simd::*;
+use crate::image::Image;
+use crate::image::{Border, Plane, View};
+use crate::runtime::buffer::Buffer;
+use crate::runtime::error::{Result, expect_range, expect_shape};
+use crate::runtime::parallel::for_bands;
+use crate::runtime::simd::*;
 
 /// Samples a standard deviation at which a smoothed signal aliases by less than 1e-4.
 pub(crate) const SAMPLES_PER_SIGMA: f32 = 1.5;

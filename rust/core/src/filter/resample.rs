@@ -1,9 +1,9 @@
 //! Separable resampling by whole factors. Every pass runs down the columns, where the lanes are free.
 
 use super::transpose::transposed;
-use crate::parallel::for_bands;
-use crate::plane::{Border, Plane, View};
-use crate::simd::*;
+use crate::image::{Border, Plane, View};
+use crate::runtime::parallel::for_bands;
+use crate::runtime::simd::*;
 
 /// Standard deviations at which a Gaussian is cut: 1e-5 of it lies beyond.
 pub(crate) const GAUSSIAN_REACH: f32 = 4.4;
@@ -103,8 +103,8 @@ impl Taps {
     }
 
     pub fn vertically_into(&self, source: View, out: &mut [f32]) {
-        let rows = (crate::parallel::band_rows(source.cols) / self.advance).max(1);
-        crate::parallel::for_each(out.chunks_mut(rows * source.cols).enumerate(), |(band, out)| {
+        let rows = (crate::runtime::parallel::band_rows(source.cols) / self.advance).max(1);
+        crate::runtime::parallel::for_each(out.chunks_mut(rows * source.cols).enumerate(), |(band, out)| {
             self.apply(source, band * rows, out.chunks_mut(source.cols));
         });
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ndarray::{ArrayViewMut, Axis, Dimension};
 
 use super::fft::{is_fast, next_fast};
-use crate::plane::{Border, Shape};
+use crate::image::{Border, Shape};
 
 /// The longest side of a tile, unless the halo asks for more: beyond it, transforms leave the cache.
 const LONGEST: usize = 1152;

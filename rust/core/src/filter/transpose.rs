@@ -2,9 +2,9 @@
 
 use fearless_simd::f64x8;
 
-use crate::parallel::for_bands;
-use crate::plane::{Plane, View};
-use crate::simd::*;
+use crate::image::{Plane, View};
+use crate::runtime::parallel::for_bands;
+use crate::runtime::simd::*;
 
 /// One perfect shuffle; log2(N) of them transpose N vectors of N lanes.
 #[inline(always)]

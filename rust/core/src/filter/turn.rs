@@ -1,7 +1,7 @@
 //! Turns a plane about its centre.
 
-use crate::parallel::for_rows;
-use crate::plane::{Border, Shape, View};
+use crate::image::{Border, Shape, View};
+use crate::runtime::parallel::for_rows;
 
 /// Lanczos's kernel on six samples, which keeps the fine detail that texture features measure.
 const TAPS: usize = 6;

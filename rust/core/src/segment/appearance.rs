@@ -4,13 +4,13 @@ use nalgebra::{DMatrix, DVector};
 
 use super::measures::{FEATURES, before_quarter_turn, is_energy, is_odd};
 use super::piece::{Piece, Specimen};
-use crate::capture::Light;
-use crate::classify::{Gaussian, Moments};
-use crate::error::{Error, Result, expect_shape};
 use crate::filter::tiling::Halo;
-use crate::parallel::map;
-use crate::plane::Border;
-use crate::simd::*;
+use crate::image::Border;
+use crate::image::Light;
+use crate::runtime::error::{Error, Result, expect_shape};
+use crate::runtime::parallel::map;
+use crate::runtime::simd::*;
+use crate::stats::{Gaussian, Moments};
 use crate::surface::Camera;
 
 /// The table of lights: every tilt at the first slant, then at the next.

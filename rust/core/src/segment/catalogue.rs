@@ -6,13 +6,13 @@ use super::appearance::{Appearance, HALO, NODES, Normal, SLANTS, Scale, TILTS, t
 use super::labeller::{Labeller, Outputs};
 use super::measures::{FEATURES, Measures, NARROW, SHARP};
 use super::regions::{Lit, Pose, best_fit};
-use crate::capture::{Image, Light};
-use crate::classify::{BLOCK, Block, Gaussian};
-use crate::error::{Error, Result, expect_range};
 use crate::filter::Tile;
-use crate::parallel::map;
-use crate::plane::{Border, Shape};
-use crate::simd::*;
+use crate::image::{Border, Shape};
+use crate::image::{Image, Light};
+use crate::runtime::error::{Error, Result, expect_range};
+use crate::runtime::parallel::map;
+use crate::runtime::simd::*;
+use crate::stats::{BLOCK, Block, Gaussian};
 
 /// Blocks of cells that judge the light.
 const JURY_BLOCKS: usize = 4;

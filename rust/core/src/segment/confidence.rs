@@ -1,10 +1,10 @@
 //! The chance that a label is right: a logistic regression on simulated montages, of what makes labels wrong.
 
-use crate::classify::labels::winners;
-use crate::classify::smoothing::{pooled, sum_of_products};
-use crate::parallel::map;
-use crate::plane::Plane;
-use crate::simd::*;
+use crate::image::Plane;
+use crate::runtime::parallel::map;
+use crate::runtime::simd::*;
+use crate::stats::labels::winners;
+use crate::stats::smoothing::{pooled, sum_of_products};
 
 /// For each context cell, by how much the evidence nearby favours its own label over any other trained class.
 pub(super) fn margin(evidence: &[Plane], labels: &[i16], beliefs: &[Plane]) -> Plane {

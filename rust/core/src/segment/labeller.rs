@@ -2,13 +2,13 @@
 
 use ndarray::{ArrayViewMut2, s};
 
-use crate::capture::Image;
-use crate::error::{Error, Result, expect_shape};
 use crate::filter::Tile;
 use crate::filter::resample::{Kernel, Taps, enlarge};
 use crate::filter::tiling::split_cores;
-use crate::parallel::for_each_large;
-use crate::plane::{Plane, Shape, View};
+use crate::image::Image;
+use crate::image::{Plane, Shape, View};
+use crate::runtime::error::{Error, Result, expect_shape};
+use crate::runtime::parallel::for_each_large;
 
 /// A label for each pixel, and two values for each cell.
 pub struct Outputs<'a> {

@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
-use crate::buffer::Buffer;
-use crate::capture::Image;
 use crate::filter::fft::Spectrum;
 use crate::filter::gabor::Channel;
 use crate::filter::resample::{Kernel, Taps, shrink};
 use crate::filter::{Tile, blur_directly, blurred};
-use crate::parallel::{for_runs, map};
-use crate::plane::{Border, Plane, View};
-use crate::simd::*;
+use crate::image::Image;
+use crate::image::{Border, Plane, View};
+use crate::runtime::buffer::Buffer;
+use crate::runtime::parallel::{for_runs, map};
+use crate::runtime::simd::*;
 
 /// The side of a fine cell in pixels. Cell `i` is centred on pixel `CELL * i + CELL / 2`.
 pub const CELL: usize = 4;

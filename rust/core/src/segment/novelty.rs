@@ -4,15 +4,15 @@ use super::appearance::REGION;
 use super::measures::{FEATURES, NARROW};
 use super::regions::Pose;
 use super::tone::Tone;
-use crate::buffer::Buffer;
-use crate::classify::labels::{score_planes, winners};
-use crate::classify::smoothing::{pooled, sum_of_products};
-use crate::classify::{BLOCK, Block, Gaussian};
 use crate::filter::resample::{Kernel, Taps, enlarge};
 use crate::filter::transpose::transposed;
-use crate::parallel::map;
-use crate::plane::{Plane, View};
-use crate::simd::*;
+use crate::image::{Plane, View};
+use crate::runtime::buffer::Buffer;
+use crate::runtime::parallel::map;
+use crate::runtime::simd::*;
+use crate::stats::labels::{score_planes, winners};
+use crate::stats::smoothing::{pooled, sum_of_products};
+use crate::stats::{BLOCK, Block, Gaussian};
 
 /// The squared distances from a class at which a cell, and the mean of a region, become strange.
 const CLOSE_LIMIT: f32 = 55.0;

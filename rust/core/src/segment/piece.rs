@@ -5,13 +5,14 @@ use nalgebra::DVector;
 use super::appearance::{HALO, SCALES};
 use super::measures::{CELL, Measures};
 use super::novelty::region_means;
-use crate::capture::Light;
-use crate::classify::Moments;
-use crate::error::{Result, expect_range};
 use crate::filter::turn;
-use crate::plane::{Border, Plane, View};
-use crate::simd::*;
-use crate::surface::{Camera, Geometry, Relief, Surface, bounded, height, photograph, without_trend};
+use crate::image::Light;
+use crate::image::{Border, Plane, View};
+use crate::runtime::error::{Result, expect_range};
+use crate::runtime::simd::*;
+use crate::stats::Moments;
+use crate::stereo::Geometry;
+use crate::surface::{Camera, Relief, Surface, bounded, height, photograph, without_trend};
 
 /// The longest side that fits one tile.
 const LONGEST: usize = 1024;

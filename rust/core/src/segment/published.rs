@@ -3,14 +3,14 @@
 use nalgebra::DVector;
 
 use super::{Labeller, Outputs};
-use crate::capture::{Image, Light};
-use crate::classify::labels::{label_pixels, score_planes};
-use crate::classify::{BLOCK, Linear, Moments};
-use crate::error::{Error, Result, expect_shape};
 use crate::filter::{GaborBank, Tile};
-use crate::parallel::map;
-use crate::plane::{Border, Plane, Shape};
-use crate::simd::*;
+use crate::image::{Border, Plane, Shape};
+use crate::image::{Image, Light};
+use crate::runtime::error::{Error, Result, expect_shape};
+use crate::runtime::parallel::map;
+use crate::runtime::simd::*;
+use crate::stats::labels::{label_pixels, score_planes};
+use crate::stats::{BLOCK, Linear, Moments};
 use crate::surface::{Shadows, Surface, render};
 
 /// The squared distance at which novelty is 1: five times its mean over the twelve features.

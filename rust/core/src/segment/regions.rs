@@ -6,15 +6,15 @@ use super::labeller::{Labeller, Outputs};
 use super::measures::{CELL, Measures, NARROW, SHARP};
 use super::novelty::novelty;
 use super::tone::Tone;
-use crate::capture::Image;
-use crate::classify::labels::{label_pixels, present, score_planes, winners};
-use crate::classify::smoothing::{Neighbours, highest, pooled, softmax, sum_of_products};
-use crate::classify::{BLOCK, Block, Gaussian};
 use crate::filter::Tile;
 use crate::filter::resample::{Kernel, Taps, enlarge, shrink};
-use crate::parallel::map;
-use crate::plane::{Border, Plane, Shape};
-use crate::simd::*;
+use crate::image::Image;
+use crate::image::{Border, Plane, Shape};
+use crate::runtime::parallel::map;
+use crate::runtime::simd::*;
+use crate::stats::labels::{label_pixels, present, score_planes, winners};
+use crate::stats::smoothing::{Neighbours, highest, pooled, softmax, sum_of_products};
+use crate::stats::{BLOCK, Block, Gaussian};
 
 /// Of Student's t, whose long tails forgive what a render gets wrong.
 const FREEDOM: f32 = 12.0;

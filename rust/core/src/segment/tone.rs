@@ -1,10 +1,10 @@
 //! Brightness names no class, since the lamp sets it. But where it steps between two regions, the border is there.
 
 use super::measures::{BRIGHTNESS_SIGMA, CELL};
-use crate::classify::smoothing::pooled;
-use crate::parallel::map;
-use crate::plane::Plane;
-use crate::simd::*;
+use crate::image::Plane;
+use crate::runtime::parallel::map;
+use crate::runtime::simd::*;
+use crate::stats::smoothing::pooled;
 
 /// In context cells: how far a region's brightness is averaged.
 const REACH: f32 = 4.0;

@@ -4,12 +4,12 @@ use fearless_simd::{i32x16, u32x16};
 
 use super::render::cosine;
 use super::{Relief, Surface};
-use crate::capture::Light;
-use crate::error::{Result, expect_range, expect_shape};
 use crate::filter::blurred;
-use crate::parallel::for_runs;
-use crate::plane::{Plane, View};
-use crate::simd::*;
+use crate::image::Light;
+use crate::image::{Plane, View};
+use crate::runtime::error::{Result, expect_range, expect_shape};
+use crate::runtime::parallel::for_runs;
+use crate::runtime::simd::*;
 
 /// Pixels over which bounced light travels.
 const BOUNCE_SIGMA: f32 = 6.0;

@@ -5,11 +5,11 @@ use std::f64::consts::PI;
 use ndarray::{ArrayViewMut2, Axis};
 use rustfft::FftDirection;
 
-use crate::buffer::Buffer;
 use crate::filter::fft::Transform;
-use crate::parallel::{for_bands, for_each};
-use crate::plane::Shape;
-use crate::simd::*;
+use crate::image::Shape;
+use crate::runtime::buffer::Buffer;
+use crate::runtime::parallel::{for_bands, for_each};
+use crate::runtime::simd::*;
 
 pub(super) struct Poisson {
     shape: Shape,

@@ -2,10 +2,10 @@
 
 use super::Surface;
 use super::height::differences;
-use crate::buffer::Buffer;
-use crate::error::Result;
-use crate::parallel::{band_rows, for_band_pairs, total};
-use crate::simd::*;
+use crate::runtime::buffer::Buffer;
+use crate::runtime::error::Result;
+use crate::runtime::parallel::{band_rows, for_band_pairs, total};
+use crate::runtime::simd::*;
 
 /// The derivatives of p and q along one row.
 struct Second {

@@ -2,11 +2,11 @@
 
 use super::cosine::Poisson;
 use super::{STEEPEST, Surface};
-use crate::buffer::Buffer;
-use crate::error::{Result, expect_shape};
-use crate::parallel::{GRAIN, for_band_pairs, for_bands, for_runs, total};
-use crate::plane::{Plane, Shape, View};
-use crate::simd::*;
+use crate::image::{Plane, Shape, View};
+use crate::runtime::buffer::Buffer;
+use crate::runtime::error::{Result, expect_shape};
+use crate::runtime::parallel::{GRAIN, for_band_pairs, for_bands, for_runs, total};
+use crate::runtime::simd::*;
 
 /// Conjugate gradients stop when the energy of the error has fallen by this much.
 const TOLERANCE: f64 = 1e-8;

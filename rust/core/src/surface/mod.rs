@@ -1,33 +1,25 @@
-//! The surface: recovered from photographs, lit again, integrated and measured.
+//! The surface: lit again, integrated and measured.
 
 mod camera;
 mod cosine;
 mod curvature;
-mod gains;
 mod height;
 mod prediction;
 mod render;
-mod robust;
 mod roughness;
 mod shadows;
-mod stereo;
-mod trend;
 
 pub use camera::{Camera, photograph};
 pub use curvature::{curl, curvature};
-pub use gains::lamp_gains;
 pub(crate) use height::bounded;
 pub use height::{height, slopes};
 pub use prediction::prediction_error;
 pub use render::{Shadows, normals, render};
 pub use roughness::{Roughness, roughness, without_trend};
 pub use shadows::Relief;
-pub(crate) use stereo::Geometry;
-pub use stereo::{Fields, Method, check_lights, recover};
-pub use trend::lighting_trend;
 
-use crate::error::{Result, expect_shape};
-use crate::plane::{Plane, Shape, View};
+use crate::image::{Plane, Shape, View};
+use crate::runtime::error::{Result, expect_shape};
 
 /// Slopes steeper than this (80 degrees) are failures of stereo, and are held to it before they are summed.
 pub(crate) const STEEPEST: f32 = 5.67;

@@ -1,10 +1,10 @@
 //! How far a rendering is from the photograph (thesis 6.1).
 
-use crate::buffer::Buffer;
-use crate::error::{Result, expect_shape};
-use crate::parallel::{GRAIN, total};
-use crate::plane::View;
-use crate::simd::*;
+use crate::image::View;
+use crate::runtime::buffer::Buffer;
+use crate::runtime::error::{Result, expect_shape};
+use crate::runtime::parallel::{GRAIN, total};
+use crate::runtime::simd::*;
 
 /// The mean square error and the photograph's variance, both inside `mask`.
 pub fn prediction_error(actual: View, predicted: View, mask: Option<&[bool]>) -> Result<[f64; 2]> {

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::{Relief, Surface};
-use crate::capture::Light;
-use crate::error::{Result, expect_shape};
-use crate::parallel::{for_each, for_runs, spans, streaming_grain};
-use crate::simd::*;
+use crate::image::Light;
+use crate::runtime::error::{Result, expect_shape};
+use crate::runtime::parallel::{for_each, for_runs, spans, streaming_grain};
+use crate::runtime::simd::*;
 
 #[derive(Clone, Copy)]
 pub enum Shadows<'a> {

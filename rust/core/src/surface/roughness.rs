@@ -4,12 +4,12 @@ use nalgebra::{SMatrix, SVector};
 
 use super::Surface;
 use super::height::{bounded, differences};
-use crate::buffer::Buffer;
-use crate::error::{Error, Result, expect_range, expect_shape};
 use crate::filter::{blurred, blurred_within};
-use crate::parallel::{band_rows, for_rows, for_runs, map, spans, total};
-use crate::plane::{Plane, View};
-use crate::simd::*;
+use crate::image::{Plane, View};
+use crate::runtime::buffer::Buffer;
+use crate::runtime::error::{Error, Result, expect_range, expect_shape};
+use crate::runtime::parallel::{band_rows, for_rows, for_runs, map, spans, total};
+use crate::runtime::simd::*;
 
 /// The Gaussian of ISO 16610-61 passes half the amplitude at its cut-off: sigma = sqrt(ln 2 / 2) / pi of it.
 const SIGMA_PER_CUTOFF: f32 = 0.187_39;

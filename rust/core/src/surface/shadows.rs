@@ -5,12 +5,12 @@ use std::sync::OnceLock;
 
 use fearless_simd::{i32x16, u8x16, u32x16};
 
-use crate::buffer::Buffer;
-use crate::capture::Light;
 use crate::filter::transpose::{transpose_block, transposed};
-use crate::parallel::{GRAIN, for_bands, for_each, spans};
-use crate::plane::{Plane, Shape, View};
-use crate::simd::*;
+use crate::image::Light;
+use crate::image::{Plane, Shape, View};
+use crate::runtime::buffer::Buffer;
+use crate::runtime::parallel::{GRAIN, for_bands, for_each, spans};
+use crate::runtime::simd::*;
 
 /// How far below the horizon, in pixels, a point is wholly dark.
 const PENUMBRA: f32 = 0.15;

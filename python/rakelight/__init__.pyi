@@ -1,0 +1,35 @@
+from .calibration import calibrate as calibrate
+from .checks import check as check
+from .data.acquisition import Acquisition as Acquisition
+from .data.capture import Capture as Capture
+from .data.light import Light as Light
+from .data.photograph import Photograph as Photograph
+from .data.rig import Rig as Rig
+from .data.surface import Surface as Surface
+from .errors import InputError as InputError
+from .errors import InputWarning as InputWarning
+from .experiments.report import experiment as experiment
+from .filters import GaborBank as GaborBank
+from .filters import gaussian as gaussian
+from .io.captures import load_capture as load_capture
+from .io.images import load_image as load_image
+from .io.lights import load_lights as load_lights
+from .io.rigs import load_rig as load_rig
+from .io.rigs import save_rig as save_rig
+from .io.surfaces import save_surface as save_surface
+from .models.assessment import assess as assess
+from .models.inspector import Inspector as Inspector
+from .models.loading import load_model as load_model
+from .models.recognizer import Recognizer as Recognizer
+from .models.segmenter import Segmenter as Segmenter
+from .papers.bayes import LinearBayes as LinearBayes
+from .papers.bayes import QuadraticBayes as QuadraticBayes
+from .papers.comparison import compare as compare
+from .papers.moments import covariance as covariance
+from .papers.montages import montage as montage
+from .papers.spectrum import spectra as spectra
+from .runtime import get_threads as get_threads
+from .runtime import set_threads as set_threads
+from .stereo.recovery import recover as recover
+
+__version__: str

@@ -1,0 +1,12 @@
+# The extension is one module. Its stubs are cut as the files of rust/bindings are.
+# ruff: noqa: F403
+from .arrays import *
+from .filter import *
+from .inspect import *
+from .recognize import *
+from .runtime import *
+from .segment import *
+from .stack import *
+from .stats import *
+from .stereo import *
+from .surface import *

@@ -1,0 +1,53 @@
+from collections.abc import Sequence
+from typing import ClassVar, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .arrays import (
+    Floats,
+    ImageArgument,
+    SurfaceArgument,
+    Vector,
+)
+
+Estimate: TypeAlias = tuple[float, float, bool]
+Outputs: TypeAlias = tuple[NDArray[np.int16], Floats, Floats]
+
+def image_total(image: ImageArgument) -> float: ...
+
+@final
+class Labeller:
+    @staticmethod
+    def from_surfaces(classes: Sequence[Sequence[SurfaceArgument]], light: Vector) -> Labeller: ...
+    @staticmethod
+    def from_image(image: ImageArgument, truth: NDArray[np.int16], classes: int) -> Labeller: ...
+    @property
+    def cell(self) -> int: ...
+    def tiles(self, shape: Sequence[int]) -> list[list[tuple[int, int, int]]]: ...
+    def segment(self, image: ImageArgument, out: Outputs) -> None: ...
+    def segment_window(
+        self, window: ImageArgument, shape: Sequence[int], index: int, mean: float, out: Outputs
+    ) -> None: ...
+
+@final
+class Appearance:
+    FEATURE_SET: ClassVar[str]
+    def __new__(cls, values: Floats) -> Appearance: ...
+    @staticmethod
+    def learn(
+        pieces: Sequence[SurfaceArgument], their_lights: Sequence[Floats], any_rotation: bool
+    ) -> Appearance: ...
+    def values(self) -> Floats: ...
+
+@final
+class Catalogue:
+    CELL: ClassVar[int]
+    def __new__(cls, classes: Sequence[Appearance]) -> Catalogue: ...
+    def under(self, light: Vector) -> Labeller: ...
+    @staticmethod
+    def light_windows(shape: Sequence[int]) -> tuple[list[list[int]], list[int]]: ...
+    def estimate_light(self, windows: Sequence[ImageArgument]) -> Estimate: ...
+    def segment_unlit(self, image: ImageArgument, out: Outputs) -> Estimate: ...
+
+def enlarge_cells(cells: Floats, cell: int, out: Floats) -> None: ...

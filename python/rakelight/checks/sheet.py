@@ -1,0 +1,56 @@
+"""The picture that `rakelight check` writes."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .. import pictures
+from ..arrays import Bytes
+from ..stereo.recovery import recover
+from ..views.sheets import relief_picture
+from . import Diagnosis
+
+_BLUE, _RED, _GREY = (0, 114, 178), (230, 20, 30), (170, 170, 170)
+
+
+def diagnosis_sheet(diagnosis: Diagnosis, side: int = 480) -> Bytes:
+    """The lights from above, each photograph's residual, and the relief. Named photographs are red."""
+    from PIL import Image, ImageDraw
+
+    capture, font = diagnosis.capture, pictures.font(12)
+    named = {name for finding in diagnosis.findings for name in finding.photographs}
+    colours = [_RED if name in named else _BLUE for name in capture.names]
+    dome, bars = (Image.new("RGB", (side, side), "white") for _ in range(2))
+
+    draw, middle, radius = ImageDraw.Draw(dome), side / 2, side / 2 - 24
+    for slant in 30, 60, 90:
+        reach = radius * slant / 90
+        draw.ellipse((middle - reach, middle - reach, middle + reach, middle + reach), outline=_GREY)
+        draw.text(
+            (middle - 0.38 * reach, middle + 0.93 * reach), f"{slant}\N{DEGREE SIGN}", _GREY, font, "rt"
+        )
+    draw.text((side - 2, middle + 12), "+x", _GREY, font, "rm")
+    draw.text((middle, 2), "+y", _GREY, font, "mt")
+    for k, (light, colour) in enumerate(zip(capture.lights, colours, strict=True)):
+        reach, angle = radius * light.slant / 90, np.radians(light.tilt)
+        x, y = middle + reach * np.cos(angle), middle - reach * np.sin(angle)
+        draw.ellipse((x - 4, y - 4, x + 4, y + 4), colour)
+        if len(capture) <= 100 or colour == _RED:
+            draw.text((x + 6, y - 12), str(k + 1), colour, font)
+
+    draw, residuals = ImageDraw.Draw(bars), list(diagnosis.residuals.values())
+    top, width, floor = max(*residuals, 0.02), (side - 50) / len(residuals), side - 24
+    for share in 0, 0.5, 1:
+        draw.line([(44, floor - share * (floor - 14)), (side, floor - share * (floor - 14))], _GREY)
+        draw.text((40, floor - share * (floor - 14)), f"{share * top:.1%}", "black", font, "rm")
+    for k, (residual, colour) in enumerate(zip(residuals, colours, strict=False)):
+        left = 46 + k * width
+        draw.rectangle((left, floor - residual / top * (floor - 14), left + 0.75 * width, floor), colour)
+        if k % -(-len(residuals) // 14) == 0:
+            draw.text((left + 0.4 * width, floor + 4), str(k + 1), "black", font, "mt")
+    panels = [
+        ("lights from above, by photograph", np.asarray(dome)),
+        ("mean residual over albedo, by photograph", np.asarray(bars)),
+        ("relief lit from the top left: are bumps bumps?", relief_picture(recover(capture))),
+    ]
+    return pictures.sheet(panels, 3, side)

@@ -1,0 +1,1 @@
+"""Values that know no file: lights, rigs, captures, surfaces and results."""

@@ -1,0 +1,109 @@
+"""The stored pixels of a capture, with the corrections that apply as they are read."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .. import _core
+from ..arrays import Array, Encoding, Floats, Mask, Realigned, empty, encoding_of, packed, real, stored_type
+from .acquisition import Acquisition
+from .colour import ChromaSums, stored_as, write_luminance
+
+_GOLDEN_RATIO = 0.6180339887498949
+_MOST_NODES = 64
+"""Along one side of a flat field."""
+
+
+@dataclass(frozen=True, eq=False)
+class Stack(Realigned):
+    """One grey level for each photograph and pixel."""
+
+    levels: Array
+    """(N, H, W) of uint8, uint16 or float32."""
+    encoding: Encoding
+    clipping: str
+    """How a saturated sample is known: "never", "at white" or by its "lowest bit"."""
+    steps: float | None
+    """How many levels the camera has between black and white. None for floats."""
+    chroma: Floats | None = None
+    """(2, H, W): red and blue over luminance. None for grey photographs."""
+    dark: Floats | None = None
+    """(H, W), linear: subtracted from every photograph."""
+    falloff: Floats | None = None
+    """(N, rows, columns): each lamp's brightness on a grid from edge to edge, which is divided out."""
+
+    @classmethod
+    def of(cls, images: Array, acquisition: Acquisition) -> Stack:
+        """From (N, H, W) levels, which are not copied if they need not be, or from (N, H, W, 3)."""
+        dtype = stored_type(images)
+        integers = dtype.kind == "u"
+        dtype = dtype if integers else np.dtype(np.float32)
+        encoding = encoding_of(dtype, acquisition.response, acquisition.white_level)
+        can_clip = integers or acquisition.white_level is not None
+        steps = encoding[0] if integers else None
+        if images.ndim == 3:
+            return cls(packed(images, dtype), encoding, "at white" if can_clip else "never", steps)
+        levels = empty(images.shape[:3], np.uint16 if integers else np.float32)
+        sums = ChromaSums(images.shape[1:3])
+        for image, out in zip(images, levels, strict=True):
+            write_luminance(packed(image, dtype), encoding, out, can_clip=can_clip, sums=sums)
+        stored, marking = stored_as(levels.dtype)
+        return cls(levels, stored, marking if can_clip else "never", steps, sums.finish())
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Rows and columns."""
+        return self.levels.shape[1:]
+
+    @property
+    def for_core(self) -> _core.StackArgument:
+        return self.levels, self.encoding, self.clipping, self.dark, self.falloff
+
+    def decode(self, first: int, last: int) -> Floats:
+        """The linear, corrected values of some photographs."""
+        out = empty((last - first, *self.shape))
+        _core.decode_stack(self.for_core, first, last, out)
+        return out
+
+    def sample(self, count: int, mask: Mask | None) -> Floats:
+        """(N, about `count`) values at pixels spread over the mask; NaN where saturated."""
+        pixels = self.levels[0].size
+        tries = count if mask is None else int(count * pixels / np.count_nonzero(mask))
+        # Steps of the golden ratio follow no period of the sample.
+        at = np.arange(pixels) if tries >= pixels else np.arange(tries) * _GOLDEN_RATIO % 1 * pixels
+        at = np.sort(at.astype(np.uintp))
+        return _core.gather(self.for_core, at if mask is None else at[mask.ravel()[at]])
+
+    def select(self, indices: Sequence[int]) -> Stack:
+        falloff = None if self.falloff is None else self.falloff[indices]
+        return replace(self, levels=self.levels[indices], falloff=falloff)
+
+    def crop(self, rows: slice, columns: slice) -> Stack:
+        levels = packed(real(self.levels[:, rows, columns], "the crop", 3), self.levels.dtype)
+        chroma = None if self.chroma is None else packed(self.chroma[:, rows, columns])
+        dark = None if self.dark is None else packed(self.dark[rows, columns])
+        falloff = self.falloff
+        if falloff is not None:
+            down, across = (np.linspace(0, 1, length) for length in self.shape)
+            falloff = _regridded(falloff, down[rows], across[columns])
+        return replace(self, levels=levels, chroma=chroma, dark=dark, falloff=falloff)
+
+    def divided_by(self, falloff: Array) -> Stack:
+        """With one more grid, or (N, 1, 1) gain, to divide each photograph by."""
+        if self.falloff is not None:
+            whole = np.linspace(0, 1, _MOST_NODES)
+            falloff = _regridded(falloff, whole, whole) * _regridded(self.falloff, whole, whole)
+        return replace(self, falloff=packed(falloff))
+
+
+def _regridded(grid: Array, rows: Array, columns: Array) -> Floats:
+    """Interpolates grids from the first to the last of some positions between 0 and 1."""
+    for axis, positions in (1, rows), (2, columns):
+        if (nodes := grid.shape[axis]) > 1:
+            at = np.linspace(positions[0], positions[-1], min(len(positions), _MOST_NODES)) * (nodes - 1)
+            weights = np.maximum(1 - abs(at[:, None] - np.arange(nodes)), 0)
+            grid = np.moveaxis(np.tensordot(weights, grid, (1, axis)), 0, axis)
+    return packed(grid)

@@ -1,0 +1,1 @@
+"""What learns from captures: the segmenter, the recognizer and the inspector."""

@@ -1,0 +1,5 @@
+"""A verdict on a part, and its defects, learnt from good parts."""
+
+
+class Inspector:
+    TASK = "inspect"

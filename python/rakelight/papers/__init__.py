@@ -1,0 +1,1 @@
+"""The parts of the two papers: Bayes's classifiers, montages, spectra and the comparison."""

@@ -1,0 +1,1 @@
+"""Photometric stereo: from a capture to its surface."""

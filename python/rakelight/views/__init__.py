@@ -1,0 +1,1 @@
+"""Sheets of pictures that show a value."""

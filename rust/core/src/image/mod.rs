@@ -1,0 +1,16 @@
+//! Planes of floats, photographs as cameras store them, and how the second become the first.
+
+mod colour;
+mod encoding;
+mod light;
+mod photograph;
+mod plane;
+mod stack;
+
+pub use colour::{ColourSums, Grey, LUMINANCE, coloured, luminance};
+pub use encoding::{Clipping, Encoding, Levels, Response};
+pub use light::Light;
+pub use photograph::{Image, Pixels};
+pub use plane::{Border, Plane, Shape, View};
+pub(crate) use stack::Samples;
+pub use stack::Stack;

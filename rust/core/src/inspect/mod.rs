@@ -1,0 +1,1 @@
+//! A verdict on a part, and its defects, learnt from good parts.

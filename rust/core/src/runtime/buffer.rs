@@ -1,0 +1,79 @@
+//! Aligned scratch memory that each thread keeps between calls: fresh pages cost more than most kernels.
+
+use std::cell::RefCell;
+use std::ops::{Deref, DerefMut};
+
+use crate::runtime::simd::LANES;
+
+/// Floats that one thread may keep.
+const KEPT: usize = 16 << 20;
+const KEPT_BUFFERS: usize = 256;
+
+thread_local! {
+    static SPARE: RefCell<Vec<Vec<f32>>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Floats that start on a cache line.
+#[derive(Debug)]
+pub struct Buffer {
+    storage: Vec<f32>,
+    start: usize,
+    len: usize,
+}
+
+impl Buffer {
+    /// A buffer with arbitrary contents. Debug builds fill it with NaN, to expose reads before writes.
+    pub fn scratch(len: usize) -> Self {
+        // Four sizes an octave, so that frames of changing size reuse one another's memory.
+        let needed = len + LANES;
+        let size = needed.next_multiple_of(needed.next_power_of_two() / 8);
+        let reused = SPARE.with_borrow_mut(|spare| {
+            spare.iter().rposition(|storage| storage.len() == size).map(|at| spare.remove(at))
+        });
+        let mut storage = reused.unwrap_or_else(|| vec![0.0; size]);
+        if cfg!(debug_assertions) {
+            storage.fill(f32::NAN);
+        }
+        let start = storage.as_ptr().addr().wrapping_neg() / size_of::<f32>() % LANES;
+        Self { storage, start, len }
+    }
+
+    pub fn filled(len: usize, value: f32) -> Self {
+        let mut buffer = Self::scratch(len);
+        buffer.fill(value);
+        buffer
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if self.storage.len() > KEPT / 2 {
+            return;
+        }
+        // Fails only while the thread exits, and then the memory is simply freed.
+        let _ = SPARE.try_with(|spare| {
+            let mut spare = spare.borrow_mut();
+            spare.push(std::mem::take(&mut self.storage));
+            let mut held: usize = spare.iter().map(Vec::len).sum();
+            while held > KEPT || spare.len() > KEPT_BUFFERS {
+                held -= spare.remove(0).len();
+            }
+        });
+    }
+}
+
+impl Deref for Buffer {
+    type Target = [f32];
+
+    #[inline(always)]
+    fn deref(&self) -> &[f32] {
+        &self.storage[self.start..self.start + self.len]
+    }
+}
+
+impl DerefMut for Buffer {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [f32] {
+        &mut self.storage[self.start..self.start + self.len]
+    }
+}
