@@ -89,3 +89,20 @@ def test_importing_and_fitting_load_nothing_but_numpy():
         f"rl.Segmenter(); print({heavy} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("kind", [rl.LinearBayes, rl.QuadraticBayes])
+def test_the_columns_of_a_data_frame_must_be_those_of_the_fit(kind):
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame(np.random.default_rng(0).normal(size=(40, 2)), columns=["depth", "shade"])
+    labels = (frame.depth > 0).to_numpy()
+    model = kind().fit(frame, labels)
+    assert model.feature_names_in_.tolist() == ["depth", "shade"]
+    assert model.score(frame, labels) > 0.9
+    with pytest.raises(rl.InputError, match="same order"):
+        model.predict(frame[["shade", "depth"]])
+    with pytest.raises(rl.InputError, match=r"(?s)unseen.*- gloss.*missing.*- shade"):
+        model.predict_proba(frame.rename(columns={"shade": "gloss"}))
+    with pytest.warns(rl.InputWarning, match="fitted with feature names"):
+        model.predict(frame.to_numpy())
+    assert not hasattr(model.fit(frame.to_numpy(), labels), "feature_names_in_")

@@ -17,8 +17,19 @@ from .errors import choice, number
 class GaborBank:
     """Quadrature Gabor filters, each followed by its magnitude and a Gaussian (thesis 5.4 and 5.5).
 
-    `frequencies` are in cycles per pixel and `orientations` in degrees, counter-clockwise from +x. The
-    bandwidths are at half the peak, in octaves and degrees. `smoothing` is the Gaussian's sigma in pixels.
+    Args:
+        frequencies: In cycles per pixel.
+        orientations: In degrees, counter-clockwise from +x.
+        bandwidth: At half the peak, in octaves.
+        angular_bandwidth: At half the peak, in degrees.
+        smoothing: The Gaussian's standard deviation, in pixels.
+        border: How the image continues past its edge: "reflect" or "wrap".
+
+    Example:
+        >>> stripes = np.cos(2 * np.pi * 0.1 * np.arange(64)) * np.ones((64, 1))
+        >>> along_x, along_y = GaborBank([0.1], [0, 90]).features(stripes).mean((1, 2))
+        >>> bool(along_x > 10 * along_y)
+        True
     """
 
     frequencies: Sequence[float] = (25 / 512, 50 / 512, 100 / 512)
@@ -38,7 +49,7 @@ class GaborBank:
         return len(self.frequencies) * len(self.orientations)
 
     def features(self, image: ArrayLike) -> Floats:
-        """(channels, H, W): every orientation of the first frequency, then of the next."""
+        """(channels, H, W) of an (H, W) `image`: every orientation of the first frequency, then of the next."""
         argument = image_argument(image)
         out = empty((len(self), *argument[0].shape))
         self._compiled().features(argument, out)
@@ -55,7 +66,16 @@ class GaborBank:
 
 
 def gaussian(image: ArrayLike, sigma: float) -> Floats:
-    """`image` smoothed by a Gaussian of `sigma` pixels, with a mirrored border."""
+    """Smooths an image with a mirrored border, in a time that does not grow with `sigma`.
+
+    Args:
+        image: (H, W).
+        sigma: The Gaussian's standard deviation, in pixels.
+
+    Example:
+        >>> round(float(gaussian(np.eye(32), 3).sum()))
+        32
+    """
     argument = image_argument(image)
     limits.check_memory(9 * argument[0].size, "the Gaussian filter")
     out = empty(argument[0].shape)

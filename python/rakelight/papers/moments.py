@@ -13,8 +13,15 @@ from ..errors import InputError
 
 # Some messages here keep the words that scikit-learn's estimator checks look for.
 
+_FEW_LABELS = 64
+"""Whole numbers below this are their own indices, which spares a sort."""
+_SAMPLES_PER_TASK = 8192
+"""The core holds one covariance for each run of this many samples."""
+
 
 class ClassMoments(NamedTuple):
+    """One entry for each class that has samples."""
+
     classes: Array
     counts: Array
     means: Doubles
@@ -44,7 +51,7 @@ def feature_matrix(X: Any) -> Array:
 
 def _indexed(y: Array) -> tuple[Array, Array]:
     """Candidate classes in order, and the index of each label among them."""
-    if y.dtype.kind in "iu" and y.min() >= 0 and (high := y.max()) < 64:  # spares a sort
+    if y.dtype.kind in "iu" and y.min() >= 0 and (high := y.max()) < _FEW_LABELS:
         return np.arange(int(high) + 1, dtype=y.dtype), packed(y, np.int64)
     if y.dtype.kind == "c" or (y.dtype.kind == "f" and not (np.isfinite(y).all() and (y == y.round()).all())):
         raise InputError("Unknown label type: y is continuous, or holds NaN or inf; it must hold classes")
@@ -64,7 +71,7 @@ def class_moments(X: ArrayLike, y: ArrayLike | None) -> ClassMoments:
         classes, index = _indexed(labels)
     if len(classes) > limits.CLASSES:
         raise InputError(f"y has {len(classes)} classes, past the limit of {limits.CLASSES}")
-    tasks = 4 * len(classes) + len(samples) // 8192
+    tasks = 4 * len(classes) + len(samples) // _SAMPLES_PER_TASK
     limits.check_memory(8 * tasks * samples.shape[1] ** 2, f"covariances of {samples.shape[1]} features")
     sizes, means, covariances = _core.class_moments(samples, index, len(classes))
     seen = (counts := np.array(sizes)) > 0
@@ -72,9 +79,16 @@ def class_moments(X: ArrayLike, y: ArrayLike | None) -> ClassMoments:
 
 
 def covariance(X: ArrayLike, y: ArrayLike | None = None) -> tuple[Doubles, Doubles]:
-    """The mean (D,) and covariance (D, D) of the rows of `X`, divided by the count less one.
+    """The mean (D,) and covariance (D, D) of some samples, divided by the count less one.
 
-    With labels `y`, those of each class in sorted order: (K, D) and (K, D, D).
+    Args:
+        X: (samples, D).
+        y: A label for each sample. Gives those of each class in sorted order: (K, D) and (K, D, D).
+
+    Example:
+        >>> mean, spread = covariance([[0.0, 1.0], [2.0, 1.0]])
+        >>> mean.tolist(), spread.tolist()
+        ([1.0, 1.0], [[2.0, 0.0], [0.0, 0.0]])
     """
     _, _, means, covariances = class_moments(X, y)
     return (means[0], covariances[0]) if y is None else (means, covariances)
