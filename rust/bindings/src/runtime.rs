@@ -3,9 +3,10 @@
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 use rakelight_core::Error;
+use rakelight_core::runtime::memory::OutOfMemory;
 use rakelight_core::runtime::{parallel, simd};
 
 pyo3::create_exception!(
@@ -31,16 +32,28 @@ pub fn refusal(error: Error) -> PyErr {
     InputError::new_err(error.to_string())
 }
 
+/// Runs `work` without the GIL. A refusal, a signal and a lack of memory each become their exception.
 pub fn run<T: Send>(py: Python, work: impl FnOnce() -> Result<T, Error> + Send) -> PyResult<T> {
     match py.detach(|| catch_unwind(AssertUnwindSafe(work))) {
         Ok(result) => result.map_err(refusal),
         Err(payload) if payload.is::<parallel::Interrupted>() => {
             Err(RAISED.take().unwrap_or_else(|| PyKeyboardInterrupt::new_err(())))
         }
-        Err(payload) => resume_unwind(payload),
+        Err(payload) => match payload.downcast::<OutOfMemory>() {
+            Ok(wanted) => Err(PyMemoryError::new_err(format!(
+                "rakelight could not get another {} MB of memory; use fewer or smaller images",
+                wanted.bytes.div_ceil(1_000_000)
+            ))),
+            Err(payload) => resume_unwind(payload),
+        },
     }
 }
 
+/// The most threads that a call uses.
+///
+/// Example:
+///     >>> rl.get_threads() >= 1
+///     True
 #[pyfunction]
 fn threads() -> usize {
     parallel::threads()
@@ -56,11 +69,13 @@ fn work_alone() {
     parallel::work_alone();
 }
 
+/// The instruction sets that this processor runs, the best first.
 #[pyfunction]
 fn simd_levels() -> Vec<&'static str> {
     simd::levels()
 }
 
+/// The instruction set in use.
 #[pyfunction]
 fn simd_level() -> &'static str {
     simd::level_name()

@@ -111,7 +111,7 @@ pub fn spectra(surface: Surface) -> Result<[Spectra; 3]> {
 fn whole_plane(half: View) -> Array2<f32> {
     let by_row = crate::filter::transpose::transposed(half);
     let (rows, middle) = (by_row.rows, by_row.cols - 1);
-    let mut values = Vec::with_capacity(2 * rows * middle);
+    let mut values = crate::runtime::memory::with_capacity(2 * rows * middle);
     for ky in (rows / 2..rows).chain(0..rows / 2) {
         values.extend(by_row.row((rows - ky) % rows)[1..].iter().rev());
         values.extend(&by_row.row(ky)[..middle]);

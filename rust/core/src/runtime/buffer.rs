@@ -3,10 +3,12 @@
 use std::cell::RefCell;
 use std::ops::{Deref, DerefMut};
 
+use crate::runtime::memory::zeroed;
 use crate::runtime::simd::LANES;
 
 /// Floats that one thread may keep.
 const KEPT: usize = 16 << 20;
+/// Buffers that one thread may keep, so that the search among them stays short.
 const KEPT_BUFFERS: usize = 256;
 
 thread_local! {
@@ -30,7 +32,7 @@ impl Buffer {
         let reused = SPARE.with_borrow_mut(|spare| {
             spare.iter().rposition(|storage| storage.len() == size).map(|at| spare.remove(at))
         });
-        let mut storage = reused.unwrap_or_else(|| vec![0.0; size]);
+        let mut storage = reused.unwrap_or_else(|| zeroed(size));
         if cfg!(debug_assertions) {
             storage.fill(f32::NAN);
         }

@@ -2,7 +2,11 @@
 
 pub(crate) mod buffer;
 pub(crate) mod cache;
+mod contention;
 pub(crate) mod error;
+mod interrupt;
+pub mod memory;
 pub mod parallel;
 mod placement;
+mod pool;
 pub mod simd;

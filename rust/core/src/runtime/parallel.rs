@@ -1,121 +1,22 @@
-//! The thread pool, and the one driver that hands work to it.
+//! Loops over the threads of the pool.
 //!
 //! Work is cut by its size and never by the number of threads, so results do not depend on that.
 
-use std::cell::Cell;
 use std::ops::Range;
-use std::panic::resume_unwind;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::{Mutex, PoisonError};
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
-
-use crate::runtime::placement::Placement;
+pub use super::interrupt::{Interrupted, set_interrupt_check};
+use super::pool::run_shared;
+pub use super::pool::{set_threads, threads, work_alone};
 
 /// Pixels in one piece of per-pixel work. Less than this is not worth a second thread.
 pub(crate) const GRAIN: usize = 1 << 15;
-/// Waking a sleeping thread costs as much as a small kernel, so helpers stay awake this long.
-const LINGER: Duration = Duration::from_micros(250);
-const POLL_PERIOD: Duration = Duration::from_millis(100);
-
-struct Crew {
-    pool: ThreadPool,
-    process: u32,
-    busy: AtomicBool,
-    placement: Placement,
-}
-
-static CREW: Mutex<Option<Arc<Crew>>> = Mutex::new(None);
-static THREADS: AtomicUsize = AtomicUsize::new(0);
-static SHOULD_STOP: OnceLock<fn() -> bool> = OnceLock::new();
-
-thread_local! {
-    static NESTED: Cell<bool> = const { Cell::new(false) };
-    static LAST_POLL: Cell<Option<Instant>> = const { Cell::new(None) };
-}
-
-/// The payload that unwinds a call which [`set_interrupt_check`]'s function has stopped.
-pub struct Interrupted;
-
-/// Installs a function that long calls ask, ten times a second and on the calling thread,
-/// whether to stop. They stop by unwinding with [`Interrupted`].
-pub fn set_interrupt_check(should_stop: fn() -> bool) {
-    SHOULD_STOP.get_or_init(|| should_stop);
-}
-
-/// Sets the number of threads; 0 means one for each processor that this process may use.
-pub fn set_threads(count: usize) {
-    THREADS.store(count, Relaxed);
-}
-
-/// The number of threads that a call uses, its caller included.
-pub fn threads() -> usize {
-    if THREADS.load(Relaxed) == 0 {
-        THREADS.store(std::thread::available_parallelism().map_or(1, usize::from), Relaxed);
-    }
-    THREADS.load(Relaxed).max(1)
-}
-
-/// Keeps every later call of this thread on it: for the workers of a caller who fills the processors already.
-pub fn work_alone() {
-    NESTED.set(true);
-}
-
-/// The helpers, unless another call has them. A lock is only tried: `fork` may have left it held.
-fn hire() -> Option<Arc<Crew>> {
-    let (helpers, process) = (threads() - 1, std::process::id());
-    if helpers == 0 {
-        return None;
-    }
-    let mut slot = CREW.try_lock().ok()?;
-    if slot.as_ref().is_some_and(|crew| crew.process != process) {
-        std::mem::forget(slot.take()); // its threads exist in the parent only
-    }
-    if slot.as_ref().is_none_or(|crew| crew.pool.current_num_threads() != helpers) {
-        let builder = ThreadPoolBuilder::new().num_threads(helpers).start_handler(|_| work_alone());
-        let pool = builder.build().ok()?;
-        *slot = Some(Arc::new(Crew {
-            placement: Placement::of(&pool),
-            pool,
-            process,
-            busy: AtomicBool::new(false),
-        }));
-    }
-    slot.clone().filter(|crew| !crew.busy.swap(true, Acquire))
-}
-
-pub(crate) fn poll_interrupt() {
-    let Some(should_stop) = SHOULD_STOP.get() else { return };
-    if rayon::current_thread_index().is_none() && LAST_POLL.get().is_none_or(|at| at.elapsed() > POLL_PERIOD)
-    {
-        LAST_POLL.set(Some(Instant::now()));
-        if should_stop() {
-            resume_unwind(Box::new(Interrupted));
-        }
-    }
-}
-
-/// Runs its function when dropped, so on unwinding too.
-struct Finally<F: FnMut()>(F);
-
-impl<F: FnMut()> Drop for Finally<F> {
-    fn drop(&mut self) {
-        self.0();
-    }
-}
-
-fn linger() {
-    thread_local!(static IDLE_SINCE: Cell<Option<Instant>> = const { Cell::new(None) });
-    if IDLE_SINCE.replace(Some(Instant::now())).is_none() {
-        while IDLE_SINCE.get().is_some_and(|since| since.elapsed() < LINGER) {
-            if rayon::yield_now() != Some(rayon::Yield::Executed) {
-                std::thread::yield_now();
-            }
-        }
-        IDLE_SINCE.set(None);
-    }
-}
+/// With this many items for each thread, an odd one left over costs little.
+const ITEMS_PER_THREAD: usize = 4;
+/// From this many pixels on, an output spans several huge pages.
+const LARGE_IMAGE: usize = 1 << 22;
+/// Pixels that fill two huge pages of floats.
+const LARGE_GRAIN: usize = 1 << 20;
 
 /// Calls `work` on every item. The caller works too; loops within `work` stay on their thread.
 pub(crate) fn for_each<T: Send>(items: impl IntoIterator<Item = T>, work: impl Fn(T) + Sync) {
@@ -123,48 +24,11 @@ pub(crate) fn for_each<T: Send>(items: impl IntoIterator<Item = T>, work: impl F
     let count = items.len();
     let queue = Mutex::new(items.into_iter());
     // Opposite ends keep each thread on the data that it touched in the step before.
-    share(count, &|is_caller| {
+    run_shared(count, &|is_caller| {
         let mut rest = queue.lock().unwrap_or_else(PoisonError::into_inner);
         let item = if is_caller { rest.next() } else { rest.next_back() };
         drop(rest);
         item.map(&work).is_some()
-    });
-}
-
-/// Calls `step` on every thread until it returns false.
-fn share(count: usize, step: &(dyn Fn(bool) -> bool + Sync)) {
-    let take_part = || {
-        while step(true) {
-            poll_interrupt();
-        }
-    };
-    let Some(crew) = (count > 1 && !NESTED.get()).then(hire).flatten() else { return take_part() };
-    NESTED.set(true);
-    let _release = Finally(|| {
-        NESTED.set(false);
-        crew.busy.store(false, Release);
-    });
-    crew.placement.keep_clear_of_caller();
-    let helpers = crew.pool.current_num_threads().min(count - 1);
-    let (working, stopped) = (AtomicUsize::new(helpers), AtomicBool::new(false));
-    crew.pool.in_place_scope(|scope| {
-        for _ in 0..helpers {
-            scope.spawn(|_| {
-                while !stopped.load(Relaxed) {
-                    if !step(false) {
-                        break;
-                    }
-                }
-                rayon::spawn(linger);
-                working.fetch_sub(1, Release);
-            });
-        }
-        let _stop = Finally(|| stopped.store(true, Relaxed));
-        take_part();
-        let finished = Instant::now();
-        while working.load(Acquire) > 0 && finished.elapsed() < 4 * LINGER {
-            std::thread::yield_now();
-        }
     });
 }
 
@@ -181,7 +45,7 @@ pub(crate) fn map<T: Send, R: Send>(
 
 /// [`for_each`] for big items that are parallel within: too few to share evenly go one by one.
 pub(crate) fn for_each_large<T: Send>(items: Vec<T>, work: impl Fn(T) + Sync) {
-    if items.len().is_multiple_of(threads()) || items.len() >= 4 * threads() {
+    if items.len().is_multiple_of(threads()) || items.len() >= ITEMS_PER_THREAD * threads() {
         for_each(items, work);
     } else {
         items.into_iter().for_each(work);
@@ -191,7 +55,7 @@ pub(crate) fn for_each_large<T: Send>(items: Vec<T>, work: impl Fn(T) + Sync) {
 /// The piece for kernels that memory bounds. On large images each thread takes whole huge pages of the
 /// output, and does not wait for another's faults.
 pub(crate) fn streaming_grain(pixels: usize) -> usize {
-    if pixels < 1 << 22 { GRAIN } else { 32 * GRAIN }
+    if pixels < LARGE_IMAGE { GRAIN } else { LARGE_GRAIN }
 }
 
 /// `0..len` in pieces of `size`.
@@ -241,4 +105,33 @@ pub(crate) fn total<const N: usize>(
     work: impl Fn(Range<usize>) -> [f64; N] + Sync,
 ) -> [f64; N] {
     map(spans(len, size), work).iter().fold([0.0; N], |sums, part| std::array::from_fn(|i| sums[i] + part[i]))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::panic::catch_unwind;
+
+    use super::*;
+    use crate::runtime::memory::{OutOfMemory, zeroed};
+
+    #[test]
+    fn every_row_and_run_is_visited_once_at_its_own_position() {
+        let (rows, cols) = (1000, 99);
+        let mut values = vec![0; rows * cols];
+        for_rows(&mut values, cols, |y, row| row.iter_mut().for_each(|value| *value += y));
+        for_runs(&mut values, |span, run| run.iter_mut().zip(span).for_each(|(value, at)| *value += at));
+        assert!(values.iter().enumerate().all(|(at, &value)| value == at + at / cols));
+        assert_eq!(map(0..5, |i| i * i), [0, 1, 4, 9, 16]);
+        assert_eq!(total(10, 3, |span| [span.len() as f64, 1.0]), [10.0, 4.0]);
+    }
+
+    #[test]
+    fn a_lack_of_memory_on_any_thread_reaches_the_caller_and_the_pool_goes_on() {
+        for failing in [0, 63] {
+            let size = |item| if item == failing { isize::MAX as usize } else { 1 };
+            let attempt = catch_unwind(|| map(0..64, |item| zeroed::<u8>(size(item))));
+            assert!(attempt.unwrap_err().is::<OutOfMemory>());
+        }
+        assert_eq!(map(0..3, |i| i), [0, 1, 2]);
+    }
 }

@@ -1,4 +1,4 @@
-//! Keeps helper threads off the caller's processor.
+//! Keeps worker threads off the caller's processor.
 //!
 //! Linux often wakes a thread beside its waker and moves it some milliseconds later, when a frame is done.
 
@@ -11,13 +11,13 @@ mod platform {
     use rustix::thread::{CpuSet, Pid, gettid, sched_getaffinity, sched_getcpu, sched_setaffinity};
 
     pub struct Placement {
-        helpers: Vec<Pid>,
+        workers: Vec<Pid>,
         avoided: AtomicUsize,
     }
 
     impl Placement {
         pub fn of(pool: &rayon::ThreadPool) -> Self {
-            Self { helpers: pool.broadcast(|_| gettid()), avoided: AtomicUsize::new(usize::MAX) }
+            Self { workers: pool.broadcast(|_| gettid()), avoided: AtomicUsize::new(usize::MAX) }
         }
 
         pub fn keep_clear_of_caller(&self) {
@@ -29,8 +29,8 @@ mod platform {
             if allowed.count() > 1 {
                 allowed.unset(here);
             }
-            for &helper in &self.helpers {
-                let _ = sched_setaffinity(Some(helper), &allowed); // a refusal only costs speed
+            for &worker in &self.workers {
+                let _ = sched_setaffinity(Some(worker), &allowed); // a refusal only costs speed
             }
         }
     }

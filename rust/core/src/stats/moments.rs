@@ -5,6 +5,7 @@ use ndarray::ArrayView2;
 
 use crate::runtime::buffer::Buffer;
 use crate::runtime::error::{Error, Result, expect_range, expect_shape};
+use crate::runtime::memory::with_capacity;
 use crate::runtime::parallel::map;
 use crate::runtime::simd::*;
 
@@ -182,6 +183,28 @@ fn lane_totals<S: Simd>(mut vectors: [Lanes<S>; LANES]) -> Lanes<S> {
     vectors[0]
 }
 
+/// The rows that belong to each class, in order.
+fn rows_by_class(count: usize, labels: Option<&[i64]>, classes: usize) -> Result<Vec<Vec<usize>>> {
+    let mut sizes = vec![0; classes];
+    let runs = || labels.unwrap_or_default().chunk_by(|a, b| a == b);
+    match labels {
+        None => sizes[0] = count,
+        Some(labels) => expect_shape("the list of labels", &[labels.len()], &[count])?,
+    }
+    for run in runs() {
+        expect_range("a label", run[0] as f64, (run[0] as usize) < classes, "the index of a class")?;
+        sizes[run[0] as usize] += run.len();
+    }
+    let mut members: Vec<Vec<usize>> = sizes.into_iter().map(with_capacity).collect();
+    let mut row = 0;
+    for run in runs() {
+        members[run[0] as usize].extend(row..row + run.len());
+        row += run.len();
+    }
+    members[0].extend(row..count);
+    Ok(members)
+}
+
 /// The moments of each class, from one row a sample. Without `labels` all samples are of class 0.
 pub fn class_moments<T: Feature>(
     samples: ArrayView2<T>,
@@ -192,19 +215,7 @@ pub fn class_moments<T: Feature>(
     if samples.is_empty() || classes == 0 {
         return Err(Error::Empty("the feature matrix"));
     }
-    let mut members = vec![Vec::new(); classes];
-    match labels {
-        None => members[0].extend(0..count),
-        Some(labels) => {
-            expect_shape("the list of labels", &[labels.len()], &[count])?;
-            let mut row = 0;
-            for run in labels.chunk_by(|a, b| a == b) {
-                expect_range("a label", run[0] as f64, (run[0] as usize) < classes, "the index of a class")?;
-                members[run[0] as usize].extend(row..row + run.len());
-                row += run.len();
-            }
-        }
-    }
+    let members = rows_by_class(count, labels, classes)?;
     let tasks = members
         .iter()
         .enumerate()

@@ -1,0 +1,51 @@
+//! Uses fewer threads while other processes want the processors.
+//!
+//! On an idle machine a thread that is woken, or that yields, runs again within microseconds. If it takes a
+//! whole time slice, another process has the processor, and more threads only add switches and waiting.
+
+use std::time::{Duration, Instant};
+
+/// Longer than any wake-up on an idle machine, and shorter than the usual time slices.
+const LONG_DELAY: Duration = Duration::from_millis(1);
+/// Threads are given up for this many times the delay, so that trying them again loses at most 2.5%.
+const PAUSE_PER_DELAY: u32 = 40;
+/// A process that was suspended has seen a very long delay, which says nothing of the future.
+const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+
+/// What recent delays have shown.
+#[derive(Debug, Default)]
+pub(super) struct Contention {
+    /// The most workers to use, and until when.
+    limit: Option<(usize, Instant)>,
+}
+
+impl Contention {
+    /// How many of `workers` are worth waking.
+    pub fn allowed(&self, workers: usize, now: Instant) -> usize {
+        self.limit.filter(|&(_, until)| now < until).map_or(workers, |(limit, _)| limit.min(workers))
+    }
+
+    /// Halves the workers for a while, if a loop that could use `workers` had to wait for a processor.
+    pub fn record(&mut self, delay: Duration, workers: usize, now: Instant) {
+        if delay > LONG_DELAY {
+            self.limit = Some((workers / 2, now + (delay * PAUSE_PER_DELAY).min(LONGEST_PAUSE)));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_delay_halves_the_workers_for_a_while() {
+        let (mut contention, start) = (Contention::default(), Instant::now());
+        let after = |milliseconds| start + Duration::from_millis(milliseconds);
+        contention.record(Duration::from_micros(200), 7, start);
+        assert_eq!(contention.allowed(7, start), 7);
+        contention.record(Duration::from_millis(3), 7, start);
+        assert_eq!([119, 121].map(|time| contention.allowed(7, after(time))), [3, 7]);
+        contention.record(Duration::from_secs(60), 1, start);
+        assert_eq!([499, 501].map(|time| contention.allowed(1, after(time))), [0, 1]);
+    }
+}

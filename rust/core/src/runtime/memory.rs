@@ -1,0 +1,63 @@
+//! Allocations that may fail without ending the process.
+//!
+//! Rust aborts when `vec!` finds no memory. So whatever grows with an image comes from here, directly or as
+//! a `Buffer` or `Plane`, and a failure unwinds with [`OutOfMemory`].
+
+use std::hint::black_box;
+use std::panic::resume_unwind;
+
+use bytemuck::Zeroable;
+
+/// Bytes that must still be free after an allocation, for the small ones that cannot fail gently.
+const HEADROOM: usize = 8 << 20;
+
+/// The payload that unwinds a call which has found no memory.
+#[derive(Debug)]
+pub struct OutOfMemory {
+    /// The size that was asked for.
+    pub bytes: usize,
+}
+
+/// `len` zeros.
+pub fn zeroed<T: Zeroable + Clone>(len: usize) -> Vec<T> {
+    filled(len, T::zeroed())
+}
+
+/// An empty vector with room for `len` values.
+pub fn with_capacity<T>(len: usize) -> Vec<T> {
+    or_unwind(reserved(len), len)
+}
+
+/// `vec![value; len]`.
+pub fn filled<T: Clone>(len: usize, value: T) -> Vec<T> {
+    let mut values = with_capacity(len);
+    values.resize(len, value);
+    values
+}
+
+fn reserved<T>(len: usize) -> Option<Vec<T>> {
+    let mut values = Vec::new();
+    values.try_reserve_exact(len).ok().map(|()| values)
+}
+
+fn or_unwind<T>(values: Option<Vec<T>>, len: usize) -> Vec<T> {
+    values
+        .filter(|_| black_box(reserved::<u8>(HEADROOM)).is_some())
+        .unwrap_or_else(|| resume_unwind(Box::new(OutOfMemory { bytes: len.saturating_mul(size_of::<T>()) })))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::panic::catch_unwind;
+
+    use super::*;
+
+    #[test]
+    fn more_than_any_machine_has_unwinds_with_its_size() {
+        let len = isize::MAX as usize / 8;
+        for attempt in [catch_unwind(|| zeroed::<f32>(len)), catch_unwind(|| filled(len, 1.0))] {
+            assert_eq!(attempt.unwrap_err().downcast::<OutOfMemory>().unwrap().bytes, 4 * len);
+        }
+        assert_eq!((zeroed::<u8>(2), filled(2, 7)), (vec![0, 0], vec![7, 7]));
+    }
+}
