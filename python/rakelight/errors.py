@@ -7,11 +7,22 @@ import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from ._core import InputError
 
-__all__ = ["InputError", "InputWarning", "about", "choice", "instance", "number", "positive", "warn"]
+__all__ = [
+    "InputError",
+    "InputWarning",
+    "about",
+    "choice",
+    "collected_warnings",
+    "instance",
+    "number",
+    "positive",
+    "warn",
+]
 
 T = TypeVar("T")
 
@@ -20,8 +31,25 @@ class InputWarning(UserWarning):
     """Part of the input was left out or mended. The message says which."""
 
 
+_collector: ContextVar[list[str] | None] = ContextVar("collector", default=None)
+
+
 def warn(message: str) -> None:
-    warnings.warn(message, InputWarning, stacklevel=3)
+    if (messages := _collector.get()) is None:
+        warnings.warn(message, InputWarning, stacklevel=3)
+    else:
+        messages.append(message)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Keeps the messages of `warn` in a list instead. Unlike `warnings.catch_warnings`, it suits threads."""
+    messages: list[str] = []
+    token = _collector.set(messages)
+    try:
+        yield messages
+    finally:
+        _collector.reset(token)
 
 
 @contextmanager

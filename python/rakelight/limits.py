@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from .errors import InputError
@@ -12,6 +13,8 @@ LIGHTS = 1024
 CLASSES = 1000
 LIGHT_LIST_BYTES = 16 * 2**20
 _ALWAYS_FITS = 64 * 2**20
+"""Bytes that are not worth asking the system about."""
+_CGROUPS = Path("/sys/fs/cgroup")
 
 
 def check_pixels(rows: int, cols: int) -> None:
@@ -24,13 +27,29 @@ def check_light_count(count: int) -> None:
         raise InputError(f"{count} lights is past the limit of {LIGHTS}; leave some out")
 
 
-def _headroom_in_container() -> int | None:
+def headroom_in_cgroups(membership: Path = Path("/proc/self/cgroup"), mounts: Path = _CGROUPS) -> list[int]:
+    """Bytes left under each memory limit of this process's control groups, and of the groups above them."""
+    headroom = []
     try:
-        group = Path("/sys/fs/cgroup")
-        held = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())["anon"]
-        return int((group / "memory.max").read_text()) - int(held)
-    except (OSError, ValueError, KeyError):  # no container, or no limit
-        return None
+        lines = membership.read_text().splitlines()
+    except OSError:
+        lines = []
+    for line in lines:
+        _, controllers, group = line.split(":", 2)
+        # Only anonymous memory counts as taken, since the kernel drops cached files to make room.
+        if not controllers:
+            root, limit_file, taken = mounts, "memory.max", "anon"
+        elif "memory" in controllers.split(","):  # version 1
+            root, limit_file, taken = mounts / "memory", "memory.limit_in_bytes", "total_rss"
+        else:
+            continue
+        below = Path(group.lstrip("/"))
+        for folder in below, *below.parents:
+            # A container sees only its own part of the tree, and a group without a limit says "max".
+            with suppress(OSError, ValueError, KeyError):
+                usage = dict(row.split() for row in (root / folder / "memory.stat").read_text().splitlines())
+                headroom.append(int((root / folder / limit_file).read_text()) - int(usage[taken]))
+    return headroom
 
 
 def free_memory() -> int:
@@ -44,8 +63,7 @@ def free_memory() -> int:
         for limit, taken in (psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data):
             if (cap := process.rlimit(limit)[0]) != psutil.RLIM_INFINITY:
                 free.append(cap - taken)
-        if (headroom := _headroom_in_container()) is not None:
-            free.append(headroom)
+        free += headroom_in_cgroups()
     return max(min(free), 0)
 
 

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import copy_context
+from functools import partial
 from typing import Any, TypeVar
 
 from . import _core
-from .errors import InputError
+from .errors import InputError, collected_warnings, warn
 
 T = TypeVar("T")
 R = TypeVar("R")
 _CONNECT_SECONDS = 10
+_PATIENCE_SECONDS = 5
+"""A wait this long for a result is the time to ask whether the cluster has any workers."""
 
 
 def each_result(
@@ -18,9 +24,7 @@ def each_result(
 ) -> Iterator[R]:
     """`work` on each item, in order: on the cluster at `scheduler`, or else on `threads` threads here."""
     if scheduler:
-        with _client(scheduler) as client:
-            for future in client.map(work, list(items), pure=False):
-                yield future.result()
+        yield from _on_cluster(work, items, scheduler)
         return
     threads = min(threads or _core.threads(), len(items))
     if threads <= 1:
@@ -31,20 +35,74 @@ def each_result(
     # With work for every processor, the core's helpers would only take turns with these threads.
     crowded = threads >= _core.threads() and len(items) >= 2 * threads
     pool = ThreadPoolExecutor(threads, initializer=_core.work_alone if crowded else None)
+    # The tasks share the caller's context, so that what they write joins its set of outputs.
+    context = copy_context()
     try:
-        yield from pool.map(work, items)
+        yield from pool.map(lambda item: context.copy().run(work, item), items)
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        # Tasks that have begun are waited for, so that none writes a file after its caller has cleaned up.
+        pool.shutdown(cancel_futures=True)
 
 
-def _client(address: str) -> Any:
+def _with_warnings(work: Callable[[T], R], item: T) -> tuple[R, list[str]]:
+    with collected_warnings() as messages:
+        return work(item), messages
+
+
+def _on_cluster(work: Callable[[T], R], items: Sequence[T], address: str) -> Iterator[R]:
+    """The workers' warnings are given again here, where the user is."""
+    with _connected(address) as client:
+        for future in client.map(partial(_with_warnings, work), list(items), pure=False):
+            _wait_for(future, client, address)
+            result, messages = future.result()
+            for message in messages:
+                warn(message)
+            yield result
+
+
+def _wait_for(future: Any, client: Any, address: str) -> None:
+    """A cluster may be starting its workers, so one without any is waited for, but not in silence."""
+    from distributed import wait
+
+    told = False
+    while not future.done():
+        try:
+            wait([future], _PATIENCE_SECONDS)
+        except TimeoutError:
+            if client.status != "running":
+                raise ConnectionError from None
+            if not told and not client.nthreads():
+                warn(f"the cluster at {address} has no workers; waiting for one (dask worker {address})")
+                told = True
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[Any]:
+    """A client, whose failures become one line."""
+    from concurrent.futures import CancelledError
+
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise InputError(
             "a scheduler needs Dask; install rakelight with its extra: pip install '.[dask]'"
         ) from None
+    from distributed.comm import CommClosedError
+
     try:
-        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
+    # Dask logs a traceback for each thing that it tries on a lost scheduler.
+    log = logging.getLogger("distributed")
+    level = log.level
+    log.setLevel(logging.CRITICAL)
+    try:
+        yield client
+    except (CancelledError, CommClosedError, ConnectionError):
+        raise ConnectionError(f"lost the Dask scheduler at {address}; start it and run this again") from None
+    except KilledWorker:
+        raise OSError(f"the workers of {address} die on one task; they may need more memory") from None
+    finally:
+        client.close()
+        log.setLevel(level)

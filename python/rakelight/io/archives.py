@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -41,8 +40,6 @@ def write_archive(path: PathLike, archive: Archive) -> None:
     entries: dict[str, Any] = {"header": np.frombuffer(header.encode(), np.uint8), **archive.arrays}
     with replacing(path) as draft, draft.open("wb") as file:
         np.savez(file, **entries)
-        file.flush()
-        os.fsync(file.fileno())
 
 
 def read_archive(path: PathLike, parse: Callable[[Archive], T]) -> T:

@@ -1,16 +1,22 @@
-"""Writes that leave either the new file or the old one, never a part."""
+"""Writes that leave either the new files or the old ones, never a part of either."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+import stat
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from itertools import takewhile
 from pathlib import Path
 from typing import TypeAlias
 
 from ..errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+_LONGEST_NAME = 255
+"""Bytes in the name of a file, on the usual file systems."""
 
 
 def as_path(path: PathLike) -> Path:
@@ -19,26 +25,142 @@ def as_path(path: PathLike) -> Path:
     return Path(path).expanduser()
 
 
+def real_path(path: PathLike) -> Path:
+    """Absolute, and with its links followed. Unlike `Path.resolve`, it bears a loop of links."""
+    return Path(os.path.realpath(as_path(path)))
+
+
+def _hidden_name(folder: Path, suffix: str = "") -> Path:
+    return folder / f".rakelight-{os.urandom(6).hex()}{suffix}"
+
+
+@contextmanager
+def _refused_if_unwritable(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+
+
+def check_target(path: PathLike) -> None:
+    """Refuses a name that no file can take."""
+    target = real_path(path)
+    if any(len(os.fsencode(part)) > _LONGEST_NAME for part in target.parts):
+        raise InputError(f"{path}: cannot be written: the name is longer than {_LONGEST_NAME} bytes")
+    with _refused_if_unwritable(path), suppress(FileNotFoundError):
+        if not stat.S_ISREG(target.stat().st_mode):
+            raise InputError(f"{path}: is a folder or a device; give the name of a file to write")
+
+
+def check_folder(folder: Path) -> None:
+    """Refuses a folder that takes no new file. Only a trial can tell: permissions are not the only bar."""
+    with _refused_if_unwritable(folder):
+        real = real_path(folder)
+        trial = _hidden_name(next(each for each in (real, *real.parents) if each.exists()))
+        trial.touch()
+        trial.unlink()
+
+
+class FileSet:
+    """Drafts under hidden names, which take their places together.
+
+    `admit` is called with each path before it is written, and may refuse it.
+    """
+
+    def __init__(self, admit: Callable[[Path], None] = check_target) -> None:
+        self.admit = admit
+        self._drafts: dict[Path, Path] = {}
+        self._litter: list[Path] = []
+        self._new_folders: list[Path] = []
+
+    @contextmanager
+    def draft(self, path: Path) -> Iterator[Path]:
+        """An empty file with the suffix of `path`, which will take its place."""
+        self.admit(path)
+        target = real_path(path)
+        draft = _hidden_name(target.parent, path.suffix)
+        with _refused_if_unwritable(path):
+            self._new_folders += takewhile(lambda folder: not folder.exists(), target.parents)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            self._litter.append(draft)
+            replaces = target.exists()
+            # The draft of a private file must not be open to others.
+            draft.touch(0o600 if replaces else 0o666)
+        try:
+            yield draft
+            if replaces:
+                _succeed(draft, target)
+        except OSError as error:
+            raise OSError(f"{path}: could not be written: {error.strerror or error}") from None
+        self._drafts[target] = draft
+
+    def commit(self, obsolete: Iterable[Path] = ()) -> None:
+        """Moves the drafts into place, and removes those of the `obsolete` files that have no draft."""
+        old = [path for path in {*self._drafts, *map(real_path, obsolete)} if path.exists()]
+        # All the old files go before a new one comes, so that even a killed process leaves no mixture.
+        aside = {path: _hidden_name(path.parent) for path in old}
+        if len(self._drafts) == 1 and old == list(self._drafts):
+            aside = {}  # one rename replaces a lone file, and no reader ever misses it
+        moves = [*aside.items(), *((draft, target) for target, draft in self._drafts.items())]
+        done = 0
+        try:
+            for source, destination in moves:
+                source.replace(destination)
+                done += 1
+        except BaseException:
+            for source, destination in reversed(moves[:done]):
+                destination.replace(source)
+            raise
+        self._litter += aside.values()
+        self._new_folders.clear()
+
+    def clean_up(self) -> None:
+        """Removes what was replaced or, without a commit, the drafts and the folders made for them."""
+        for path in self._litter:
+            with suppress(OSError):
+                path.unlink()
+        for folder in sorted(self._new_folders, reverse=True):
+            with suppress(OSError):
+                folder.rmdir()
+
+
+def _succeed(draft: Path, target: Path) -> None:
+    """Puts `draft` on the disk before an older file is given up for it, with that file's permissions."""
+    with draft.open("rb+") as file:
+        os.fsync(file.fileno())
+    old = target.stat()
+    if hasattr(os, "chown"):
+        for owner in -1, old.st_uid:  # the group alone first, since only root may give a file away
+            with suppress(OSError):
+                os.chown(draft, owner, old.st_gid)
+    with suppress(PermissionError):  # FAT has no permissions
+        draft.chmod(stat.S_IMODE(old.st_mode))
+
+
+open_set: ContextVar[FileSet | None] = ContextVar("open_set", default=None)
+"""The set that every write joins. `outputs.writing` opens one."""
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """Yields a hidden name beside `path`, with its suffix, and moves that file into place at the end."""
-    target = as_path(path).resolve()
-    if target.exists() and not target.is_file():
-        raise InputError(f"{path}: is a folder or a device; give the name of a file to write")
-    draft = target.with_name(f".rakelight-{os.urandom(6).hex()}{Path(path).suffix}")
+    """Yields a hidden file to write, which replaces `path`: with the open set, or else at the end."""
+    if files := open_set.get():
+        with files.draft(as_path(path)) as draft:
+            yield draft
+        return
+    files = FileSet()
     try:
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            draft.touch()
-        except OSError as error:
-            raise InputError(f"{path}: cannot be written: {error.strerror}") from None
-        yield draft
-        draft.replace(target)
+        with files.draft(as_path(path)) as draft:
+            yield draft
+        files.commit()
     finally:
-        with suppress(OSError):
-            draft.unlink()
+        files.clean_up()
+
+
+def write_bytes(path: PathLike, content: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content)
 
 
 def write_text(path: PathLike, text: str) -> None:
-    with replacing(path) as draft:
-        draft.write_text(text, "utf-8", "backslashreplace", newline="")
+    write_bytes(path, text.encode("utf-8", "backslashreplace"))
