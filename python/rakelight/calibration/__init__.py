@@ -16,9 +16,10 @@ from ..data.rig import Rig
 from ..errors import InputError, about, number, positive
 from ..io import folders
 from ..io.atomic import PathLike, as_path
-from ..io.captures import in_threads, load_capture, read_mask
+from ..io.captures import in_threads, load_capture
 from ..io.images import Header, linear_luminance, load_image, read_levels, read_single_header
 from ..io.lights import load_lights
+from ..io.masks import read_mask
 from .ball import Ball, measure_ball
 from .card import measure_card
 from .circle import Circle

@@ -32,7 +32,7 @@ class Acquisition:
     channels: int = 1
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "response", choice("response", self.response, RESPONSES))
+        object.__setattr__(self, "response", as_response(self.response))
         for name in "white_level", "pixel_size":
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, positive(name, getattr(self, name)))
@@ -50,6 +50,11 @@ class Acquisition:
     def subsampled(self, step: int) -> Acquisition:
         """Of every `step`th row and column."""
         return self if self.pixel_size is None else replace(self, pixel_size=self.pixel_size * step)
+
+
+def as_response(name: object, allowed: tuple[str, ...] = RESPONSES) -> str:
+    """The name of a response in any letter case, since people write "sRGB"."""
+    return choice("response", name.casefold() if isinstance(name, str) else name, allowed)
 
 
 def crop_step(rows: slice, columns: slice) -> int:

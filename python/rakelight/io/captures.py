@@ -20,8 +20,9 @@ from ..errors import InputError, about, choice
 from ..stereo.response import SAMPLE, can_tell_response, misfit
 from ..tasks import each_result
 from .atomic import PathLike, as_path
-from .images import Header, linear_luminance, read_levels
+from .images import linear_luminance, read_levels
 from .listing import Listing, Shot, list_capture
+from .masks import read_mask
 from .rigs import as_rig
 
 T = TypeVar("T")
@@ -133,14 +134,6 @@ def read_listing(
         del capture  # two stacks may not fit
         capture = read_as(response)
     return capture.replace(response_residuals=residuals)
-
-
-def read_mask(header: Header) -> Mask:
-    levels = read_levels(header).max(2)
-    with about(header.path):
-        if not levels.max() > 0:
-            raise InputError("is all black; a mask must be white on the sample")
-    return levels > levels.max() / 2
 
 
 def _read(shot: Shot) -> Array:

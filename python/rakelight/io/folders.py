@@ -82,6 +82,21 @@ def photograph_paths(folder: Path, relit: bool = False) -> list[Path]:
     return found
 
 
+def image_paths(folder: Path) -> list[Path]:
+    """Every image of a folder, whatever its name, but for rakelight's own results."""
+    return [path for path in files(folder) if _is_image(path, (RESULT,))]
+
+
+def _is_image(path: Path, but_not_from: tuple[str, ...]) -> bool:
+    """A damaged file with an image's name counts, so that it is reported when it is read."""
+    if not may_be_image(path):
+        return False
+    try:
+        return read_header(path).software not in but_not_from
+    except InputError:
+        return path.suffix.casefold() in SUFFIXES or has_light_in_name(path)
+
+
 def photograph_pages(folder: Path) -> list[tuple[Header, int]]:
     """Each photograph of a folder, in natural order: its file, and its page there."""
     return [(header, page) for header in map(read_header, photograph_paths(folder)) for page in header.pages]

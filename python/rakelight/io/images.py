@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,8 +12,26 @@ from ..arrays import Array, Floats, empty, encoding_of, linear
 from ..data.acquisition import Acquisition
 from ..data.colour import write_luminance
 from ..data.photograph import Photograph
-from ..errors import InputError, about
+from ..data.white_level import with_white_level
+from ..errors import InputError
 from .atomic import PathLike, as_path
+from .image_headers import Header, library, opened, read_header, read_single_header
+
+__all__ = [
+    "RELIT",
+    "RESULT",
+    "SUFFIXES",
+    "Header",
+    "library",
+    "linear_luminance",
+    "load_image",
+    "read_channels",
+    "read_header",
+    "read_levels",
+    "read_photograph",
+    "read_single_header",
+    "usual_acquisition",
+]
 
 SUFFIXES = frozenset(
     {
@@ -37,96 +51,44 @@ SUFFIXES = frozenset(
         ".tga",
     }
 )
+"""Of the formats that are both read and written."""
 RESULT, RELIT = "rakelight", "rakelight relight"
 """The Software tags of what rakelight writes, by which a folder's photographs are told from its outputs."""
 
 
-@dataclass(frozen=True)
-class Header:
-    path: Path
-    shape: tuple[int, int]
-    channels: int
-    """1 or 3; alpha is not read."""
-    dtype: np.dtype[Any]
-    pages: tuple[int, ...]
-    """The sub-images of the full size."""
-    software: str
-
-    @property
-    def size(self) -> int:
-        return self.shape[0] * self.shape[1] * self.channels * self.dtype.itemsize
-
-
-@cache
-def library() -> Any:
-    import OpenImageIO
-
-    # Files are spread over the cores instead. Its own pools would hang after a fork.
-    OpenImageIO.attribute("threads", 1)
-    OpenImageIO.attribute("exr_threads", -1)
-    return OpenImageIO
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[Any]:
-    oiio = library()
-    with about(path):
-        if not path.stat().st_size or not path.is_file():
-            raise InputError("is a folder, not an image" if path.is_dir() else "is empty; copy it again")
-        if not str(path).isprintable() and str(path) != str(path).encode(errors="replace").decode():
-            raise InputError("has a name that is not UTF-8; rename it")
-        options = oiio.ImageSpec()
-        options["oiio:UnassociatedAlpha"], options["oiio:reorient"] = 1, 0
-        file = oiio.ImageInput.open(str(path), options)
-        if file is None:
-            oiio.geterror()
-            raise InputError(
-                "is not an image that can be read, or is damaged; use PNG, TIFF, JPEG, BMP or EXR"
-            )
-        try:
-            yield file
-        finally:
-            file.close()
-            file.geterror()
-
-
-def read_header(path: Path) -> Header:
-    with _opened(path) as file:
-        spec, pages = file.spec(), [0]
-        shape = (spec.height, spec.width)
-        if min(*shape, spec.nchannels) < 1 or spec.depth != 1 or spec.deep:
-            raise InputError("is not a flat image with pixels in it")
-        limits.check_pixels(*shape)
-        dtype = np.dtype({"uint8": "u1", "uint16": "u2"}.get(str(spec.format), "f4"))
-        channels, page = 3 if spec.nchannels >= 3 else 1, 1
-        try:
-            software = spec.get_string_attribute("Software")
-        except UnicodeDecodeError:
-            software = ""
-        # A camera's JPEG may carry previews and gain maps as further pages.
-        while file.format_name() != "jpeg" and page <= 2 * limits.LIGHTS and file.seek_subimage(page, 0):
-            if (file.spec().height, file.spec().width) == shape:
-                pages.append(page)
-            page += 1
-        return Header(path, shape, channels, dtype, tuple(pages), software)
-
-
-def read_single_header(path: Path) -> Header:
-    header = read_header(path)
-    if len(header.pages) > 1:
-        raise InputError(f"{path}: has {len(header.pages)} pages, where one image is wanted; split it")
-    return header
-
-
-def read_levels(header: Header, page: int = 0) -> Array:
-    """(H, W, channels) as stored, in the sensor's order."""
+def read_channels(header: Header, channels: tuple[int, ...], page: int | None = None) -> Array:
+    """(H, W, channels) in the file's own type, of `page` or else the first."""
     limits.check_memory(2 * header.size, str(header.path))
-    with _opened(header.path) as file:
-        levels = file.read_image(page, 0, 0, header.channels, header.dtype.name.replace("float32", "float"))
+    page, first, last = header.pages[0] if page is None else page, min(channels), max(channels)
+    with opened(header.path) as file:
+        stored = (
+            file.spec_dimensions(page).format
+            if len(header.pages) == 1
+            else _type_of_pages(file, header, page)
+        )
+        values = file.read_image(page, 0, first, last + 1, stored)
         # A truncated JPEG gives pixels too, and only the error tells.
-        if file.has_error or levels is None or levels.shape != (*header.shape, header.channels):
+        if file.has_error or values is None or values.shape != (*header.shape, last + 1 - first):
             raise InputError("is truncated or damaged; copy it again")
-        return levels
+    in_order = channels == tuple(range(first, last + 1))
+    return values if in_order else values[..., [channel - first for channel in channels]]
+
+
+def _type_of_pages(file: Any, header: Header, page: int) -> Any:
+    first, this = (file.spec_dimensions(each) for each in (header.pages[0], page))
+    if (first.format, first.nchannels) != (this.format, this.nchannels):
+        raise InputError(f"page {page + 1} differs from the first in depth or channels; save them alike")
+    return this.format
+
+
+def read_levels(header: Header, page: int | None = None) -> Array:
+    """(H, W, 1 or 3) levels of `header.dtype`, in the sensor's order, with zero as black."""
+    levels = read_channels(header, header.planes, page)
+    if levels.dtype == np.int16:
+        return np.maximum(levels, 0).view(np.uint16)
+    if levels.dtype != header.dtype:
+        return levels.astype(np.float32)
+    return np.invert(levels, out=levels) if header.inverted else levels
 
 
 def linear_luminance(levels: Array, response: str, white_level: float | None) -> Floats:
@@ -137,14 +99,42 @@ def linear_luminance(levels: Array, response: str, white_level: float | None) ->
 
 def read_photograph(path: PathLike, known: Acquisition) -> Photograph:
     """The levels as they are stored, and what they mean, given what is `known`."""
-    levels = read_levels(read_single_header(as_path(path)))
-    return Photograph(
-        levels[..., 0] if levels.shape[2] == 1 else levels, known.stating(channels=levels.shape[2])
-    )
+    header = read_single_header(as_path(path))
+    levels = read_levels(header)
+    acquisition = replace(known, white_level=header.as_read(known.white_level), channels=header.channels)
+    if not header.declared_white:
+        acquisition = with_white_level(levels, acquisition)
+    return Photograph(levels[..., 0] if header.channels == 1 else levels, acquisition)
+
+
+def usual_acquisition(path: PathLike) -> Acquisition:
+    """What a lone photograph most likely holds, when nothing is stated.
+
+    A file of 8 bits or with an ICC profile is sRGB, unless the profile says linear. Others are linear.
+    """
+    header = read_single_header(as_path(path))
+    curved = header.dtype == np.uint8 if header.profile is None else header.has_curved_profile
+    acquisition = Acquisition("srgb" if curved else "linear", channels=header.channels)
+    if header.dtype != np.uint16 or header.declared_white or header.profile is not None:
+        return acquisition
+    return with_white_level(read_levels(header), acquisition, guess=True)
 
 
 def load_image(path: PathLike, response: str, white_level: float | None = None) -> Floats:
-    """(H, W) linear luminance. One photograph cannot tell whether it is "linear" or "srgb", so say which."""
+    """One photograph as (H, W) linear luminance, with white at 1.
+
+    Args:
+        path: The image file.
+        response: "linear" or "srgb". One photograph cannot tell which it is.
+        white_level: The stored level of white, such as 4095. By default it is the top of the file's range,
+            unless the photograph is saturated at 10, 12 or 14 bits.
+
+    Example:
+        >>> from PIL import Image
+        >>> Image.new("L", (48, 32), 188).save("grey.png")
+        >>> round(float(load_image("grey.png", "srgb").mean()), 2)
+        0.5
+    """
     photograph = read_photograph(path, Acquisition(response, white_level))
     levels, acquisition = photograph.levels, photograph.acquisition
     if levels.ndim == 3:

@@ -146,7 +146,11 @@ def _listed(rows: list[LightRow], folder: Path, stack: Header | None, source: Pa
             f"images are missing: {', '.join(missing)}"
         )
     matched = zip(rows, paths, intensities, strict=True)
-    shots = [Shot(read_single_header(path), 0, row.light, each) for row, path, each in matched if path]
+    shots = [
+        Shot(h := read_single_header(path), h.pages[0], row.light, each)
+        for row, path, each in matched
+        if path
+    ]
     return sorted(shots, key=lambda shot: natural_key(shot.name))
 
 

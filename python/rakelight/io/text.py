@@ -13,11 +13,12 @@ _NUMBER = re.compile(
 )
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most_bytes: int = limits.LIGHT_LIST_BYTES) -> str:
+    """Of a UTF-8 file, with or without a BOM."""
     if path.exists() and not path.is_file():
         raise InputError("is not a file")
-    if path.stat().st_size > limits.LIGHT_LIST_BYTES:
-        raise InputError("is larger than the limit of 16 MB for a light list or a rig")
+    if path.stat().st_size > most_bytes:
+        raise InputError(f"is larger than the limit of {most_bytes >> 20} MB for such a file")
     text = path.read_text("utf-8-sig", "replace")
     if "\0" in text:
         raise InputError("is not UTF-8 text (it may be UTF-16, or a workbook); save it as UTF-8 text or CSV")

@@ -1,0 +1,78 @@
+"""Masks as people draw them: white on black, several labels or colours, or paint on a transparent layer."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arrays import Array, Mask
+from ..errors import InputError, about
+from .atomic import PathLike, as_path
+from .images import Header, read_channels, read_levels, read_single_header
+
+_MOST_HARD_LEVELS = 16
+"""A mask with more levels than this has soft edges."""
+_JPEG_RINGING = 24
+"""Levels out of 255 that compression can leave beside an edge."""
+_NEARLY_BLACK = 0.25
+"""Of the brightest level: a background up to this is black."""
+_SUBSTANTIAL = 0.02
+"""A share of the painted pixels that is no accident."""
+
+
+def read_mask(source: Header | PathLike) -> Mask:
+    """True on every pixel that the image marks."""
+    header = source if isinstance(source, Header) else read_single_header(as_path(source))
+    levels, painted = np.nan_to_num(read_levels(header)), opaque_part(header)
+    with about(header.path):
+        if painted is None:
+            return _not_black(levels, _JPEG_RINGING if header.format == "jpeg" else 0)
+        paint = levels[painted]
+        black, white = ((paint == level).all(1).mean() for level in (0, paint.max()))
+        if paint.max() > 0 and min(black, white) > _SUBSTANTIAL and black + white > 1 - _SUBSTANTIAL:
+            raise InputError(
+                "has black, white and transparent parts, so which is the sample is not known; "
+                "save the mask as white on black"
+            )
+        return painted
+
+
+def opaque_part(header: Header) -> Mask | None:
+    """Where a layer is painted, to the middle of its soft edges. None if nothing in it is transparent."""
+    if header.alpha is None:
+        return None
+    alpha = read_channels(header, (header.alpha,))[..., 0]
+    if not alpha.max() > 0:
+        raise InputError(f"{header.path}: is wholly transparent; nothing is painted on it")
+    # Paint may be translucent, so only what is nearly clear counts as unpainted.
+    painted = brighter_than_edges(alpha, 0)
+    return None if painted.all() else painted
+
+
+def solid_part(values: Array) -> Mask:
+    """The pixels of an (H, W) image whose eight neighbours have their value. A soft edge has none."""
+    from scipy import ndimage
+
+    return ndimage.maximum_filter(values, 3) == ndimage.minimum_filter(values, 3)
+
+
+def brighter_than_edges(values: Array, noise: float) -> Mask:
+    """The pixels that are at least half as bright as the faintest flat region above `noise`."""
+    if len(np.unique(values)) <= _MOST_HARD_LEVELS:
+        return values > noise
+    flat = values[solid_part(values) & (values > noise)]
+    levels, counts = np.unique(flat, return_counts=True)
+    # The tail of a wide soft edge is flat too, but small beside the regions themselves.
+    regions = levels[counts >= _SUBSTANTIAL * counts.max(initial=0)]
+    return values > (regions[0] if len(regions) else values.max()) / 2
+
+
+def _not_black(levels: Array, noise: float) -> Mask:
+    brightness = levels.max(2)
+    darkest, brightest = brightness.min(), brightness.max()
+    if not brightest > 0:
+        raise InputError("is all black; a mask must be white on the sample")
+    if darkest <= _NEARLY_BLACK * brightest and (darkest == 0 or brightest > _MOST_HARD_LEVELS):
+        return brighter_than_edges(brightness - darkest, noise)
+    if np.ptp(levels, axis=(0, 1)).max() > noise:
+        raise InputError("has no black, so which part is the sample is not known; make the background black")
+    return np.ones(brightness.shape, bool)
