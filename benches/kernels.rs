@@ -66,13 +66,20 @@ fn kernels(criterion: &mut Criterion) {
     let mut stereo = |count: usize, method: Method| {
         let stack =
             Stack::new(Levels::F32(&levels[..count * PIXELS]), count, SHAPE, Encoding::LINEAR).unwrap();
+        let scene = Scene::new(stack, &lights[..count], None).unwrap();
         if method == Method::Robust {
-            lamp_gains(&stack, &lights[..count], None).unwrap();
+            survey(&scene, true, true).unwrap();
         }
         let [p, q, albedo, residual] = &mut fields;
-        let out =
-            Fields { p, q, albedo, valid: &mut valid, residual: if count > 3 { residual } else { &mut [] } };
-        recover(&stack, &lights[..count], None, method, out).unwrap();
+        let out = Fields {
+            p,
+            q,
+            albedo,
+            valid: &mut valid,
+            residual: if count > 3 { residual } else { &mut [] },
+            ..Fields::default()
+        };
+        recover(&scene, method, out).unwrap();
     };
     for count in [12, 50] {
         time(&format!("least squares, {count} lights"), &mut || stereo(count, Method::LeastSquares));

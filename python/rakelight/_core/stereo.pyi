@@ -1,16 +1,19 @@
+from collections.abc import Sequence
+from typing import TypeAlias
+
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Floats, MaskArgument, StackArgument
+from .arrays import Floats, MaskArgument, StackArgument, Vector
+
+# These exist for annotations only.
+PlacementArgument: TypeAlias = tuple[Sequence[tuple[Vector, float]], Vector, Floats, int]
+SceneArgument: TypeAlias = tuple[StackArgument, Floats, MaskArgument, PlacementArgument | None]
+Surveyed: TypeAlias = tuple[list[float], list[float] | None]
 
 def check_lights(vectors: Floats) -> None: ...
-def lamp_gains(stack: StackArgument, vectors: Floats, inside: MaskArgument) -> list[float]: ...
+def survey(scene: SceneArgument, gains: bool, gloss: bool) -> Surveyed: ...
 def lighting_trend(stack: StackArgument, inside: MaskArgument, nodes: int) -> Floats: ...
 def recover(
-    stack: StackArgument,
-    vectors: Floats,
-    inside: MaskArgument,
-    method: str,
-    fields: Floats,
-    valid: NDArray[np.uint16],
-) -> None: ...
+    scene: SceneArgument, method: str, surveyed: Surveyed, fields: Floats, flags: NDArray[np.uint16]
+) -> bool: ...

@@ -16,6 +16,7 @@ from ..errors import InputError, instance
 from .acquisition import Acquisition, crop_step
 from .colour import coloured
 from .light import LightLike, as_lights, directions
+from .near_lamps import cropped_centre, distances_in_pixels, middle_of
 from .rig import Rig
 from .stack import Stack
 
@@ -73,6 +74,7 @@ class Capture(Realigned):
         for what, items in counts.items():
             if len(items) != count:
                 raise InputError(f"there are {count} photographs and {len(items)} {what}")
+        distances_in_pixels(self.lights, acquisition.pixel_size)
         self.vectors = directions(self.lights)
         """(N, 3): what stereo takes each light to be, with the room's light added."""
         _core.check_lights(self.vectors)
@@ -90,7 +92,7 @@ class Capture(Realigned):
         self.acquisition = acquisition if stack.chroma is None else replace(acquisition, channels=3)
         self.mask = mask_of(mask, stack.shape)
         self.rig = rig
-        self.centre = ((stack.shape[0] - 1) / 2, (stack.shape[1] - 1) / 2)
+        self.centre = middle_of(stack.shape)
         """The row and column that the lamps' distances are measured from. A crop keeps the place."""
         self.response_residuals: Mapping[str, float] = {}
         """How well each response fitted, where `load_capture` compared them."""
@@ -154,6 +156,7 @@ class Capture(Realigned):
         if len(lights) != len(self):
             raise InputError(f"there are {len(self)} photographs and {len(lights)} lights")
         _core.check_lights(directions(lights))
+        distances_in_pixels(lights, self.pixel_size)
         ambient = self.vectors - directions(self.lights)
         return self.replace(lights=lights, vectors=directions(lights) + ambient)
 
@@ -161,12 +164,11 @@ class Capture(Realigned):
         """The `rows` and `columns` of every photograph. A step makes the pixels larger."""
         step = crop_step(rows, columns)
         stack = self.stack.crop(rows, columns)
-        top, left = rows.indices(self.shape[0])[0], columns.indices(self.shape[1])[0]
         return self.replace(
             stack=stack,
             mask=mask_of(None if self.mask is None else self.mask[rows, columns], stack.shape),
             acquisition=self.acquisition.subsampled(step),
-            centre=((self.centre[0] - top) / step, (self.centre[1] - left) / step),
+            centre=cropped_centre(self.centre, self.shape, rows, columns),
         )
 
     def replace(self, **changes: Any) -> Capture:

@@ -99,11 +99,8 @@ class Stack(Realigned):
         return replace(self, falloff=packed(falloff))
 
 
-def _regridded(grid: Array, rows: Array, columns: Array) -> Floats:
-    """Interpolates grids from the first to the last of some positions between 0 and 1."""
-    for axis, positions in (1, rows), (2, columns):
-        if (nodes := grid.shape[axis]) > 1:
-            at = np.linspace(positions[0], positions[-1], min(len(positions), _MOST_NODES)) * (nodes - 1)
-            weights = np.maximum(1 - abs(at[:, None] - np.arange(nodes)), 0)
-            grid = np.moveaxis(np.tensordot(weights, grid, (1, axis)), 0, axis)
-    return packed(grid)
+def _regridded(grids: Array, rows: Array, columns: Array) -> Floats:
+    """The part of each grid from the first to the last of some positions between 0 and 1."""
+    out = empty((len(grids), min(len(rows), _MOST_NODES), min(len(columns), _MOST_NODES)))
+    _core.regrid(packed(grids), ((rows[0], rows[-1]), (columns[0], columns[-1])), out)
+    return out

@@ -2,70 +2,135 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from .. import _core
-from ..arrays import Floats, Mask, empty
+from ..arrays import Floats, empty
 from ..data.capture import Capture
+from ..data.gloss import Gloss
+from ..data.near_lamps import distances_in_pixels
 from ..data.surface import Surface
-from ..errors import choice, instance
-from ..filters import gaussian
+from ..errors import InputError, choice, instance
 
 METHODS = ("robust", "least_squares", "simple")
 _FLATTEN_NODES = 12
+"""Along the longer side: `flatten` removes what is slower than this."""
+_LOWEST_LIGHT = 0.05
+"""The cosine of a slant below which a level plane is too dark to be a reference."""
+_HEIGHT_PIXELS = 2**18
+"""Near lamps need only a coarse height, so a larger capture is thinned to about this many pixels for it."""
+_HEIGHT_ROUNDS = 6
+"""At most. Each round leaves about a tenth of the error of the one before."""
+_SETTLED = 1e-3
+"""An RMS change of the height, over the distance of the nearest lamp, that turns a normal by 0.05 degrees."""
 
 
 def recover(
-    capture: Capture, method: str = "robust", *, flatten: bool = False, estimate_gains: bool = True
+    capture: Capture,
+    method: str = "robust",
+    *,
+    flatten: bool = False,
+    estimate_gains: bool = True,
+    gloss: bool = True,
 ) -> Surface:
     """The surface that the photographs show.
 
-    "robust" sets shadows, highlights and saturated samples aside and, from six lights, finds odd lamps.
-    "least_squares" weighs all samples alike. "simple" is the thesis's closed form for three lights.
-    `flatten` divides out each photograph's slow trend; use it only on a sample known to be flat.
+    Args:
+        capture: Lights that have a distance give each pixel its own direction and falloff.
+        method: "robust" sets shadows and saturated samples aside. "least_squares" weighs all samples
+            alike. "simple" is the thesis's closed form for three lights. The last two are Lambertian.
+        flatten: Divides out each photograph's slow trend. Use it only on a sample known to be flat.
+        estimate_gains: Lets "robust" find lamps that are brighter than the rest, from six lights.
+        gloss: Lets "robust" fit highlights where the sample shows them, from six lights.
+
+    Example:
+        >>> piece = sample("leather", size=64)
+        >>> surface = recover(piece.capture([(0, 45), (90, 45), (180, 45), (270, 45)]))
+        >>> bool(np.corrcoef(surface.p.ravel(), piece.surface.p.ravel())[0, 1] > 0.95)
+        True
     """
     instance("the capture", capture, Capture)
     choice("method", method, METHODS)
+    distances = distances_in_pixels(capture.lights, capture.pixel_size)
+    robust = method == "robust"
+    wanted = (robust and bool(estimate_gains), robust and bool(gloss))
     if flatten:
-        capture = _flattened(capture)
-    count, rows, cols = capture.stack.levels.shape
-    vectors, gains = capture.vectors, [1.0] * count
-    if method == "robust" and estimate_gains and count > 3:
-        gains = _core.lamp_gains(capture.stack.for_core, vectors, capture.mask)
-        vectors = vectors * np.array(gains, np.float32)[:, None]
-    fields = empty((3 if count == 3 else 4, rows, cols))
-    valid = np.empty((rows * cols + 15) // 16, np.uint16)
-    _core.recover(capture.stack.for_core, vectors, capture.mask, method, fields, valid)
-    if flatten:
-        for slope in fields[:2]:
-            _remove_slow_part(slope, capture.mask)
+        # The trend that is divided out includes the falloff of near lamps.
+        surface = _solved(_flattened(capture), method, wanted, None)
+        for slope in surface.p, surface.q:
+            # Shadows leave a slight slope that no trend shows, and the height would add it up.
+            _core.without_slow_slope(slope.shape, surface.measured, max(slope.shape) / _FLATTEN_NODES, slope)
+        return surface
+    if distances is None:
+        return _solved(capture, method, wanted, None)
+    if method == "simple":
+        raise InputError(
+            "method 'simple' is for distant lamps, and these have a distance; use 'least_squares'"
+        )
+    return _solved(capture, method, wanted, _placement(capture, distances, method, wanted))
+
+
+def as_surface(source: Capture | Surface, method: str = "robust") -> Surface:
+    """A surface as it is, or that of a capture."""
+    return source if isinstance(source, Surface) else recover(source, method)
+
+
+def _solved(
+    capture: Capture, method: str, wanted: tuple[bool, bool], placement: _core.PlacementArgument | None
+) -> Surface:
+    """`wanted` says whether to look for gains, and for gloss."""
+    count, rows, columns = capture.stack.levels.shape
+    scene = (capture.stack.for_core, capture.vectors, capture.mask, placement)
+    gains, typical_gloss = _core.survey(scene, *wanted) if count > 3 else ([1.0] * count, None)
+    # The planes are p, q and albedo, then the residual, then the gloss.
+    fields = empty((3 + (count > 3) + (3 if typical_gloss else 0), rows, columns))
+    flags = np.empty((2, (rows * columns + 15) // 16), np.uint16)
+    all_measured = _core.recover(scene, method, (gains, typical_gloss), fields, flags)
+    bits = flags.astype("<u2", copy=False).view(np.uint8)
     return Surface.unchecked(
         p=fields[0],
         q=fields[1],
         albedo=fields[2],
+        fit_residual=fields[3] if count > 3 else None,
+        gloss=Gloss.unchecked(*fields[4:]) if typical_gloss else None,
+        valid_bits=bits[0],
+        measured_bits=None if all_measured else bits[1],
         mask=capture.mask,
         acquisition=capture.acquisition,
+        centre=capture.centre,
         chroma=capture.stack.chroma,
         lights=capture.lights,
         gains=tuple(gains),
-        valid_bits=valid,
-        fit_residual=fields[3] if count > 3 else None,
     )
 
 
-def as_surface(source: Capture | Surface, method: str = "robust") -> Surface:
-    return source if isinstance(source, Surface) else recover(source, method)
+def _placement(
+    capture: Capture, distances: list[float], method: str, wanted: tuple[bool, bool]
+) -> _core.PlacementArgument:
+    """Near lamps light a pixel according to its height, which follows from the normals: so they take turns."""
+    step = math.ceil(math.sqrt(math.prod(capture.shape) / _HEIGHT_PIXELS))
+    if capture.mask is not None and not capture.mask[::step, ::step].any():
+        step = 1
+    coarse = capture if step == 1 else capture.crop(np.s_[::step], np.s_[::step])
+
+    def lamps(pixel: int) -> list[tuple[tuple[float, ...], float]]:
+        return [(light.xyz, far / pixel) for light, far in zip(capture.lights, distances, strict=True)]
+
+    nearest, height = min(distances) / step, np.zeros(coarse.shape, np.float32)
+    for _ in range(_HEIGHT_ROUNDS):
+        before: Floats = height
+        height = _solved(coarse, method, wanted, (lamps(step), coarse.centre, before, 1)).height_in_pixels
+        # A height that comes halfway to a lamp is a failure of stereo, which must not feed on itself.
+        height = np.clip(height, -nearest / 2, nearest / 2)
+        if np.std(height - before) < _SETTLED * nearest:
+            break
+    return lamps(1), capture.centre, height * np.float32(step), step
 
 
 def _flattened(capture: Capture) -> Capture:
     """Makes each photograph, on the large scale, as bright as a level plane under its light."""
     trend = _core.lighting_trend(capture.stack.for_core, capture.mask, _FLATTEN_NODES)
-    albedo = trend / np.maximum(capture.vectors[:, 2], 0.05)[:, None, None]
+    albedo = trend / np.maximum(capture.vectors[:, 2], _LOWEST_LIGHT)[:, None, None]
     return capture.replace(stack=capture.stack.divided_by(albedo / np.median(albedo)))
-
-
-def _remove_slow_part(slope: Floats, mask: Mask | None) -> None:
-    """Shadows leave a slight slope that no trend shows, and the height would add it up."""
-    sigma = max(slope.shape) / _FLATTEN_NODES
-    slow = gaussian(np.clip(slope, -1, 1), sigma)
-    slope -= slow if mask is None else slow / np.maximum(gaussian(mask, sigma), 1e-3) * mask

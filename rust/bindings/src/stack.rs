@@ -1,6 +1,6 @@
 //! Captures: their stacks of photographs, and their colour.
 
-use numpy::{PyArray2, PyReadonlyArray3, ToPyArray};
+use numpy::{PyArray2, PyReadonlyArray3, PyReadwriteArray3, ToPyArray};
 use pyo3::prelude::*;
 use rakelight_core::image::{self, Clipping, ColourSums, Levels, Light, Stack};
 
@@ -15,7 +15,7 @@ pub enum LevelsArg<'py> {
 }
 
 impl LevelsArg<'_> {
-    fn get(&self) -> PyResult<(Levels<'_>, (usize, usize, usize))> {
+    pub fn get(&self) -> PyResult<(Levels<'_>, (usize, usize, usize))> {
         Ok(match self {
             Self::F32(array) => (Levels::F32(flat(array)?), strided(array)?.dim()),
             Self::U8(array) => (Levels::U8(flat(array)?), strided(array)?.dim()),
@@ -74,6 +74,17 @@ fn gather<'py>(
     Ok(run(py, || stack.gather(pixels))?.view().array().to_pyarray(py))
 }
 
+#[pyfunction]
+fn regrid(
+    py: Python,
+    grids: PyReadonlyArray3<f32>,
+    ends: [[f32; 2]; 2],
+    mut out: PyReadwriteArray3<f32>,
+) -> PyResult<()> {
+    let (grids, out) = (strided(&grids)?, strided_mut(&mut out)?);
+    run(py, || image::regrid(grids, ends, out))
+}
+
 #[derive(FromPyObject)]
 pub enum GreyOut<'py> {
     U16(Out<'py, u16>),
@@ -129,6 +140,7 @@ fn coloured(py: Python, luminance: PlaneArg, chroma: PyReadonlyArray3<f32>, mut 
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(decode_stack, module)?)?;
+    module.add_function(wrap_pyfunction!(regrid, module)?)?;
     module.add_function(wrap_pyfunction!(gather, module)?)?;
     module.add_function(wrap_pyfunction!(luminance, module)?)?;
     module.add_function(wrap_pyfunction!(finish_chroma, module)?)?;

@@ -2,7 +2,9 @@
 
 use numpy::{IntoPyArray, PyArray3};
 use pyo3::prelude::*;
-use rakelight_core::stereo::{self, Fields, Method};
+use rakelight_core::Result;
+use rakelight_core::image::{Light, NearLamp};
+use rakelight_core::stereo::{self, Fields, Method, Placement, Scene, TypicalGloss};
 
 use crate::arrays::*;
 use crate::runtime::{InputError, refusal, run};
@@ -13,10 +15,37 @@ fn check_lights(vectors: PlaneArg) -> PyResult<()> {
     stereo::check_lights(&lights(&vectors)?).map_err(refusal)
 }
 
+/// Each lamp's direction and distance, the centre, a height, and the step between that height's pixels.
+#[derive(FromPyObject)]
+struct PlacementArg<'py>(Vec<([f32; 3], f32)>, [f32; 2], PlaneArg<'py>, usize);
+
+/// The stack, the vectors of its lights, the mask, and where the lamps stand if they are near.
+#[derive(FromPyObject)]
+struct SceneArg<'py>(StackArg<'py>, PlaneArg<'py>, MaskArg<'py>, Option<PlacementArg<'py>>);
+
+impl SceneArg<'_> {
+    /// Runs `work` on the scene, without the GIL.
+    fn run<T: Send>(&self, py: Python, work: impl FnOnce(Scene) -> Result<T> + Send) -> PyResult<T> {
+        let Self(stack, vectors, inside, near) = self;
+        let lights = lights(vectors)?;
+        let mut scene = Scene::new(stack.get()?, &lights, mask(inside)?).map_err(refusal)?;
+        let lamps: Vec<NearLamp>;
+        if let Some(PlacementArg(places, centre, height, step)) = near {
+            lamps =
+                places.iter().map(|&(xyz, distance)| NearLamp { direction: Light(xyz), distance }).collect();
+            let placement = Placement { lamps: &lamps, centre: *centre, height: view(height)?, step: *step };
+            scene = scene.with_near_lamps(placement).map_err(refusal)?;
+        }
+        run(py, || work(scene))
+    }
+}
+
+/// The gains, and the typical gloss as four numbers that only `recover` reads.
 #[pyfunction]
-fn lamp_gains(py: Python, stack: StackArg, vectors: PlaneArg, inside: MaskArg) -> PyResult<Vec<f32>> {
-    let (stack, lights, mask) = (stack.get()?, lights(&vectors)?, mask(&inside)?);
-    run(py, || stereo::lamp_gains(&stack, &lights, mask))
+fn survey(py: Python, scene: SceneArg, gains: bool, gloss: bool) -> PyResult<(Vec<f32>, Option<[f32; 4]>)> {
+    let found = scene.run(py, |scene| stereo::survey(&scene, gains, gloss))?;
+    let numbers = |g: TypicalGloss| [g.strength, g.strength_spread, g.log_width, g.log_width_spread];
+    Ok((found.gains, found.gloss.map(numbers)))
 }
 
 #[pyfunction]
@@ -30,33 +59,41 @@ fn lighting_trend<'py>(
     Ok(run(py, || stereo::lighting_trend(&stack, mask, nodes))?.into_pyarray(py))
 }
 
-/// `fields` takes p, q, albedo and, with more than three lights, the residual.
+/// `fields` takes p, q, albedo and then, as far as it has planes, the residual and the three maps of gloss.
+/// `flags` takes the bits of `valid` and of `measured`. Returns whether all the mask was measured.
 #[pyfunction]
 fn recover(
     py: Python,
-    stack: StackArg,
-    vectors: PlaneArg,
-    inside: MaskArg,
+    scene: SceneArg,
     method: &str,
+    surveyed: (Vec<f32>, Option<[f32; 4]>),
     mut fields: Out,
-    mut valid: Out<u16>,
-) -> PyResult<()> {
+    mut flags: Out<u16>,
+) -> PyResult<bool> {
     let method = match method {
         "simple" => Method::Simple,
         "least_squares" => Method::LeastSquares,
         "robust" => Method::Robust,
         _ => return Err(InputError::new_err(format!("there is no method {method:?}"))),
     };
-    let (stack, lights, mask) = (stack.get()?, lights(&vectors)?, mask(&inside)?);
-    let mut planes = flat_mut(&mut fields)?.chunks_mut(stack.pixels());
+    let mut planes = flat_mut(&mut fields)?.chunks_mut(scene.0.get()?.pixels());
     let [p, q, albedo, residual] = [(); 4].map(|_| planes.next().unwrap_or_default());
-    let out = Fields { p, q, albedo, residual, valid: flat_mut(&mut valid)? };
-    run(py, || stereo::recover(&stack, &lights, mask, method, out))
+    let gloss = [(); 3].map(|_| planes.next().unwrap_or_default());
+    let flags = flat_mut(&mut flags)?;
+    let (valid, measured) = flags.split_at_mut(flags.len() / 2);
+    let out = Fields { p, q, albedo, valid, measured, residual, gloss };
+    scene.run(py, |scene| {
+        let mut scene = scene.with_gains(&surveyed.0)?;
+        if let Some([strength, strength_spread, log_width, log_width_spread]) = surveyed.1 {
+            scene = scene.with_gloss(TypicalGloss { strength, strength_spread, log_width, log_width_spread });
+        }
+        stereo::recover(&scene, method, out)
+    })
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(check_lights, module)?)?;
-    module.add_function(wrap_pyfunction!(lamp_gains, module)?)?;
+    module.add_function(wrap_pyfunction!(survey, module)?)?;
     module.add_function(wrap_pyfunction!(lighting_trend, module)?)?;
     module.add_function(wrap_pyfunction!(recover, module)?)?;
     Ok(())

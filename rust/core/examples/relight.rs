@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ndarray::Array2;
 use rakelight_core::image::{Encoding, Levels, Light, Stack};
 use rakelight_core::segment::{Appearance, CELL, Catalogue, Outputs, Specimen};
-use rakelight_core::stereo::{Fields, Method, recover};
+use rakelight_core::stereo::{Fields, Method, Scene, recover};
 use rakelight_core::surface::{Shadows, Surface, render};
 use rakelight_core::{Plane, Result, Shape};
 
@@ -32,9 +32,8 @@ fn learn(pitch: f32) -> Result<Appearance> {
     let stack = Stack::new(Levels::F32(&levels), lights.len(), SHAPE, Encoding::LINEAR)?;
 
     let [mut p, mut q, mut albedo] = [(); 3].map(|_| Plane::scratch(SHAPE));
-    let valid = &mut vec![0; PIXELS.div_ceil(16)];
-    let fields = Fields { p: &mut p, q: &mut q, albedo: &mut albedo, valid, residual: &mut [] };
-    recover(&stack, &lights, None, Method::Robust, fields)?;
+    let fields = Fields { p: &mut p, q: &mut q, albedo: &mut albedo, ..Fields::default() };
+    recover(&Scene::new(stack, &lights, None)?, Method::Robust, fields)?;
     let surface = Surface::new(p.view(), q.view(), albedo.view(), None)?;
     Appearance::learn(&[Specimen { surface, lights: &lights }], false)
 }

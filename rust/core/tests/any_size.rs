@@ -59,8 +59,8 @@ proptest! {
         let stack = Stack::new(Levels::F32(&levels), count, shape, Encoding::LINEAR).unwrap();
         let [mut p, mut q, mut albedo] = [(); 3].map(|_| Plane::scratch(shape));
         let (valid, residual) = (&mut vec![0; pixels.div_ceil(16)], &mut vec![0.0; if count > 3 { pixels } else { 0 }]);
-        let out = Fields { p: &mut p, q: &mut q, albedo: &mut albedo, valid, residual };
-        recover(&stack, &lights, None, if robust { Method::Robust } else { Method::LeastSquares }, out).unwrap();
+        let out = Fields { p: &mut p, q: &mut q, albedo: &mut albedo, valid, residual, ..Fields::default() };
+        recover(&Scene::new(stack, &lights, None).unwrap(), if robust { Method::Robust } else { Method::LeastSquares }, out).unwrap();
         for (found, truth) in [p, q, albedo].iter().zip(&truth) {
             prop_assert!(largest_gap(found, truth) < 1e-4);
         }

@@ -2,15 +2,17 @@
 
 mod colour;
 mod encoding;
-mod light;
+mod grid;
+pub(crate) mod light;
 mod photograph;
 mod plane;
 mod stack;
 
 pub use colour::{ColourSums, Grey, LUMINANCE, coloured, luminance};
 pub use encoding::{Clipping, Encoding, Levels, Response};
-pub use light::Light;
+pub use grid::regrid;
+pub use light::{Light, NearLamp};
 pub use photograph::{Image, Pixels};
 pub use plane::{Border, Plane, Shape, View};
-pub(crate) use stack::Samples;
 pub use stack::Stack;
+pub(crate) use stack::{Gathered, Samples};

@@ -2,14 +2,24 @@
 
 use std::ops::Range;
 
-use ndarray::{ArrayView3, Axis};
+use ndarray::ArrayView3;
 
 use super::encoding::{CEILING, Clipping, Encoding, Levels};
+use super::grid::divide_by_grid;
 use super::plane::{Plane, Shape, View};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::error::{Error, Result, expect_range, expect_shape};
+use crate::runtime::memory;
 use crate::runtime::parallel::{GRAIN, for_each, spans};
 use crate::runtime::simd::*;
+
+/// Photographs that the processor can read in place side by side. More are copied in runs.
+const MOST_STREAMS: usize = 16;
+/// The samples of one run, under all lights, fit the second cache.
+const RUN_SAMPLES: usize = 3 * GRAIN;
+/// The pixels of one run: enough to pay for starting on each photograph, and no more than the first cache holds.
+const SHORTEST_RUN: usize = 256;
+const LONGEST_RUN: usize = 4096;
 
 /// Photographs of one scene under different lights.
 #[derive(Debug, Clone, Copy)]
@@ -20,16 +30,14 @@ pub struct Stack<'a> {
     encoding: Encoding,
     clipping: Clipping,
     dark: Option<View<'a>>,
-    falloff: Option<ArrayView3<'a, f32>>,
+    /// The grids of all lamps, one after another, and the shape of each.
+    falloff: Option<(&'a [f32], Shape)>,
 }
 
 impl<'a> Stack<'a> {
+    /// `levels` holds `count` photographs of `shape`, one after another.
     pub fn new(levels: Levels<'a>, count: usize, shape: Shape, encoding: Encoding) -> Result<Self> {
-        let len = match levels {
-            Levels::U8(all) => all.len(),
-            Levels::U16(all) => all.len(),
-            Levels::F32(all) => all.len(),
-        };
+        let len = length(levels);
         expect_shape("the stack", &[len], &[count * shape[0] * shape[1]])?;
         if len == 0 {
             return Err(Error::Empty("the stack"));
@@ -52,43 +60,51 @@ impl<'a> Stack<'a> {
     pub fn with_falloff(self, falloff: ArrayView3<'a, f32>) -> Result<Self> {
         let (_, rows, cols) = falloff.dim();
         expect_shape("the flat field", falloff.shape(), &[self.count, rows.max(1), cols.max(1)])?;
-        Ok(Self { falloff: Some(falloff), ..self })
+        let grids = falloff.to_slice().ok_or(Error::Layout("the flat field"))?;
+        Ok(Self { falloff: Some((grids, [rows, cols])), ..self })
     }
 
+    /// Of the photographs.
     pub fn count(&self) -> usize {
         self.count
     }
 
+    /// Rows and columns.
     pub fn shape(&self) -> Shape {
         self.shape
     }
 
+    /// In one photograph.
     pub fn pixels(&self) -> usize {
         self.shape[0] * self.shape[1]
     }
 
-    fn decode(&self, photograph: usize, start: usize, out: &mut [f32]) {
+    /// The stored levels of `len` pixels of one photograph.
+    fn run(&self, photograph: usize, start: usize, len: usize) -> Levels<'a> {
         let from = photograph * self.pixels() + start;
-        let span = from..from + out.len();
         match self.levels {
-            Levels::U8(all) => self.encoding.decode(&all[span], out),
-            Levels::U16(all) => self.encoding.decode(&all[span], out),
-            Levels::F32(all) => self.encoding.decode(&all[span], out),
+            Levels::U8(all) => Levels::U8(&all[from..][..len]),
+            Levels::U16(all) => Levels::U16(&all[from..][..len]),
+            Levels::F32(all) => Levels::F32(&all[from..][..len]),
         }
     }
 
-    /// Sets one bit of `flags` for each saturated sample among the `decoded` ones from pixel `start`.
-    fn find_clipped(&self, photograph: usize, start: usize, decoded: &[f32], flags: &mut [u16]) {
-        let from = photograph * self.pixels() + start;
-        let span = from..from + decoded.len();
-        match (self.clipping, self.levels) {
+    /// Makes `levels` linear. Each saturated one sets its bit of `flags`, unless those are empty.
+    fn decode(&self, levels: Levels, out: &mut [f32], flags: &mut [u16]) {
+        let out = &mut out[..length(levels)];
+        match levels {
+            Levels::U8(levels) => self.encoding.decode(levels, out),
+            Levels::U16(levels) => self.encoding.decode(levels, out),
+            Levels::F32(levels) => self.encoding.decode(levels, out),
+        }
+        match (self.clipping, levels) {
             (Clipping::Never, _) => {}
-            (Clipping::AtWhite, _) => vectorized!(simd => for (at, flag) in steps(decoded.len()).zip(flags) {
-                *flag = load(simd, decoded, at).simd_ge(CEILING).to_bitmask() as u16;
+            (Clipping::AtWhite, _) => vectorized!(simd => for (at, flag) in steps(out.len()).zip(flags) {
+                *flag = load(simd, out, at).simd_ge(CEILING).to_bitmask() as u16;
             }),
-            (Clipping::LowestBit, Levels::U8(all)) => lowest_bits(&all[span], u32::from, flags),
-            (Clipping::LowestBit, Levels::U16(all)) => lowest_bits(&all[span], u32::from, flags),
-            (Clipping::LowestBit, Levels::F32(all)) => lowest_bits(&all[span], f32::to_bits, flags),
+            (Clipping::LowestBit, Levels::U8(levels)) => lowest_bits(levels, u32::from, flags),
+            (Clipping::LowestBit, Levels::U16(levels)) => lowest_bits(levels, u32::from, flags),
+            (Clipping::LowestBit, Levels::F32(levels)) => lowest_bits(levels, f32::to_bits, flags),
         }
     }
 
@@ -97,14 +113,15 @@ impl<'a> Stack<'a> {
             let dark = &dark.values[start..];
             each_lane!(&mut *values, value, |dark| value - dark);
         }
-        if let Some(falloff) = self.falloff {
-            divide_by_grid(falloff.index_axis(Axis(0), photograph), self.shape, start, values);
+        if let Some((grids, nodes)) = self.falloff {
+            let grid = View::new(nodes, &grids[photograph * nodes[0] * nodes[1]..]);
+            divide_by_grid(grid, self.shape, start, values);
         }
     }
 
     /// The corrected linear values of one photograph, from pixel `start`.
     pub(crate) fn read(&self, photograph: usize, start: usize, out: &mut [f32]) {
-        self.decode(photograph, start, out);
+        self.decode(self.run(photograph, start, out.len()), out, &mut []);
         self.correct(photograph, start, out);
     }
 
@@ -121,28 +138,32 @@ impl<'a> Stack<'a> {
 
     /// The corrected values of some pixels, one row a photograph, with NaN where they are saturated.
     pub fn gather(&self, pixels: &[usize]) -> Result<Plane> {
+        Ok(self.gather_with_clipping(pixels)?.without_clipped())
+    }
+
+    pub(crate) fn gather_with_clipping(&self, pixels: &[usize]) -> Result<Gathered> {
         let last = pixels.iter().max().ok_or(Error::Empty("the sample of pixels"))?;
         expect_range("a pixel's index", *last as f64, *last < self.pixels(), "inside the image")?;
-        let mut values = Plane::scratch([self.count, pixels.len()]);
-        for (photograph, row) in values.chunks_mut(pixels.len()).enumerate() {
-            let at = pixels.iter().map(|pixel| photograph * self.pixels() + pixel);
-            let levels: Vec<f32> = match self.levels {
-                Levels::U8(all) => at.map(|at| all[at].into()).collect(),
-                Levels::U16(all) => at.map(|at| all[at].into()).collect(),
-                Levels::F32(all) => at.map(|at| all[at]).collect(),
-            };
-            self.encoding.decode(&levels, row);
-            for (value, &pixel) in row.iter_mut().zip(pixels) {
-                let mut clipped = [0];
-                self.find_clipped(photograph, pixel, &[*value], &mut clipped);
-                if clipped != [0] {
-                    *value = f32::NAN;
-                } else if self.dark.is_some() || self.falloff.is_some() {
+        let (len, stride) = (pixels.len(), pixels.len().next_multiple_of(LANES));
+        let mut values = Plane::scratch([self.count, stride]);
+        let mut clipped = memory::zeroed(self.count * stride / LANES);
+        for (photograph, row) in values.chunks_mut(stride).enumerate() {
+            let (first, flags) = (photograph * self.pixels(), &mut clipped[photograph * stride / LANES..]);
+            fn picked<T: Copy>(levels: &[T], pixels: &[usize]) -> Vec<T> {
+                pixels.iter().map(|&pixel| levels[pixel]).collect()
+            }
+            match self.levels {
+                Levels::U8(all) => self.decode(Levels::U8(&picked(&all[first..], pixels)), row, flags),
+                Levels::U16(all) => self.decode(Levels::U16(&picked(&all[first..], pixels)), row, flags),
+                Levels::F32(all) => self.decode(Levels::F32(&picked(&all[first..], pixels)), row, flags),
+            }
+            if self.dark.is_some() || self.falloff.is_some() {
+                for (value, &pixel) in row.iter_mut().zip(pixels) {
                     self.correct(photograph, pixel, std::slice::from_mut(value));
                 }
             }
         }
-        Ok(values)
+        Ok(Gathered { values, clipped, len })
     }
 
     /// Calls `work(first pixel, samples)` on consecutive runs of `span`, each small enough for the cache.
@@ -151,12 +172,11 @@ impl<'a> Stack<'a> {
             && self.clipping == Clipping::Never
             && self.dark.is_none()
             && self.falloff.is_none();
-        // Past a few photographs, the processor cannot follow that many streams at once.
-        if let (Levels::F32(all), true) = (self.levels, plain && self.count <= 16) {
+        if let (Levels::F32(all), true) = (self.levels, plain && self.count <= MOST_STREAMS) {
             let (values, stride) = (&all[span.start..], self.pixels());
             return work(span.start, Samples { values, stride, len: span.len(), clipped: &[] });
         }
-        let size = (3 * GRAIN / self.count).clamp(256, 4096).next_multiple_of(LANES);
+        let size = (RUN_SAMPLES / self.count).clamp(SHORTEST_RUN, LONGEST_RUN).next_multiple_of(LANES);
         let stride = size + LANES;
         let mut values = Buffer::filled(self.count * stride, 0.0);
         let can_clip = self.clipping != Clipping::Never;
@@ -165,14 +185,20 @@ impl<'a> Stack<'a> {
             let start = span.start + run.start;
             for (photograph, row) in values.chunks_mut(stride).enumerate() {
                 let row = &mut row[..run.len()];
-                self.decode(photograph, start, row);
-                if can_clip {
-                    self.find_clipped(photograph, start, row, &mut clipped[photograph * stride / LANES..]);
-                }
+                let flags = clipped.get_mut(photograph * stride / LANES..).unwrap_or_default();
+                self.decode(self.run(photograph, start, run.len()), row, flags);
                 self.correct(photograph, start, row);
             }
             work(start, Samples { values: &values, stride, len: run.len(), clipped: &clipped });
         }
+    }
+}
+
+fn length(levels: Levels) -> usize {
+    match levels {
+        Levels::U8(levels) => levels.len(),
+        Levels::U16(levels) => levels.len(),
+        Levels::F32(levels) => levels.len(),
     }
 }
 
@@ -190,27 +216,30 @@ fn lowest_bits<T: Copy>(levels: &[T], bits: impl Fn(T) -> u32, flags: &mut [u16]
     })
 }
 
-/// Divides a run of pixels by the bilinear interpolation of `grid`.
-fn divide_by_grid(grid: ndarray::ArrayView2<f32>, [rows, cols]: Shape, start: usize, mut values: &mut [f32]) {
-    let (last_row, last_col) = (grid.nrows() - 1, grid.ncols() - 1);
-    let nodes_per_row = last_row as f32 / (rows - 1).max(1) as f32;
-    let nodes_per_col = last_col as f32 / (cols - 1).max(1) as f32;
-    let (mut y, mut x) = (start / cols, start % cols);
-    while !values.is_empty() {
-        let (down, node) = (y as f32 * nodes_per_row, (x as f32 * nodes_per_col) as usize);
-        let (above, next_node) = (down as usize, ((node + 1) as f32 / nodes_per_col).ceil() as usize);
-        let [left, right] = [node, node + 1].map(|node| {
-            let [a, b] = [above, above + 1].map(|row| grid[[row.min(last_row), node.min(last_col)]]);
-            a + (b - a) * down.fract()
-        });
-        let len = values.len().min(next_node.clamp(x + 1, cols) - x);
-        let (run, rest) = values.split_at_mut(len);
-        let slope = (right - left) * nodes_per_col;
-        let first = left + (right - left) * (x as f32 * nodes_per_col - node as f32);
-        vectorized!(_ => for (i, value) in run.iter_mut().enumerate() {
-            *value /= first + slope * i as i32 as f32;
-        });
-        (y, x, values) = (y + (x + len) / cols, (x + len) % cols, rest);
+/// Scattered pixels under every light.
+pub(crate) struct Gathered {
+    /// One row a photograph, padded to whole vectors.
+    values: Plane,
+    clipped: Vec<u16>,
+    len: usize,
+}
+
+impl Gathered {
+    pub fn samples(&self) -> Samples<'_> {
+        Samples { values: &self.values, stride: self.values.cols, len: self.len, clipped: &self.clipped }
+    }
+
+    /// One row a photograph, with NaN where a sample is saturated.
+    pub fn without_clipped(&self) -> Plane {
+        let (samples, mut kept) = (self.samples(), self.values.view().crop(0..self.values.rows, 0..self.len));
+        for (photograph, row) in kept.chunks_mut(self.len).enumerate() {
+            for (i, value) in row.iter_mut().enumerate() {
+                if samples.clipped(photograph, i) >> (i % LANES) & 1 == 1 {
+                    *value = f32::NAN;
+                }
+            }
+        }
+        kept
     }
 }
 

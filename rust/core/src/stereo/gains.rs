@@ -2,16 +2,15 @@
 
 use nalgebra::{DMatrix, DVector, Matrix3, Vector3};
 
-use super::robust::{Fit, Reweighting, Weights};
-use super::solve::Geometry;
-use crate::image::Plane;
-use crate::image::{Light, Samples, Stack};
-use crate::runtime::error::{Result, expect_shape};
+use super::fields::Fit;
+use super::geometry::Geometry;
+use super::lighting::Distant;
+use super::matte::{MatteSolver, Weights};
+use crate::image::{Light, Plane, Samples};
+use crate::runtime::error::Result;
 use crate::runtime::simd::*;
 
-/// With fewer lights, one odd lamp cannot be told from a tilt of the sample.
-const FEWEST_LIGHTS: usize = 6;
-/// From this many, a trend with slant can be told apart too. It belongs to the material, not the lamps.
+/// From this many lights, a trend with slant can be told from odd lamps. It belongs to the material, not the lamps.
 const ENOUGH_FOR_TREND: usize = 9;
 /// The joint fit costs the square of the lights. Past this many, small gains average out anyway.
 const MOST_JOINT: usize = 128;
@@ -24,7 +23,6 @@ const SPREAD: f64 = 0.15;
 const LEAST_MISFIT: f64 = 0.005;
 /// Past this misfit, gains that a tilt or the reflectance could explain are held ever closer to 1.
 const LAMBERTIAN: f64 = 0.01;
-const GRID: usize = 32;
 /// The natural logarithm of the largest gain.
 const LARGEST: f64 = 0.7;
 
@@ -34,31 +32,18 @@ pub(crate) fn median(values: &mut [f64]) -> f64 {
     if even { (below.iter().copied().fold(f64::MIN, f64::max) + upper) / 2.0 } else { upper }
 }
 
-/// Each lamp's brightness, as a multiple of the length of its light. It is 1 unless the photographs say otherwise.
-pub fn lamp_gains(stack: &Stack, lights: &[Light], mask: Option<&[bool]>) -> Result<Vec<f32>> {
-    expect_shape("the list of lights", &[lights.len()], &[stack.count()])?;
-    expect_shape("the mask", &[mask.map_or(stack.pixels(), <[bool]>::len)], &[stack.pixels()])?;
-    // The grid is its own mirror image, so a mirrored capture gives the same gains.
-    let [down, across] = stack.shape().map(|len| {
-        let near = (0..GRID / 2).map(move |i| (2 * i + 1) * len / (2 * GRID));
-        near.clone().chain(near.map(move |at| len - 1 - at)).collect::<Vec<_>>()
-    });
-    let grid = down.iter().flat_map(|y| across.iter().map(move |x| y * stack.shape()[1] + x));
-    let pixels: Vec<usize> = grid.filter(|&pixel| mask.is_none_or(|mask| mask[pixel])).collect();
+/// Each lamp's brightness, as a multiple of the length of its light, from `samples` with one row a light.
+pub(super) fn lamp_gains(samples: &Plane, lights: &[Light]) -> Result<Vec<f32>> {
     let mut gains = vec![1.0; lights.len()];
-    if lights.len() < FEWEST_LIGHTS || pixels.len() < 32 {
-        return Ok(gains);
-    }
-    let samples = stack.gather(&pixels)?;
     let fitted = |gains: &[f32]| {
         let scaled: Vec<Light> =
             lights.iter().zip(gains).map(|(l, gain)| Light(l.0.map(|v| v * gain))).collect();
-        Geometry::new(&scaled).map(|geometry| Fits::new(geometry, &samples))
+        Geometry::new(&scaled).map(|geometry| Fits::new(geometry, samples))
     };
     // First the lamps that stand out, however far; then all of them together, a little.
     let mut fits = fitted(&gains)?;
     for _ in 0..2 {
-        let odd = odd_lamps(&fits.scaled, &samples, lights);
+        let odd = odd_lamps(&fits.scaled, samples, lights);
         if odd != gains {
             (fits, gains) = (fitted(&odd)?, odd);
         }
@@ -66,7 +51,7 @@ pub fn lamp_gains(stack: &Stack, lights: &[Light], mask: Option<&[bool]>) -> Res
     let odd = gains.clone();
     for _ in 0..if lights.len() <= MOST_JOINT { JOINT_ROUNDS } else { 0 } {
         let step = fits
-            .joint_step(&samples, DVector::from_fn(lights.len(), |k, _| f64::from(gains[k] / odd[k]).ln()));
+            .joint_step(samples, DVector::from_fn(lights.len(), |k, _| f64::from(gains[k] / odd[k]).ln()));
         if step.amax() < NEGLIGIBLE {
             break;
         }
@@ -91,15 +76,16 @@ struct Fits {
 
 impl Fits {
     fn new(geometry: Geometry, samples: &Plane) -> Self {
-        let mut reweighting = Reweighting::new(&geometry, Weights::Robust);
+        let (mut solver, lighting) = (MatteSolver::new(&geometry, Weights::Robust), Distant::new(&geometry));
         let (mut scaled, mut residuals, mut weights) =
             (Vec::new(), Vec::new(), Plane::scratch(samples.shape()));
         vectorized!(simd => for at in steps(samples.cols) {
-            let Fit { scaled: [x, y, z], residual, .. } = reweighting.solve(simd, &Samples::gathered(samples.view()), at);
+            let Fit { normal: [x, y, z], residual, .. } =
+                solver.solve(simd, &lighting, &Samples::gathered(samples.view()), at);
             scaled.extend((0..LANES).map(|lane| Vector3::new(x[lane], y[lane], z[lane])));
             residuals.extend(residual.to_array().map(f64::from));
             for k in 0..samples.rows {
-                store(Lanes::load_array(simd, reweighting.weight(k)), weights.row_mut(k), at);
+                store(Lanes::load_array(simd, solver.weight(k)), weights.row_mut(k), at);
             }
         });
         scaled.truncate(samples.cols);

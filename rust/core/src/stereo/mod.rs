@@ -1,11 +1,26 @@
-//! Photometric stereo: from photographs under known lights to slopes and albedo.
+//! Photometric stereo: from photographs under known lights to slopes, albedo and gloss.
+//!
+//! [`survey`] looks at a thousand pixels to learn what the whole capture shares, and [`recover`] then solves
+//! every pixel. [`estimate_shifts`] comes before both if the sample may have moved.
 
+mod fields;
 mod gains;
-mod robust;
+mod geometry;
+mod glossy;
+mod lighting;
+mod linear;
+mod matte;
+mod scene;
 mod solve;
+mod survey;
 mod trend;
 
-pub use gains::lamp_gains;
-pub(crate) use solve::Geometry;
-pub use solve::{Fields, Method, check_lights, recover};
+pub use fields::Fields;
+pub(crate) use geometry::Geometry;
+pub use geometry::check_lights;
+pub use glossy::TypicalGloss;
+pub use lighting::Placement;
+pub use scene::Scene;
+pub use solve::{Method, recover};
+pub use survey::{Survey, survey};
 pub use trend::lighting_trend;

@@ -2,22 +2,33 @@
 
 use fearless_simd::{i32x16, u32x16};
 
-use super::render::cosine;
-use super::{Relief, Surface};
+use super::fields::Surface;
+use super::render::{Shadows, cosine, shade_row};
+use super::shadows::Relief;
 use crate::filter::blurred;
-use crate::image::Light;
-use crate::image::{Plane, View};
-use crate::runtime::error::{Result, expect_range, expect_shape};
+use crate::image::{Light, Plane, View};
+use crate::runtime::error::{Result, expect_range};
 use crate::runtime::parallel::for_runs;
 use crate::runtime::simd::*;
 
 /// Pixels over which bounced light travels.
 const BOUNCE_SIGMA: f32 = 6.0;
+/// The share of a vertical facet's bounced light that a level one still receives.
+const LEVEL_BOUNCE: f32 = 0.06;
+/// The highlight fades below this cosine between normal and lamp, or it would end in a step.
+const TERMINATOR: f32 = 0.1;
+/// The sensor's noise in the dark equals the shot noise at this brightness.
+const READ_NOISE: f32 = 0.04;
+/// The mean and standard deviation of the sum of four random bytes.
+const BYTES_MEAN: f32 = 510.0;
+const BYTES_DEVIATION: f32 = 147.8;
 
+/// What a photograph has beyond [`render`](super::render()).
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Camera {
-    /// The height of the Blinn-Phong highlight, and its exponent.
+    /// The height of a Blinn-Phong highlight, which comes on top of the surface's own gloss.
     pub gloss: f32,
+    /// Its exponent.
     pub shininess: f32,
     /// The share of nearby light that a vertical facet receives.
     pub bounce: f32,
@@ -36,34 +47,30 @@ pub fn photograph(
     seed: u32,
     out: &mut [f32],
 ) -> Result<()> {
-    surface.expect_plane(out)?;
     for value in [camera.gloss, camera.shininess, camera.bounce, camera.blur, camera.noise] {
         expect_range("a setting of the camera", value.into(), value >= 0.0, "0 or more")?;
     }
     let shape = surface.shape();
-    expect_shape("the height", &relief.shape(), &shape)?;
-    let fields = |span: std::ops::Range<usize>| {
-        [surface.p, surface.q, surface.albedo].map(|field| &field.values[span.clone()])
-    };
-    let half =
+    let halfway =
         Light((nalgebra::Vector3::from(light.0).normalize() + nalgebra::Vector3::z()).normalize().into());
-    relief.light_reaching(light, out, |y, lit, out| {
-        let [p, q, albedo] = fields(y * shape[1]..(y + 1) * shape[1]);
-        each_lane!(out, |lit, p, q, albedo| {
-            let (diffuse, mut shine) = (cosine(p, q, light).max(0.0), lit * 0.0);
-            if camera.gloss > 0.0 {
-                shine = exp(ln(cosine(p, q, half).max(1e-3)) * camera.shininess) * (diffuse * 10.0).min(1.0);
-            }
-            lit * shine.mul_add(camera.gloss, albedo * diffuse)
-        });
-    });
+    Shadows::Cast(relief).for_rows(&surface, light, out, |y, lit, row| {
+        shade_row(&surface, light, 0.0, y, lit, row);
+        if camera.gloss > 0.0 {
+            let (p, q) = (surface.p.row(y), surface.q.row(y));
+            each_lane!(row, image, |lit, p, q| {
+                let shine = exp(ln(cosine(p, q, halfway).max(1e-3)) * camera.shininess);
+                let facing = (cosine(p, q, light) * TERMINATOR.recip()).max(0.0).min(1.0);
+                (lit * facing * shine).mul_add(camera.gloss, image)
+            });
+        }
+    })?;
     if camera.bounce > 0.0 {
         let nearby = blurred(View::new(shape, out), BOUNCE_SIGMA);
         for_runs(out, |span, out| {
-            let (nearby, [p, q, albedo]) = (&nearby[span.clone()], fields(span));
+            let (nearby, [p, q, albedo]) = (&nearby[span.clone()], surface.run(span));
             // A facet sees the surface around it in the measure that it leans, and a little when level.
             each_lane!(out, direct, |p, q, albedo, nearby| {
-                let seen = cosine(p, q, Light([0.0, 0.0, -0.94])) + 1.0;
+                let seen = cosine(p, q, Light([0.0, 0.0, LEVEL_BOUNCE - 1.0])) + 1.0;
                 (albedo * nearby * seen).mul_add(camera.bounce, direct)
             });
         });
@@ -78,7 +85,7 @@ pub fn photograph(
         }
         vectorized!(simd => for at in steps(out.len()) {
             let value = load(simd, out, at);
-            let deviation = (value.max(0.0) + 0.04).sqrt() * camera.noise;
+            let deviation = (value.max(0.0) + READ_NOISE).sqrt() * camera.noise;
             store(normal_noise(simd, seed, span.start + at).mul_add(deviation, value).max(0.0), out, at);
         });
     });
@@ -94,5 +101,5 @@ fn normal_noise<S: Simd>(simd: S, seed: u32, at: usize) -> Lanes<S> {
     }
     bits ^= bits >> 16;
     let bytes = (bits & 255) + ((bits >> 8) & 255) + ((bits >> 16) & 255) + (bits >> 24);
-    (bytes.bitcast::<i32x16<S>>().to_float::<Lanes<S>>() - 510.0) * (1.0 / 147.8)
+    (bytes.bitcast::<i32x16<S>>().to_float::<Lanes<S>>() - BYTES_MEAN) * BYTES_DEVIATION.recip()
 }

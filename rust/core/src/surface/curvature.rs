@@ -1,6 +1,6 @@
 //! Derivatives of the slopes: curvature, and the curl that a true surface cannot have.
 
-use super::Surface;
+use super::fields::Surface;
 use super::height::differences;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::error::Result;

@@ -1,19 +1,27 @@
 //! Height from slopes by least squares, with free edges and within a mask; and slopes from height.
 
 use super::cosine::Poisson;
-use super::{STEEPEST, Surface};
+use super::fields::{Surface, bounded};
 use crate::image::{Plane, Shape, View};
 use crate::runtime::buffer::Buffer;
-use crate::runtime::error::{Result, expect_shape};
+use crate::runtime::error::{Result, expect_range, expect_shape};
 use crate::runtime::parallel::{GRAIN, for_band_pairs, for_bands, for_runs, total};
 use crate::runtime::simd::*;
 
-/// Conjugate gradients stop when the energy of the error has fallen by this much.
-const TOLERANCE: f64 = 1e-8;
-const MOST_ROUNDS: usize = 200;
+/// Conjugate gradients stop when the energy of the residual has fallen by this much over the squared rounds.
+/// The rounds grow as the root of the condition number, which is how far the residual understates the error.
+const TOLERANCE: f64 = 1e-6;
+/// Ordinary masks take tens of rounds, and a maze of thin paths thousands.
+const MOST_ROUNDS: usize = 20_000;
 
 /// The height in pixels, with a mean of zero, and zero outside the mask.
 pub fn height(surface: Surface, out: &mut [f32]) -> Result<()> {
+    height_across_holes(surface, surface.mask, out)
+}
+
+/// [`height`] from the slopes inside the surface's mask, continued smoothly over the rest of `extent`.
+pub fn height_across_holes(surface: Surface, extent: Option<&[bool]>, out: &mut [f32]) -> Result<()> {
+    expect_shape("the mask", &[extent.map_or(out.len(), <[bool]>::len)], &[out.len()])?;
     surface.expect_plane(out)?;
     let (shape, weight) = (surface.shape(), surface.weight());
     let (poisson, weight) = (Poisson::new(shape), weight.as_ref().map(Plane::view));
@@ -29,23 +37,21 @@ pub fn height(surface: Surface, out: &mut [f32]) -> Result<()> {
     inflow(shape, weight, &rightward, &downward, out);
     match weight {
         None => poisson.solve(out),
-        Some(weight) => solve_within(&poisson, weight, out),
+        Some(weight) => solve_within(&poisson, weight, out)?,
     }
     let [all, area] = total(out.len(), GRAIN, |span| match weight {
         None => [sum(&out[span.clone()]), span.len() as f64],
         Some(weight) => [dot(&out[span.clone()], &weight.values[span.clone()]), sum(&weight.values[span])],
     });
     let mean = (all / area.max(1.0)) as f32;
-    for_runs(out, |span, out| match weight.map(|weight| &weight.values[span]) {
+    for_runs(out, |span, out| match extent {
         None => each_lane!(out, z, || z - mean),
-        Some(weight) => each_lane!(out, z, |weight| (z - mean) * weight),
+        Some(extent) => out
+            .iter_mut()
+            .zip(&extent[span])
+            .for_each(|(z, &inside)| *z = if inside { *z - mean } else { 0.0 }),
     });
     Ok(())
-}
-
-#[inline(always)]
-pub(crate) fn bounded<S: Simd>(slope: Lanes<S>) -> Lanes<S> {
-    slope.max(-STEEPEST).min(STEEPEST)
 }
 
 type Edges<'a> = &'a (dyn Fn(usize, &mut [f32]) + Sync);
@@ -83,7 +89,9 @@ fn inflow([rows, cols]: Shape, weight: Option<View>, rightward: Edges, downward:
 }
 
 /// Conjugate gradients on the masked problem, preconditioned by the whole rectangle's.
-fn solve_within(poisson: &Poisson, weight: View, solution: &mut [f32]) {
+///
+/// Every step solves Poisson's equation with sources in the mask alone, so the result is harmonic outside it.
+fn solve_within(poisson: &Poisson, weight: View, solution: &mut [f32]) -> Result<()> {
     let shape = weight.shape();
     let inner = |a: &[f32], b: &[f32]| total(a.len(), GRAIN, |span| [dot(&a[span.clone()], &b[span])])[0];
     let blend = |out: &mut [f32], keep: f64, other: &[f32], share: f64| {
@@ -97,11 +105,18 @@ fn solve_within(poisson: &Poisson, weight: View, solution: &mut [f32]) {
     let (mut direction, mut work) = (Plane::filled(shape, 0.0), Plane::scratch(shape));
     let (mut first, mut previous) = (None, f64::INFINITY);
     solution.fill(0.0);
-    for _ in 0..MOST_ROUNDS {
+    for round in 1.. {
+        let allowed = "fewer: the mask is a maze of thin paths, so close its gaps or crop it";
+        expect_range(
+            "the number of rounds that the height needs",
+            round as f64,
+            round <= MOST_ROUNDS,
+            allowed,
+        )?;
         for_runs(&mut work, |span, work| work.copy_from_slice(&residual[span]));
         poisson.solve(&mut work);
         let energy = inner(&residual, &work);
-        if energy <= TOLERANCE * *first.get_or_insert(energy) {
+        if energy * (round * round) as f64 <= TOLERANCE * *first.get_or_insert(energy) {
             break;
         }
         blend(&mut direction, energy / std::mem::replace(&mut previous, energy), &work, 1.0);
@@ -123,6 +138,7 @@ fn solve_within(poisson: &Poisson, weight: View, solution: &mut [f32]) {
         blend(solution, 1.0, &direction, energy / stiffness);
         blend(&mut residual, 1.0, &work, -energy / stiffness);
     }
+    Ok(())
 }
 
 /// Central differences of row `y`, one-sided at the edges: to the right, and up.

@@ -2,10 +2,10 @@
 
 use nalgebra::{SMatrix, SVector};
 
-use super::Surface;
-use super::height::{bounded, differences};
+use super::fields::{Surface, bounded};
+use super::height::differences;
 use crate::filter::{blurred, blurred_within};
-use crate::image::{Plane, View};
+use crate::image::{Plane, Shape, View};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::error::{Error, Result, expect_range, expect_shape};
 use crate::runtime::parallel::{band_rows, for_rows, for_runs, map, spans, total};
@@ -19,17 +19,23 @@ const BINS: usize = 256;
 /// Heights are in pixels.
 #[derive(Debug, Clone)]
 pub struct Roughness {
-    /// Thesis 2.7 and 2.8, about each row's own mean line, averaged over the rows.
+    /// Thesis 2.7, about each row's own mean line, averaged over the rows.
     pub rms: f64,
+    /// Thesis 2.8, likewise.
     pub centre_line_average: f64,
-    /// Thesis 2.9.
+    /// The absolute average slope ratio, thesis 2.9.
     pub aasr: f64,
+    /// The mean magnitude of the height.
     pub sa: f64,
+    /// The RMS height.
     pub sq: f64,
+    /// The skewness of the height.
     pub ssk: f64,
+    /// The kurtosis of the height.
     pub sku: f64,
+    /// The RMS slope.
     pub sdq: f64,
-    /// A ratio, not a percentage.
+    /// The area that the relief adds: a ratio, not a percentage.
     pub sdr: f64,
     /// The share of the pixels in each bin, for p and for q.
     pub histograms: [Vec<f64>; 2],
@@ -42,11 +48,13 @@ fn form(height: View, weight: Option<View>, terms: usize) -> Plane {
     let xs: Vec<Vec<f32>> =
         (0..5).map(|n| (0..height.cols).map(|x| unit(x, height.cols).powi(n)).collect()).collect();
     let sums: [f64; 42] = total(height.rows, band_rows(height.cols), |band| {
-        let mut sums = [0.0; 42];
+        let (mut sums, mut inside) = ([0.0; 42], Buffer::scratch(height.cols));
         for y in band {
             let ys = [0, 1, 2, 3, 4].map(|n| f64::from(unit(y, height.rows)).powi(n));
             let area = [0, 1, 2, 3, 4].map(|n| dot(weight.map_or(&xs[0], |weight| weight.row(y)), &xs[n]));
-            let moment = [0, 1, 2].map(|n| dot(height.row(y), &xs[n])); // the height is zero outside the mask
+            let (z, weight) = (height.row(y), weight.map_or(&xs[0][..], |weight| weight.row(y)));
+            each_lane!(&mut inside, |z, weight| z * weight);
+            let moment = [0, 1, 2].map(|n| dot(&inside, &xs[n]));
             for (i, [a, b]) in POWERS.into_iter().enumerate().take(terms) {
                 sums[36 + i] += moment[a] * ys[b];
                 for (j, [c, d]) in POWERS.into_iter().enumerate().take(terms) {
@@ -95,6 +103,25 @@ pub fn without_trend(surface: Surface, height: View, cutoff: Option<f32>, out: &
             *out = if surface.mask.is_none_or(|mask| mask[at]) { height.values[at] - trend[at] } else { 0.0 };
         }
     });
+    Ok(())
+}
+
+/// Takes from a map of slopes, within the mask, what changes more slowly than a Gaussian of `sigma` pixels.
+pub fn without_slow_slope(shape: Shape, mask: Option<&[bool]>, sigma: f32, slope: &mut [f32]) -> Result<()> {
+    let pixels = shape[0] * shape[1];
+    expect_shape("the slopes", &[slope.len(), mask.map_or(pixels, <[bool]>::len)], &[pixels; 2])?;
+    expect_range("sigma", sigma.into(), sigma > 0.0, "above 0")?;
+    // Steep slopes are held to 45 degrees, so that failed pixels do not tilt their neighbours.
+    let mut gentle = Plane::scratch(shape);
+    each_lane!(&mut gentle, |slope| slope.max(-1.0).min(1.0));
+    let Some(mask) = mask else {
+        let slow = blurred(gentle.view(), sigma);
+        each_lane!(slope, slope, |slow| slope - slow);
+        return Ok(());
+    };
+    let weight = Plane::from_fn(shape, |y, x| mask[y * shape[1] + x].into());
+    let slow = blurred_within(gentle.view(), weight.view(), sigma);
+    each_lane!(slope, slope, |slow, weight| slope - slow * weight);
     Ok(())
 }
 

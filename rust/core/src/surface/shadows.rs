@@ -44,6 +44,7 @@ impl Relief {
         Self { height, sideways: OnceLock::new(), range: high - low }
     }
 
+    /// Rows and columns.
     pub fn shape(&self) -> Shape {
         self.height.shape()
     }

@@ -1,0 +1,191 @@
+//! What a whole capture shares, judged on a grid of its pixels: the lamps' gains, and the typical gloss.
+
+use super::gains::lamp_gains;
+use super::glossy::{GlossySolver, TypicalGloss};
+use super::lighting::{Distant, Lighting, Near};
+use super::matte::{MatteSolver, Weights};
+use super::scene::Scene;
+use crate::image::light::{dot3, scaled};
+use crate::image::{Gathered, Plane};
+use crate::runtime::error::Result;
+use crate::runtime::parallel::{map, spans};
+use crate::runtime::simd::*;
+
+/// With fewer lights, an odd lamp or a highlight cannot be told from a lean of the facet.
+const FEWEST_LIGHTS: usize = 6;
+/// The side of the grid. It is doubled while a mask leaves less than a third of it.
+const GRID: usize = 32;
+const FINEST_GRID: usize = 1024;
+const FEWEST_PIXELS: usize = 32;
+/// A pixel shows gloss if the matte fit misses by more than this share,
+const CLEAR_MISFIT: f32 = 0.03;
+/// and the glossy fit leaves less than this share of that.
+const CLEAR_GAIN: f32 = 0.8;
+/// A sample is glossy if this share of its pixels show gloss. Shadows alone deceive fewer.
+const GLOSSY_SHARE: f32 = 0.02;
+/// The width is judged on the pixels past this quantile of glossiness. The others hardly constrain it.
+const GLOSSY_QUANTILE: f32 = 0.3;
+/// The prior spreads, in interquartile ranges. Materials differ more in strength than in width.
+const STRENGTH_SPREADS: f32 = 2.0;
+const WIDTH_SPREADS: f32 = 1.0;
+/// The least spreads: of the strength as a share of the reflectance, and of the log width.
+const LEAST_STRENGTH_SPREAD: f32 = 0.01;
+const LEAST_WIDTH_SPREAD: f32 = 0.1;
+/// Pixels in one piece of work.
+const RUN: usize = 8 * LANES;
+
+/// The result of [`survey`], for [`Scene::with_gains`] and [`Scene::with_gloss`].
+#[derive(Debug, Clone, PartialEq)]
+pub struct Survey {
+    /// Each lamp's brightness. It is 1 unless the photographs say otherwise.
+    pub gains: Vec<f32>,
+    /// None if the sample is matte.
+    pub gloss: Option<TypicalGloss>,
+}
+
+/// Looks for unequal lamps and for gloss, as far as each is asked for.
+pub fn survey(scene: &Scene, find_gains: bool, find_gloss: bool) -> Result<Survey> {
+    let count = scene.lights.len();
+    let mut found = Survey { gains: vec![1.0; count], gloss: None };
+    if count < FEWEST_LIGHTS || !(find_gains || find_gloss) {
+        return Ok(found);
+    }
+    let mut grids =
+        std::iter::successors(Some(GRID), |side| Some(2 * side)).map(|side| (side, scene.grid(side)));
+    let (_, pixels) = grids
+        .find(|(side, pixels)| 3 * pixels.len() >= GRID * GRID || *side >= FINEST_GRID)
+        .expect("the sides grow without end");
+    if pixels.len() < FEWEST_PIXELS {
+        return Ok(found);
+    }
+    let grid = Grid { samples: scene.stack.gather_with_clipping(&pixels)?, pixels };
+
+    if find_gains {
+        let samples = match scene.placement {
+            None => grid.samples.without_clipped(),
+            Some(_) => grid.as_if_ideal(&grid.fit(scene, None)?),
+        };
+        found.gains = lamp_gains(&samples, scene.lights)?;
+    }
+    if find_gloss {
+        let fits = grid.fit(&scene.with_gains(&found.gains)?, Some(TypicalGloss::UNKNOWN))?;
+        found.gloss = typical_gloss(&fits);
+        if find_gains && found.gloss.is_some() {
+            // Highlights have passed for bright lamps, so the gains are judged again without them.
+            found.gains = lamp_gains(&grid.as_if_ideal(&grid.fit(scene, found.gloss)?), scene.lights)?;
+        }
+    }
+    Ok(found)
+}
+
+struct Grid {
+    pixels: Vec<usize>,
+    samples: Gathered,
+}
+
+/// The fit of one pixel of the grid.
+struct Fitted {
+    albedo: f32,
+    strength: f32,
+    roughness: f32,
+    shows_gloss: bool,
+    /// For each light: what a matte facet would show under a distant lamp, over what the fit predicts.
+    corrections: Vec<f32>,
+}
+
+impl Grid {
+    fn fit(&self, scene: &Scene, gloss: Option<TypicalGloss>) -> Result<Vec<Fitted>> {
+        let geometry = scene.geometry()?;
+        let runs = map(spans(self.pixels.len(), RUN), |run| {
+            let mut matte = MatteSolver::new(&geometry, Weights::Robust);
+            match scene.placement {
+                None => self.fit_run(scene, &mut matte, Distant::new(&geometry), gloss, run),
+                Some(placement) => {
+                    let near = Near::new(&geometry, |k| scene.gain(k), placement, scene.stack.shape());
+                    self.fit_run(scene, &mut matte, near, gloss, run)
+                }
+            }
+        });
+        Ok(runs.into_iter().flatten().collect())
+    }
+
+    fn fit_run(
+        &self,
+        scene: &Scene,
+        matte: &mut MatteSolver,
+        mut lighting: impl Lighting,
+        gloss: Option<TypicalGloss>,
+        run: std::ops::Range<usize>,
+    ) -> Vec<Fitted> {
+        let (samples, count) = (self.samples.samples(), scene.lights.len());
+        let mut glossy = gloss.map(|typical| GlossySolver::new(typical, count));
+        let (mut fits, mut corrections) = (Vec::new(), vec![[0.0; LANES]; count]);
+        vectorized!(simd => for at in run.clone().step_by(LANES) {
+            lighting.aim(simd, |lane| self.pixels[(at + lane).min(run.end - 1)]);
+            let mut fit = matte.solve(simd, &lighting, &samples, at);
+            let (mut found, mut maps, mut shows_gloss) = (None, [splat(simd, 0.0); 3], 0);
+            if let Some(glossy) = &mut glossy {
+                let better = found.insert(glossy.solve(simd, &lighting, &samples, at, fit));
+                let explained = better.misfit.simd_lt(better.matte_misfit * CLEAR_GAIN);
+                shows_gloss = (better.matte_misfit.simd_gt(CLEAR_MISFIT) & explained).to_bitmask();
+                (fit, maps) = (better.fit, better.gloss);
+            }
+            let ideal = scaled(fit.normal, fit.brightness / fit.length);
+            for (k, correction) in corrections.iter_mut().enumerate() {
+                let predicted = match &found {
+                    Some(found) => found.predict(&lighting.beam(simd, k)),
+                    None => dot3(fit.normal, lighting.vector(simd, k)),
+                };
+                let wanted = dot3(ideal, scene.lights[k].lanes(simd)).max(0.0) * scene.gain(k);
+                *correction = predicted.simd_gt(0.0).select(wanted / predicted, splat(simd, 0.0)).to_array();
+            }
+            for lane in 0..LANES.min(run.end - at) {
+                fits.push(Fitted {
+                    albedo: fit.albedo[lane],
+                    strength: maps[0][lane],
+                    roughness: maps[1][lane],
+                    shows_gloss: shows_gloss >> lane & 1 == 1,
+                    corrections: corrections.iter().map(|correction| correction[lane]).collect(),
+                });
+            }
+        });
+        fits
+    }
+
+    /// The samples as they would be if the sample were matte and the lamps distant, with each lamp's gain left in.
+    fn as_if_ideal(&self, fits: &[Fitted]) -> Plane {
+        let mut samples = self.samples.without_clipped();
+        for k in 0..samples.rows {
+            samples.row_mut(k).iter_mut().zip(fits).for_each(|(value, fit)| *value *= fit.corrections[k]);
+        }
+        samples
+    }
+}
+
+fn typical_gloss(fits: &[Fitted]) -> Option<TypicalGloss> {
+    let showing = fits.iter().filter(|fit| fit.shows_gloss).count();
+    if (showing as f32) < GLOSSY_SHARE * fits.len() as f32 {
+        return None;
+    }
+    let glossiness = |fit: &Fitted| fit.strength / (fit.albedo + fit.strength).max(f32::MIN_POSITIVE);
+    let [least_glossiness] = quantiles(fits.iter().map(glossiness), [GLOSSY_QUANTILE]);
+    let glossy = fits.iter().filter(|fit| glossiness(fit) >= least_glossiness);
+    let [narrow, log_width, wide] = quantiles(glossy.map(|fit| 2.0 * fit.roughness.ln()), QUARTILES);
+    let [weak, strength, strong] = quantiles(fits.iter().map(|fit| fit.strength), QUARTILES);
+    let [_, _, reflectance] = quantiles(fits.iter().map(|fit| fit.albedo + fit.strength), QUARTILES);
+    let least_spread = (LEAST_STRENGTH_SPREAD * reflectance).max(f32::MIN_POSITIVE);
+    Some(TypicalGloss {
+        strength,
+        strength_spread: STRENGTH_SPREADS * (strong - weak) + least_spread,
+        log_width,
+        log_width_spread: WIDTH_SPREADS * (wide - narrow) + LEAST_WIDTH_SPREAD,
+    })
+}
+
+const QUARTILES: [f32; 3] = [0.25, 0.5, 0.75];
+
+fn quantiles<const N: usize>(values: impl Iterator<Item = f32>, shares: [f32; N]) -> [f32; N] {
+    let mut values: Vec<f32> = values.collect();
+    values.sort_unstable_by(f32::total_cmp);
+    shares.map(|share| values[(share * (values.len() - 1) as f32) as usize])
+}
