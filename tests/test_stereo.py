@@ -34,7 +34,7 @@ def test_least_squares_is_the_pseudo_inverse(lights):
 
 def test_robust_is_the_documented_reweighting():
     capture = piece("grit").capture(DOME)
-    surface = rl.recover(capture, estimate_gains=False)
+    surface = rl.recover(capture, estimate_gains=False, gloss=False)
     assert (
         degrees(surface.normals, np.moveaxis(oracle.robust(capture.images.astype(float), DOME), 0, -1)) < 0.02
     )

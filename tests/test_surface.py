@@ -128,6 +128,6 @@ def test_iso_parameters_agree_with_surfalize(cutoff):
 def test_roughness_counts_only_the_mask():
     whole, mask = hills((100, 160)), np.indices((100, 160))[1] < 80
     masked = rl.Surface(np.where(mask, whole.p, 4), whole.q, mask=mask).roughness(None)
-    cropped = whole.crop(slice(None), slice(80)).roughness(None)
+    cropped = rl.Surface(whole.p, whole.q).crop(slice(None), slice(80)).roughness(None)
     for name in "rms", "cla", "aasr", "sa", "sq", "ssk", "sku", "sdq", "sdr":
         assert getattr(masked, name) == pytest.approx(getattr(cropped, name), rel=0.01), name

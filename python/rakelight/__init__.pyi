@@ -2,6 +2,7 @@ from .calibration import calibrate as calibrate
 from .checks import check as check
 from .data.acquisition import Acquisition as Acquisition
 from .data.capture import Capture as Capture
+from .data.gloss import Gloss as Gloss
 from .data.light import Light as Light
 from .data.photograph import Photograph as Photograph
 from .data.rig import Rig as Rig

@@ -19,6 +19,7 @@ from .light import LightLike, as_lights, directions
 from .near_lamps import cropped_centre, distances_in_pixels, middle_of
 from .rig import Rig
 from .stack import Stack
+from .white_level import with_white_level
 
 _SHOWN_IN_NOTEBOOK = 8
 
@@ -65,6 +66,7 @@ class Capture(Realigned):
         if not isinstance(images, Stack):
             levels = grey_or_colour(images, "images", 3)
             limits.check_pixels(*levels.shape[1:3])
+            acquisition = with_white_level(levels, acquisition)
             images = Stack.of(levels, acquisition)
         stack, count = images, len(images.levels)
 

@@ -25,8 +25,8 @@ _CUTOFFS_ACROSS = 5
 """The custom of profile measurement: the sample is five cut-offs long."""
 _SHORTEST_CUTOFF = 2
 """In pixels: no image holds a shorter wave."""
-_RELIABLE_WAVES_ACROSS = 5
-"""An integrated height casts shadows only with waves that fit this often across the sample."""
+_RELIABLE_SHARE = 2 / 3
+"""An integrated height casts shadows only with waves shorter than this share of the sample."""
 
 
 class Curvature(NamedTuple):
@@ -393,10 +393,10 @@ class Surface(Realigned):
 
     @cached_property
     def relief(self) -> _core.Relief:
-        """What casts shadows. Small errors of slope add up to false hills, so the slow part is left out."""
+        """What casts shadows. Small errors of slope add up to false hills, so lean, dome and slow waves go."""
         if self.known_height is not None:
             return _core.Relief(packed(self.known_height), self.mask)
-        cutoff = max(max(self.shape) / _RELIABLE_WAVES_ACROSS, _SHORTEST_CUTOFF)
+        cutoff = max(_RELIABLE_SHARE * max(self.shape), _SHORTEST_CUTOFF)
         return _core.Relief(self._without_trend(self.mask, cutoff), self.mask)
 
     def _without_trend(self, mask: Mask | None, cutoff: float | None) -> Floats:
