@@ -127,10 +127,13 @@ def _text_size(width: int) -> int:
 def with_legend(picture: Bytes, names: Sequence[str], shown: Sequence[int]) -> Bytes:
     """`picture` above the colours and names of the labels in `shown`."""
     colours, names = palette(len(names)), [*names, NONE_OF_THESE]
+    return with_caption(picture, [(names[k], colours[k].tolist()) for k in shown])
+
+
+def with_caption(picture: Bytes, items: Sequence[tuple[str, Sequence[int] | None]]) -> Bytes:
+    """`picture` above texts, each with or without a swatch of colour."""
     width = picture.shape[1]
-    return np.vstack(
-        [picture, _flowed([(names[k], colours[k].tolist()) for k in shown], width, _text_size(width))]
-    )
+    return np.vstack([picture, _flowed(items, width, _text_size(width))])
 
 
 def resized(picture: Bytes, longest: int) -> Bytes:

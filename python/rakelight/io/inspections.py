@@ -1,0 +1,45 @@
+"""An inspection in files: its overlay, its map, and its rows of the tables."""
+
+from __future__ import annotations
+
+from ..data.inspection import Inspection
+from .atomic import PathLike
+from .image_writer import write_image
+
+VERDICT_COLUMNS = ("verdict", "score", "defects", "fault")
+DEFECT_COLUMNS = (
+    *("defect", "kind", "row", "column", "x", "y"),
+    *("area", "length", "depth", "unit", "score", "outline"),
+)
+_OUTLINE_POINTS = 200
+"""A spreadsheet cuts a cell off at 32,767 characters."""
+
+
+def verdict_row(result: Inspection) -> list[str]:
+    """The texts of `VERDICT_COLUMNS`."""
+    fault = result.fault.name if result.fault else ""
+    return ["pass" if result.passed else "fail", f"{result.score:.4f}", str(len(result.defects)), fault]
+
+
+def defect_rows(result: Inspection) -> list[list[str]]:
+    """The texts of `DEFECT_COLUMNS` for each defect. An outline is `row column` pairs, parted by `|`."""
+    rows = []
+    for number, defect in enumerate(result.defects, 1):
+        place = [f"{defect.row:.1f}", f"{defect.column:.1f}"]
+        sizes = [defect.x, defect.y, defect.area, defect.length, defect.depth]
+        texts = ["" if size is None else f"{size:.6g}" for size in sizes]
+        points = defect.outline[:: -(-len(defect.outline) // _OUTLINE_POINTS)].clip(0)
+        outline = "|".join(f"{row:.1f} {column:.1f}" for row, column in points.tolist())
+        rows.append([str(number), defect.kind, *place, *texts, result.unit, f"{defect.score:.4f}", outline])
+    return rows
+
+
+def inspection_names(stem: str) -> tuple[str, str]:
+    """Of the overlay and of the map."""
+    return f"{stem}.overlay.png", f"{stem}.map.tif"
+
+
+def write_inspection(result: Inspection, overlay_path: PathLike, map_path: PathLike) -> None:
+    """The map is written as floats, in which 1 is the limit."""
+    write_image(overlay_path, result.overlay())
+    write_image(map_path, result.map)

@@ -1,0 +1,156 @@
+"""What a peak of the map is: its kind, its outline and its depth, measured on the part's own pixels."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from contourpy import contour_generator
+from scipy import ndimage
+
+from ...arrays import Array, Floats, Mask, bounds, packed
+from ...data.inspection import Defect
+from ...data.surface import Surface
+from ...filters import gaussian
+from .fields import Fields
+from .peaks import EIGHT_NEIGHBOURS, Peak
+from .scorer import CELL
+
+_LONGEST_WINDOW = 256
+"""A larger defect is measured at a coarser level."""
+_LEAST_MARGIN = 16
+_SMOOTHING = 0.8
+"""Of brightness and colour, in pixels, so that noise does not fray an outline."""
+_RIM = (1.0, 1.6)
+"""The level around a defect is taken at these distances from its half-depth line, in half-widths."""
+_OUTLINE = 0.25
+"""The outline runs at this share of the depth, or up to half of it where the material is rough."""
+_ROUGHNESS = 2.0
+"""Times the scatter of the rim: the outline stays above this."""
+_DISTINCT = 6.0
+"""Times the scatter of the rim: a change of this size is there beyond doubt."""
+_SHAPES = ("Blob", "Spot", "Line", "Step", "Mean")
+
+
+@dataclass(frozen=True, eq=False)
+class _Extent:
+    inside: Mask
+    change: float
+    """At its extreme, from the level of its rim."""
+    scatter: float
+    """Of the rim."""
+
+    @property
+    def distinctness(self) -> float:
+        return abs(self.change) / self.scatter
+
+
+def measure(peak: Peak, fields: Fields, pixel_size: float | None) -> Defect:
+    window, level = _window(peak, fields.shape)
+    piece, step = fields.crop(*window).pyramid(level + 1)[-1], 1 << level
+    on_part = np.ones(piece.shape, bool) if piece.cover is None else piece.cover > 0.5
+    core = _core_in(peak, window, step, piece.shape)
+    on_part = on_part if (core & on_part).any() else np.ones_like(on_part)
+    kind, inside, change = _identified(peak, piece, core & on_part, on_part)
+
+    corner = np.array([span.start for span in window]) + (step - 1) / 2
+    places = np.argwhere(inside) * step + corner
+    row, column = places.mean(0).tolist()
+    centred = places - (row, column)
+    along = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
+    unit = pixel_size or 1.0
+    return Defect(
+        kind,
+        peak.score,
+        row,
+        column,
+        x=(column + 0.5) * unit,
+        y=(row + 0.5) * unit,
+        area=len(places) * (step * unit) ** 2,
+        length=(float(np.ptp(along)) + step) * unit,
+        depth=abs(change) * step * unit if kind in ("dent", "bump") else None,
+        outline=packed(_outline(inside) * step + corner),
+    )
+
+
+def _window(peak: Peak, shape: tuple[int, ...]) -> tuple[tuple[slice, ...], int]:
+    """The pixels around a peak, and the level at which they are few enough."""
+    spans = [
+        (CELL * (outer.start + inner.start), CELL * (outer.start + inner.stop))
+        for outer, inner in zip(peak.window, bounds(peak.core), strict=True)
+    ]
+    # A scratch fades towards its ends, and a filter may have seen only the middle of a wide dent.
+    margin = max(_LEAST_MARGIN + (6 << peak.reading.level), max(stop - start for start, stop in spans) // 2)
+    window = tuple(
+        slice(max(start - margin, 0), min(stop + margin, length))
+        for (start, stop), length in zip(spans, shape, strict=True)
+    )
+    longest = max(span.stop - span.start for span in window)
+    return window, max(math.ceil(math.log2(longest / _LONGEST_WINDOW)), 0)
+
+
+def _core_in(peak: Peak, window: tuple[slice, ...], step: int, shape: tuple[int, ...]) -> Mask:
+    """The peak's core, in the pixels of the window."""
+    rows, columns = (
+        (pixels.start + step * np.arange(length)) // CELL - cells.start
+        for pixels, cells, length in zip(window, peak.window, shape, strict=True)
+    )
+    bordered = np.pad(peak.core, 1)
+    core = bordered[np.ix_(rows.clip(-1, len(peak.core)) + 1, columns.clip(-1, peak.core.shape[1]) + 1)]
+    core[tuple((CELL * at - span.start) // step for at, span in zip(peak.top, window, strict=True))] = True
+    return core
+
+
+def _identified(peak: Peak, piece: Fields, core: Mask, on_part: Mask) -> tuple[str, Mask, float]:
+    """The kind, the pixels and the change of height.
+
+    The reading that found the defect says most. But a dent also shades its floor and changes the texture.
+    """
+    field, is_shape = peak.reading.field, peak.reading.measure in _SHAPES
+    plane = piece.chroma[field == "Blue"] if field in ("Red", "Blue") else piece.planes[0]
+    mark = None if is_shape and field == "Relief" else _extent(gaussian(plane, _SMOOTHING), core, on_part)
+    if piece.relief:
+        relief = _extent(Surface(*piece.slopes, mask=on_part).height_in_pixels, core, on_part)
+        if mark is None or relief.distinctness > max(_DISTINCT, mark.distinctness / 2):
+            return "bump" if relief.change > 0 else "dent", relief.inside, relief.change
+    assert mark is not None
+    if is_shape or mark.distinctness > _DISTINCT:
+        return "mark", mark.inside, 0.0
+    return "texture", core, 0.0
+
+
+def _extent(plane: Floats, core: Mask, on_part: Mask) -> _Extent:
+    """Finds the extreme within `core`, and in turn the rim around it and the level of that rim."""
+    inside, rim = core, on_part & ~core
+    for _ in range(3):
+        change, scatter = _levelled(plane, rim if np.count_nonzero(rim) >= _LEAST_MARGIN else on_part)
+        top = np.unravel_index(np.where(core, abs(change), -1).argmax(), change.shape)
+        share = change / (change[top] or 1)
+        share[top] = 1
+        inside = _joined(on_part & (share >= 0.5), top)
+        half_width = max(float(ndimage.distance_transform_cdt(inside).max()), 2.0)
+        away = ndimage.distance_transform_edt(~inside) / half_width
+        rim = on_part & (away > _RIM[0]) & (away <= _RIM[1] + 1 / half_width)
+    foot = np.clip(_ROUGHNESS * scatter / abs(change[top] or 1), _OUTLINE, 0.5)
+    return _Extent(_joined(on_part & (share >= foot), top), float(change[top]), scatter)
+
+
+def _levelled(plane: Floats, rim: Mask) -> tuple[Array, float]:
+    """The plane less the slope that fits `rim` best, and the RMS of what is left there."""
+    rows, columns = np.nonzero(rim)
+    terms = np.column_stack([np.ones(len(rows)), rows, columns])
+    level, down, right = np.linalg.lstsq(terms, plane[rim])[0]
+    change = plane - (level + down * np.arange(len(plane))[:, None] + right * np.arange(plane.shape[1]))
+    return change, max(float(change[rim].std()), 1e-6)
+
+
+def _joined(mask: Mask, to: tuple[np.intp, ...]) -> Mask:
+    pieces, _ = ndimage.label(mask, EIGHT_NEIGHBOURS)
+    return pieces == pieces[to]
+
+
+def _outline(inside: Mask) -> Array:
+    """(K, 2) rows and columns. Just below one half, pixels that touch at a corner stay joined."""
+    lines = contour_generator(z=np.pad(inside, 1).astype(float)).lines(0.49)
+    return max((np.asarray(line) for line in lines), key=lambda line: np.ptp(line, 0).sum())[:, ::-1] - 1

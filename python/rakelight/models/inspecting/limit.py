@@ -1,0 +1,74 @@
+"""The strangeness that a good part of any area exceeds with a stated chance."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...arrays import Floats
+
+_TAIL_PEAKS = 12
+"""The tail is fitted to this many of the highest peaks, or to one for each part if that is more."""
+_LEAST_SCALE = 0.05
+_LEAST_LIMIT = 2.5
+"""Just above the strangeness of a high peak. It holds where the good parts are copies, or free of noise."""
+_STRAY_CHANCE = 0.002
+"""A good part is taken for flawed if the others give its peak less chance than this."""
+_PARTS_FOR_A_STRAY = 8
+"""One part in so many may be a stray."""
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """How one good part scored when the scorer had not learnt from it."""
+
+    peaks: Floats
+    """The highest strangeness in each of its blocks."""
+    area: float
+
+
+@dataclass(frozen=True)
+class Tail:
+    """Peaks above a threshold come at a steady rate for each pixel, and their excess is exponential."""
+
+    threshold: float
+    scale: float
+    count: int
+    """Of the peaks that were seen above the threshold."""
+    area: float
+    """In which they were seen."""
+
+    @classmethod
+    def of(cls, parts: Sequence[HeldOut]) -> Tail:
+        peaks = np.sort(np.concatenate([part.peaks for part in parts]))[::-1].astype(float)
+        count = max(min(max(_TAIL_PEAKS, len(parts)), len(peaks) // 2), 1)
+        threshold = float(peaks[min(count, len(peaks) - 1)])
+        scale = max(float(peaks[:count].mean()) - threshold, _LEAST_SCALE)
+        return cls(threshold, scale, count, sum(part.area for part in parts))
+
+    def limit(self, chance: float, area: float) -> float:
+        """What a good part of `area` pixels exceeds with this `chance`.
+
+        The scale is known from `count` peaks only. Averaged over that doubt, the exponential becomes
+        (1 + excess / (count * scale)) ** -count.
+        """
+        expected = self.count * area / self.area
+        ratio = max(expected / -math.log1p(-chance), 1)
+        return max(self.threshold + self.count * self.scale * (ratio ** (1 / self.count) - 1), _LEAST_LIMIT)
+
+
+def strays_among(parts: Sequence[HeldOut]) -> list[int]:
+    """The positions of parts that are far stranger than the others can explain."""
+    if len(parts) < 3:
+        return []
+    order = sorted(range(len(parts)), key=lambda k: -parts[k].peaks.max())
+    suspects = max(len(parts) // _PARTS_FOR_A_STRAY, 1)
+    # From the mildest suspect up, so that two strays do not vouch for each other.
+    for rank in reversed(range(suspects)):
+        part, others = parts[order[rank]], Tail.of([parts[k] for k in order[rank + 1 :]])
+        if part.peaks.max() > others.limit(_STRAY_CHANCE, part.area):
+            return sorted(order[: rank + 1])
+    return []

@@ -1,0 +1,154 @@
+//! From the pixels of a tile to its cells, and averages over those cells that lie on the part.
+
+use super::tile::{MARGIN, Tile};
+use crate::filter::{blurred, blurred_within};
+use crate::image::{Plane, Shape};
+use crate::runtime::simd::*;
+
+/// What a cell keeps of its pixels.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Pool {
+    Highest,
+    /// Minus the lowest.
+    Deepest,
+    MeanSize,
+}
+
+/// The grid of cells on one tile.
+pub(super) struct Cells {
+    pub shape: Shape,
+    /// Pixels along the side of a cell: 1, 2 or 4.
+    side: usize,
+    /// The share of each cell that lies on the part.
+    pub cover: Option<Plane>,
+}
+
+impl Cells {
+    pub fn new(tile: &Tile, side: usize, inside: Option<&Plane>) -> Self {
+        let mut cells = Self { shape: tile.shape().map(|len| len.div_ceil(side)), side, cover: None };
+        cells.cover = inside.map(|inside| cells.pooled(inside, Pool::MeanSize));
+        cells
+    }
+
+    /// The cells of a plane that has the tile's margin.
+    pub fn pooled(&self, pixels: &Plane, pool: Pool) -> Plane {
+        let share = ((self.side * self.side) as f32).recip();
+        let mut out = Plane::scratch(self.shape);
+        macro_rules! reduce {
+            ($side:literal) => {
+                vectorized!(simd => match pool {
+                    Pool::Highest => reduce::<_, $side>(simd, pixels, &mut out, Highest, 1.0),
+                    Pool::Deepest => reduce::<_, $side>(simd, pixels, &mut out, Lowest, -1.0),
+                    Pool::MeanSize => reduce::<_, $side>(simd, pixels, &mut out, TotalSize, share),
+                })
+            };
+        }
+        match self.side {
+            1 => reduce!(1),
+            2 => reduce!(2),
+            _ => reduce!(4),
+        }
+        out
+    }
+
+    /// The mean of the cells on the part.
+    pub fn mean(&self, cells: &Plane) -> f32 {
+        match &self.cover {
+            Some(cover) => (dot(cells, cover) / sum(cover).max(f64::MIN_POSITIVE)) as f32,
+            None => cells.view().mean() as f32,
+        }
+    }
+
+    /// Their Gaussian mean around each cell. `sigma` is in pixels of the level.
+    pub fn around(&self, cells: &Plane, sigma: f32) -> Plane {
+        let sigma = sigma / self.side as f32;
+        match &self.cover {
+            Some(cover) => blurred_within(cells.view(), cover.view(), sigma),
+            None => blurred(cells.view(), sigma),
+        }
+    }
+
+    /// The mean size of the pixels that lie on the part, in each cell.
+    pub fn activity(&self, pixels: &Plane) -> Plane {
+        let mut activity = self.pooled(pixels, Pool::MeanSize);
+        if let Some(cover) = &self.cover {
+            let one_pixel = ((self.side * self.side) as f32).recip();
+            each_lane!(&mut activity, old, |cover| old / cover.max(one_pixel));
+        }
+        activity
+    }
+}
+
+/// How values become one. Closures would not inherit the instruction set.
+trait Reduction: Copy {
+    #[inline(always)]
+    fn start<S: Simd>(self, value: Lanes<S>) -> Lanes<S> {
+        value
+    }
+    fn join<S: Simd>(self, a: Lanes<S>, b: Lanes<S>) -> Lanes<S>;
+}
+
+#[derive(Clone, Copy)]
+struct Highest;
+#[derive(Clone, Copy)]
+struct Lowest;
+#[derive(Clone, Copy)]
+struct TotalSize;
+
+impl Reduction for Highest {
+    #[inline(always)]
+    fn join<S: Simd>(self, a: Lanes<S>, b: Lanes<S>) -> Lanes<S> {
+        a.max(b)
+    }
+}
+
+impl Reduction for Lowest {
+    #[inline(always)]
+    fn join<S: Simd>(self, a: Lanes<S>, b: Lanes<S>) -> Lanes<S> {
+        a.min(b)
+    }
+}
+
+impl Reduction for TotalSize {
+    #[inline(always)]
+    fn start<S: Simd>(self, value: Lanes<S>) -> Lanes<S> {
+        value.abs()
+    }
+
+    #[inline(always)]
+    fn join<S: Simd>(self, a: Lanes<S>, b: Lanes<S>) -> Lanes<S> {
+        a + b
+    }
+}
+
+/// Sixteen cells at a time: first down their `SIDE` rows, then between neighbouring lanes.
+#[inline(always)]
+fn reduce<S: Simd, const SIDE: usize>(
+    simd: S,
+    pixels: &Plane,
+    out: &mut Plane,
+    how: impl Reduction,
+    gain: f32,
+) {
+    let cols = out.cols;
+    for (y, out) in out.chunks_mut(cols).enumerate() {
+        for x in steps(cols) {
+            let corner = (MARGIN + y * SIDE) * pixels.cols + MARGIN + x * SIDE;
+            let mut columns = [splat(simd, 0.0); SIDE];
+            for down in 0..SIDE {
+                let run = &pixels[corner + down * pixels.cols..][..SIDE * LANES];
+                for k in 0..SIDE {
+                    let value = how.start(load(simd, run, k * LANES));
+                    columns[k] = if down == 0 { value } else { how.join(columns[k], value) };
+                }
+            }
+            for round in 1..=SIDE.ilog2() {
+                for k in 0..SIDE >> round {
+                    let (left, right) = (columns[2 * k], columns[2 * k + 1]);
+                    columns[k] = how.join(left.unzip_low(right), left.unzip_high(right));
+                }
+            }
+            store(columns[0] * gain, out, x);
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! The table of what is measured at each level of the pyramid.
+
+/// Levels of the pyramid. The last sees blobs about 100 pixels across, and the edges of anything larger.
+pub const LEVELS: usize = 5;
+/// Directions of lines and steps, over half a turn. A line 25 pixels long then leaves the nearest by 1.6.
+pub(super) const DIRECTIONS: usize = 12;
+/// Lines, steps and texture are measured below this level. Coarser ones would be longer than most parts.
+const FINE_LEVELS: usize = 3;
+
+/// Pixels of each level along the side of one of its cells.
+pub(super) const POOLING: [usize; LEVELS] = [4, 4, 2, 1, 1];
+
+/// The side of a cell of this level, in pixels of the part.
+pub fn cell_side(level: usize) -> usize {
+    POOLING[level] << level
+}
+
+/// A property of the surface.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Field {
+    /// Log albedo, or the log of a photograph.
+    Brightness,
+    /// Height, known through its slopes.
+    Relief,
+    /// Red over luminance.
+    Red,
+    /// Blue over luminance.
+    Blue,
+}
+
+/// A shape that is looked for in a field.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Measure {
+    /// A round blob of the narrow (0) or wide (1) size, after whatever the other fields explain is taken away.
+    Blob(usize),
+    /// Curved the same way in every direction, which no edge or line is.
+    Spot,
+    /// A ridge or valley along one direction.
+    Line(usize),
+    /// A straight edge along one direction.
+    Step(usize),
+    /// The energy of single pixels in a narrow (0) or wide (1) patch, over that around the patch.
+    Grain(usize),
+    /// The same for the energy of smoothed curvature.
+    Texture(usize),
+    /// That energy itself, over a wide area: it finds a part of the wrong material.
+    Energy,
+    /// The field itself: it finds a stain too wide for any filter.
+    Mean,
+}
+
+/// One measure of one field. It is read twice: for how high it goes, and for how low.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Channel {
+    /// What it reads.
+    pub field: Field,
+    /// What it looks for.
+    pub measure: Measure,
+}
+
+/// The channels of one level, for parts with or without slopes and chroma.
+pub fn channels(level: usize, relief: bool, colour: bool) -> Vec<Channel> {
+    let mut all = Vec::new();
+    let mut add = |field, measures: &[Measure]| {
+        all.extend(measures.iter().map(|&measure| Channel { field, measure }));
+    };
+    let last = level == LEVELS - 1;
+    for field in [Field::Brightness, Field::Relief].into_iter().take(1 + usize::from(relief)) {
+        add(field, &[Measure::Blob(0), Measure::Blob(1), Measure::Spot]);
+        if level < FINE_LEVELS {
+            add(field, &std::array::from_fn::<_, DIRECTIONS, _>(Measure::Line));
+            add(field, &[Measure::Texture(0), Measure::Texture(1), Measure::Energy]);
+        }
+        if level == 0 {
+            add(field, &[Measure::Grain(0), Measure::Grain(1)]);
+        }
+    }
+    if (1..FINE_LEVELS).contains(&level) {
+        add(Field::Brightness, &std::array::from_fn::<_, DIRECTIONS, _>(Measure::Step));
+    }
+    if last {
+        add(Field::Brightness, &[Measure::Mean]);
+    }
+    // A camera measures colour at every other pixel only.
+    for field in [Field::Red, Field::Blue].into_iter().filter(|_| colour && level > 0) {
+        add(field, &[Measure::Blob(0)]);
+        if last {
+            add(field, &[Measure::Mean]);
+        }
+    }
+    all
+}

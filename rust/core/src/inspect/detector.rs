@@ -1,0 +1,250 @@
+//! All channels over all tiles and levels: their values for learning, and the worst of them for a verdict.
+
+use nalgebra::DMatrix;
+use ndarray::{ArrayView3, ArrayViewMut3, s};
+
+use super::channel::{Channel, LEVELS, POOLING, cell_side, channels};
+use super::fields::Fields;
+use super::matched::{MatchedFilters, band_count};
+use super::responses::Responses;
+use super::tile::Tile;
+use crate::filter::resample::{Kernel, Taps, enlarge};
+use crate::image::{Plane, Shape};
+use crate::runtime::error::{Result, expect_shape};
+use crate::runtime::memory::zeroed;
+use crate::runtime::parallel::{for_each, map};
+use crate::runtime::simd::*;
+
+/// Bands by distance from the frame's edge, along each axis. The last is the interior.
+pub const ZONES: usize = 4;
+/// The least width of a zone, in pixels of the part.
+const ZONE_WIDTH: usize = 8;
+
+/// The zone of cell `index` among `len`. Filters see a mirror at the frame's edge, and a part's rim often lies there.
+pub fn edge_zone(level: usize, index: usize, len: usize) -> usize {
+    let from_edge = index.min(len - 1 - index);
+    (from_edge / ZONE_WIDTH.div_ceil(cell_side(level))).min(ZONES - 1)
+}
+
+/// How the readings of one level become strangeness: `gain * value + offset`.
+///
+/// Both are indexed by reading (two for each channel), the zone of the row and the zone of the column.
+#[derive(Debug, Clone, Copy)]
+pub struct Scaling<'a> {
+    /// The factor.
+    pub gain: ArrayView3<'a, f32>,
+    /// The term that is added.
+    pub offset: ArrayView3<'a, f32>,
+}
+
+/// The filters that suit one kind of part.
+#[derive(Debug, Clone)]
+pub struct Detector {
+    relief: bool,
+    colour: bool,
+    filters: Vec<MatchedFilters>,
+}
+
+/// The highest strangeness in each cell, and the reading that gave it.
+struct Worst {
+    strangeness: Plane,
+    reading: Plane,
+}
+
+impl Detector {
+    /// From the good parts' mean [`band_covariance`](super::band_covariance) at each level.
+    pub fn new(covariances: Vec<DMatrix<f64>>, relief: bool, colour: bool) -> Result<Self> {
+        expect_shape("the list of covariances", &[covariances.len()], &[LEVELS])?;
+        let filters = covariances.into_iter().map(|covariance| {
+            let shape = [covariance.nrows(), covariance.ncols()];
+            expect_shape("a covariance", &shape, &[band_count(relief, colour); 2])?;
+            MatchedFilters::new(covariance, relief)
+        });
+        Ok(Self { relief, colour, filters: filters.collect::<Result<_>>()? })
+    }
+
+    /// The channels of one level, in the order of their readings.
+    pub fn channels(&self, level: usize) -> Vec<Channel> {
+        channels(level, self.relief, self.colour)
+    }
+
+    /// Checks that `fields` are of this detector's kind, and gives the shape of their cells.
+    fn grid(&self, level: usize, fields: &Fields) -> Result<Shape> {
+        let found = [fields.slopes.is_some(), fields.chroma.is_some()].map(usize::from);
+        expect_shape("the part's relief and colour", &found, &[self.relief, self.colour].map(usize::from))?;
+        Ok(fields.shape().map(|len| len.div_ceil(POOLING[level])))
+    }
+
+    /// Every reading in every cell of one level, high and then low for each channel. NaN off the part.
+    pub fn readings(&self, level: usize, fields: &Fields, mut out: ArrayViewMut3<f32>) -> Result<()> {
+        let (channels, [rows, cols]) = (self.channels(level), self.grid(level, fields)?);
+        expect_shape("the output", out.shape(), &[2 * channels.len(), rows, cols])?;
+        let tiles = Tile::covering(fields.shape());
+        let measured = map(&tiles, |tile| {
+            let responses = Responses::new(fields, level, tile, &self.filters[level]);
+            let mut readings: Vec<Plane> =
+                channels.iter().flat_map(|&channel| responses.of(channel)).collect();
+            readings.iter_mut().for_each(|reading| fill_off_part(reading, &responses, f32::NAN));
+            readings
+        });
+        for (tile, readings) in tiles.iter().zip(measured) {
+            let [top, left] = first_cell(level, tile);
+            for (index, reading) in readings.iter().enumerate() {
+                let place = s![index, top..top + reading.rows, left..left + reading.cols];
+                out.slice_mut(place).assign(&reading.view().array());
+            }
+        }
+        Ok(())
+    }
+
+    /// The strangeness of each cell of the finest level, which is 0 or more, and the reading that gave it.
+    /// Readings are numbered through all levels.
+    pub fn strangeness(
+        &self,
+        pyramid: &[Fields],
+        scalings: &[Scaling],
+        out: &mut [f32],
+        readings: &mut [u16],
+    ) -> Result<()> {
+        expect_shape("the pyramid and its scalings", &[pyramid.len(), scalings.len()], &[LEVELS; 2])?;
+        let (mut grids, mut tiles) = (Vec::new(), Vec::new());
+        for (level, (fields, scaling)) in pyramid.iter().zip(scalings).enumerate() {
+            let halved = pyramid[0].shape().map(|len| len.div_ceil(1 << level));
+            expect_shape("a level of the pyramid", &fields.shape(), &halved)?;
+            for table in [scaling.gain, scaling.offset] {
+                expect_shape("a scaling", table.shape(), &[2 * self.channels(level).len(), ZONES, ZONES])?;
+            }
+            grids.push(self.grid(level, fields)?);
+            tiles.extend(Tile::covering(fields.shape()).into_iter().map(|tile| (level, tile)));
+        }
+        expect_shape("the outputs", &[out.len(), readings.len()], &[grids[0][0] * grids[0][1]; 2])?;
+
+        let measured = map(&tiles, |&(level, ref tile)| {
+            let responses = Responses::new(&pyramid[level], level, tile, &self.filters[level]);
+            self.worst_in_tile(&responses, level, first_cell(level, tile), grids[level], &scalings[level])
+        });
+        let mut levels: Vec<Worst> = grids.iter().map(|&grid| Worst::blank(grid)).collect();
+        for ((level, tile), worst) in tiles.iter().zip(measured) {
+            levels[*level].paste(first_cell(*level, tile), &worst);
+        }
+        out.fill(0.0);
+        readings.fill(0);
+        let mut first_reading = 0;
+        for (level, worst) in levels.iter().enumerate() {
+            worst.merge_into(cell_side(level) / cell_side(0), first_reading, grids[0], out, readings);
+            first_reading += 2 * self.channels(level).len() as u16;
+        }
+        Ok(())
+    }
+
+    fn worst_in_tile(
+        &self,
+        responses: &Responses,
+        level: usize,
+        [top, left]: Shape,
+        grid: Shape,
+        scaling: &Scaling,
+    ) -> Worst {
+        let [rows, cols] = responses.cells.shape;
+        let row_zones: Vec<usize> = (0..rows).map(|y| edge_zone(level, top + y, grid[0])).collect();
+        let column_zones: Vec<usize> = (0..cols).map(|x| edge_zone(level, left + x, grid[1])).collect();
+        let (mut gains, mut offsets) = (zeroed::<f32>(cols), zeroed::<f32>(cols));
+        let mut worst = Worst::blank([rows, cols]);
+        let readings = self.channels(level).into_iter().flat_map(|channel| responses.of(channel));
+        for (index, values) in readings.enumerate() {
+            let mut y = 0;
+            for same_zone in row_zones.chunk_by(|a, b| a == b) {
+                for (table, out) in [(scaling.gain, &mut gains), (scaling.offset, &mut offsets)] {
+                    let by_zone: [f32; ZONES] =
+                        std::array::from_fn(|zone| table[[index, same_zone[0], zone]]);
+                    out.iter_mut().zip(&column_zones).for_each(|(out, &zone)| *out = by_zone[zone]);
+                }
+                worst.raise(y..y + same_zone.len(), &values, &gains, &offsets, index);
+                y += same_zone.len();
+            }
+        }
+        fill_off_part(&mut worst.strangeness, responses, 0.0);
+        worst
+    }
+}
+
+fn first_cell(level: usize, tile: &Tile) -> Shape {
+    [tile.rows.start, tile.cols.start].map(|start| start / POOLING[level])
+}
+
+fn fill_off_part(cells: &mut Plane, responses: &Responses, value: f32) {
+    if let Some(cover) = &responses.cells.cover {
+        cells
+            .iter_mut()
+            .zip(cover.iter())
+            .for_each(|(cell, &cover)| *cell = if cover > 0.5 { *cell } else { value });
+    }
+}
+
+impl Worst {
+    fn blank(shape: Shape) -> Self {
+        Self { strangeness: Plane::filled(shape, 0.0), reading: Plane::filled(shape, 0.0) }
+    }
+
+    fn raise(
+        &mut self,
+        rows: std::ops::Range<usize>,
+        values: &Plane,
+        gains: &[f32],
+        offsets: &[f32],
+        index: usize,
+    ) {
+        vectorized!(simd => {
+            let index = splat(simd, index as f32);
+            for y in rows {
+                let (values, worst, reading) = (values.row(y), self.strangeness.row_mut(y), self.reading.row_mut(y));
+                for x in steps(values.len()) {
+                    let new = load(simd, values, x).mul_add(load(simd, gains, x), load(simd, offsets, x));
+                    let old = load(simd, worst, x);
+                    let worse = new.simd_gt(old);
+                    store(worse.select(new, old), worst, x);
+                    store(worse.select(index, load(simd, reading, x)), reading, x);
+                }
+            }
+        });
+    }
+
+    fn paste(&mut self, [top, left]: Shape, tile: &Self) {
+        for (whole, part) in [(&mut self.strangeness, &tile.strangeness), (&mut self.reading, &tile.reading)]
+        {
+            for y in 0..part.rows {
+                whole.row_mut(top + y)[left..left + part.cols].copy_from_slice(part.row(y));
+            }
+        }
+    }
+
+    /// Interpolates cells that are `factor` times as wide as those of `out`, and keeps whichever is stranger.
+    fn merge_into(
+        &self,
+        factor: usize,
+        first_reading: u16,
+        shape: Shape,
+        out: &mut [f32],
+        readings: &mut [u16],
+    ) {
+        let start = 0.5 / factor as f32 - 0.5;
+        let taps = shape.map(|len| Taps::enlarging(len, start, factor, Kernel::Tent(1.0)));
+        let mut fine = Plane::scratch(shape);
+        enlarge(self.strangeness.view(), &taps, &mut fine);
+        let band = crate::runtime::parallel::band_rows(shape[1]) * shape[1];
+        for_each(
+            out.chunks_mut(band).zip(readings.chunks_mut(band)).enumerate(),
+            |(index, (out, readings))| {
+                let rows = out.chunks_mut(shape[1]).zip(readings.chunks_mut(shape[1]));
+                for (y, (out, readings)) in (index * band / shape[1]..).zip(rows) {
+                    let coarse = self.reading.row(y / factor);
+                    for (x, &new) in fine.row(y).iter().enumerate() {
+                        if new > out[x] {
+                            (out[x], readings[x]) = (new, first_reading + coarse[x >> factor.ilog2()] as u16);
+                        }
+                    }
+                }
+            },
+        );
+    }
+}

@@ -1,0 +1,107 @@
+//! Matched filters: the sum of all bands that best tells a blob in one field from what good parts hold.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::channel::Field;
+use super::derivatives::{BAND_VARIANCES, Derivatives};
+use super::fields::Fields;
+use super::tile::{MARGIN, Tile};
+use crate::image::Plane;
+use crate::runtime::error::{Error, Result};
+use crate::runtime::parallel::map;
+use crate::runtime::simd::*;
+
+/// The variance of the narrow and of the wide blob, in square pixels: half an octave apart.
+const BLOB_VARIANCES: [f64; 2] = [1.7, 3.6];
+/// The share by which each band's variance is raised, so that no filter rests on an exact cancellation.
+const SHRINKAGE: f64 = 0.02;
+/// The variance of a band that only rounding to about 12 bits has touched.
+const LEAST_VARIANCE: f64 = 1e-8;
+
+/// How many bands a part has, with or without slopes and chroma.
+pub fn band_count(relief: bool, colour: bool) -> usize {
+    BAND_VARIANCES.len() * (1 + 2 * usize::from(relief) + 2 * usize::from(colour))
+}
+
+/// The mean products of the bands of one level.
+pub fn band_covariance(fields: &Fields) -> DMatrix<f64> {
+    let count = band_count(fields.slopes.is_some(), fields.chroma.is_some());
+    let sums = map(Tile::covering(fields.shape()), |tile| {
+        let derivatives = Derivatives::read(fields, &tile);
+        let [rows, cols] = tile.shape();
+        let core = |plane: &Plane| plane.view().crop(MARGIN..MARGIN + rows, MARGIN..MARGIN + cols);
+        let bands: Vec<Plane> = derivatives.bands(&derivatives.hessians()).iter().map(core).collect();
+        let pixels = derivatives.inside.as_ref().map_or((rows * cols) as f64, |inside| sum(&core(inside)));
+        (DMatrix::from_fn(count, count, |i, j| dot(&bands[i], &bands[j])), pixels)
+    });
+    let pixels: f64 = sums.iter().map(|(_, pixels)| pixels).sum();
+    sums.into_iter().map(|(products, _)| products).sum::<DMatrix<f64>>() / pixels.max(1.0)
+}
+
+/// The matched filters of one level.
+#[derive(Debug, Clone)]
+pub(super) struct MatchedFilters {
+    covariance: DMatrix<f64>,
+    inverse: DMatrix<f64>,
+    relief: bool,
+}
+
+impl MatchedFilters {
+    pub fn new(mut covariance: DMatrix<f64>, relief: bool) -> Result<Self> {
+        covariance.set_diagonal(&covariance.diagonal().map(|own| own * (1.0 + SHRINKAGE) + LEAST_VARIANCE));
+        let factors =
+            covariance.clone().cholesky().ok_or(Error::NotFinite("the covariance of the good parts"))?;
+        Ok(Self { covariance, inverse: factors.inverse(), relief })
+    }
+
+    fn first_band(&self, field: Field) -> usize {
+        let position = match field {
+            Field::Brightness => 0,
+            Field::Relief => 1,
+            Field::Red => 1 + usize::from(self.relief),
+            Field::Blue => 2 + usize::from(self.relief),
+        };
+        position * BAND_VARIANCES.len()
+    }
+
+    /// The standard deviation of a field's finest band on good parts.
+    pub fn spread(&self, field: Field) -> f32 {
+        let band = self.first_band(field);
+        self.covariance[(band, band)].sqrt() as f32
+    }
+
+    /// The weight of each band: the inverse covariance times the blob's own bands, scaled to unit variance.
+    pub fn weights(&self, field: Field, size: usize) -> Vec<f32> {
+        let mut blob = DVector::zeros(self.inverse.nrows());
+        for (k, &smoothing) in BAND_VARIANCES.iter().enumerate() {
+            // The Laplacian at the middle of a Gaussian falls as the square of its variance.
+            blob[self.first_band(field) + k] = (BLOB_VARIANCES[size] + f64::from(smoothing)).powi(-2);
+        }
+        let weights = &self.inverse * &blob;
+        let spread = weights.dot(&blob).sqrt();
+        weights.iter().map(|weight| (weight / spread) as f32).collect()
+    }
+}
+
+/// The sum of planes, each times its weight.
+pub(super) fn combined(planes: &[&Plane], weights: &[f32]) -> Plane {
+    /// Sums that are kept in registers while the planes are read.
+    const RUN: usize = 8;
+    let mut out = Plane::scratch(planes[0].shape());
+    vectorized!(simd => {
+        // The sides of a tile's planes are multiples of 16, so no run is cut short.
+        for (index, out) in out.chunks_exact_mut(RUN * LANES).enumerate() {
+            let mut sums = [splat(simd, 0.0); RUN];
+            for (plane, &weight) in planes.iter().zip(weights) {
+                let run = &plane[index * RUN * LANES..][..RUN * LANES];
+                for k in 0..RUN {
+                    sums[k] = load(simd, run, k * LANES).mul_add(weight, sums[k]);
+                }
+            }
+            for k in 0..RUN {
+                store(sums[k], out, k * LANES);
+            }
+        }
+    });
+    out
+}

@@ -1,0 +1,204 @@
+//! The value of every channel in the cells of one tile.
+
+use std::cell::OnceCell;
+use std::f32::consts::PI;
+
+use super::cells::{Cells, Pool};
+use super::channel::{Channel, DIRECTIONS, Field, Measure, POOLING};
+use super::derivatives::{Derivatives, Hessian};
+use super::fields::Fields;
+use super::matched::{MatchedFilters, combined};
+use super::tile::{Tap, Tile, filtered};
+use crate::image::Plane;
+use crate::runtime::simd::*;
+
+// Lengths are in pixels of the level.
+
+/// The Gaussian over which the activity around a blob or a line is taken.
+const SURROUND: f32 = 10.0;
+/// The Gaussians of the narrow and the wide patch of texture, and of what they are compared with.
+const PATCHES: [f32; 2] = [4.8, 8.8];
+const PATCH_SURROUND: f32 = 30.0;
+/// Half the length of a line at each level: 25, 42 and 68 pixels of the part in all.
+const HALF_LINES: [isize; 3] = [12, 10, 8];
+/// A spot's curvature must exceed this share of the difference between its two principal curvatures.
+const ELONGATION: f32 = 0.7;
+/// Activity below this share of the tile's mean is not told apart, so that its logarithm stays tame.
+const QUIET: f32 = 0.1;
+/// Nor is activity below this share of the good parts', so that a blank area does not magnify its noise.
+const SILENT: f32 = 0.03;
+
+/// What a response is divided by: the typical activity of the tile, plus that around each cell.
+struct Contrast {
+    typical: f32,
+    /// `1 / (1 + around / typical)`
+    discount: Plane,
+}
+
+/// What several channels of one field share.
+struct Curvature {
+    hessian: Hessian,
+    spot: Plane,
+    energy: Energy,
+    contrast: Contrast,
+}
+
+/// Activity in cells, and the logarithm of its wide mean.
+struct Energy {
+    cells: Plane,
+    wide: OnceCell<Plane>,
+}
+
+pub(super) struct Responses<'a> {
+    pub cells: Cells,
+    level: usize,
+    filters: &'a MatchedFilters,
+    derivatives: Derivatives,
+    bands: Vec<Plane>,
+    /// Of brightness, and then of relief.
+    curvatures: Vec<Curvature>,
+    gradient: OnceCell<[Plane; 2]>,
+}
+
+impl<'a> Responses<'a> {
+    pub fn new(fields: &Fields, level: usize, tile: &Tile, filters: &'a MatchedFilters) -> Self {
+        let derivatives = Derivatives::read(fields, tile);
+        let cells = Cells::new(tile, POOLING[level], derivatives.inside.as_ref());
+        let hessians = derivatives.hessians();
+        let bands = derivatives.bands(&hessians);
+        let curvatures = hessians.into_iter().zip([Field::Brightness, Field::Relief]);
+        let curvatures =
+            curvatures.map(|(hessian, field)| Curvature::new(hessian, &cells, filters.spread(field)));
+        let curvatures = curvatures.collect();
+        Self { cells, level, filters, derivatives, bands, curvatures, gradient: OnceCell::new() }
+    }
+
+    /// How high the channel goes in each cell, and how far below zero.
+    pub fn of(&self, Channel { field, measure }: Channel) -> [Plane; 2] {
+        let (cells, spread) = (&self.cells, self.filters.spread(field));
+        let curvature = &self.curvatures[usize::from(field == Field::Relief)];
+        match measure {
+            Measure::Blob(size) => {
+                let blobs =
+                    combined(&self.bands.iter().collect::<Vec<_>>(), &self.filters.weights(field, size));
+                // A matched filter has unit spread on the good parts.
+                let contrast = Contrast::new(cells, &cells.activity(&blobs), 1.0);
+                self.peaks(&blobs, contrast.typical, &contrast.discount)
+            }
+            Measure::Spot => {
+                self.peaks(&curvature.spot, curvature.contrast.typical, &curvature.contrast.discount)
+            }
+            Measure::Line(direction) => {
+                let (sin, cos) = angle(direction).sin_cos();
+                let Hessian { xx, yy, xy, .. } = &curvature.hessian;
+                let across = combined(&[xx, yy, xy], &[sin * sin, cos * cos, -2.0 * sin * cos]);
+                self.along(&across, direction, spread, &curvature.contrast)
+            }
+            Measure::Step(direction) => {
+                let (sin, cos) = angle(direction).sin_cos();
+                let [x, y] = self.gradient.get_or_init(|| self.derivatives.gradient());
+                self.along(&combined(&[x, y], &[-sin, cos]), direction, spread, &curvature.contrast)
+            }
+            Measure::Grain(size) => {
+                Energy::new(cells.activity(&curvature.hessian.grain)).change(cells, PATCHES[size], spread)
+            }
+            Measure::Texture(size) => curvature.energy.change(cells, PATCHES[size], spread),
+            Measure::Energy => both_signs(curvature.energy.wide(cells, spread).view().to_plane()),
+            Measure::Mean => {
+                [Pool::Highest, Pool::Deepest].map(|pool| cells.pooled(self.derivatives.values(field), pool))
+            }
+        }
+    }
+
+    fn peaks(&self, response: &Plane, typical: f32, discount: &Plane) -> [Plane; 2] {
+        let gain = typical.recip();
+        [Pool::Highest, Pool::Deepest].map(|pool| {
+            let mut peaks = self.cells.pooled(response, pool);
+            each_lane!(&mut peaks, peak, |discount| peak * discount * gain);
+            peaks
+        })
+    }
+
+    /// The mean of `across` along a line. Each direction has its own typical activity, as a grain has.
+    fn along(&self, across: &Plane, direction: usize, spread: f32, contrast: &Contrast) -> [Plane; 2] {
+        let typical = self.cells.mean(&self.cells.activity(across)) + SILENT * spread;
+        self.peaks(&filtered(across, &line(direction, HALF_LINES[self.level])), typical, &contrast.discount)
+    }
+}
+
+/// From the x axis towards the bottom of the frame, in radians.
+fn angle(direction: usize) -> f32 {
+    PI * direction as f32 / DIRECTIONS as f32
+}
+
+/// Every other pixel of a line. The plane is smooth, so those between add nothing.
+fn line(direction: usize, half_length: isize) -> Vec<Tap> {
+    let (sin, cos) = angle(direction).sin_cos();
+    let weight = ((half_length + 1) as f32).recip();
+    let places = (-half_length..=half_length).step_by(2).map(|along| along as f32);
+    places.map(|along| ((along * sin).round() as isize, (along * cos).round() as isize, weight)).collect()
+}
+
+fn both_signs(values: Plane) -> [Plane; 2] {
+    let mut negated = Plane::scratch(values.shape());
+    each_lane!(&mut negated, |values| -values);
+    [values, negated]
+}
+
+impl Contrast {
+    /// Means are geometric, so that a defect hardly raises the activity that it is measured against.
+    fn new(cells: &Cells, activity: &Plane, spread: f32) -> Self {
+        let floor = QUIET * cells.mean(activity) + SILENT * spread;
+        let mut logarithm = Plane::scratch(activity.shape());
+        each_lane!(&mut logarithm, |activity| ln(activity + floor));
+        let (mean, mut discount) = (cells.mean(&logarithm), cells.around(&logarithm, SURROUND));
+        each_lane!(&mut discount, around, || {
+            let root = inverse_root(exp(around - mean) + 1.0);
+            root * root
+        });
+        Self { typical: mean.exp(), discount }
+    }
+}
+
+impl Curvature {
+    fn new(hessian: Hessian, cells: &Cells, spread: f32) -> Self {
+        let Hessian { xx, yy, xy, .. } = &hessian;
+        let [mut spot, mut size] = [(); 2].map(|()| Plane::scratch(xx.shape()));
+        // The square of the difference between the principal curvatures.
+        each_lane!(&mut spot, |xx, yy, xy| (xx - yy).mul_add(xx - yy, xy * xy * 4.0) + f32::MIN_POSITIVE);
+        each_lane!(&mut size, |xx, yy, spot| {
+            let square = (xx + yy).mul_add(xx + yy, spot);
+            square * inverse_root(square)
+        });
+        each_lane!(&mut spot, square, |xx, yy| {
+            let difference = square * inverse_root(square);
+            ((xx + yy).abs() - difference * ELONGATION).max(0.0).copysign(xx + yy)
+        });
+        let activity = cells.activity(&size);
+        let contrast = Contrast::new(cells, &activity, spread);
+        Self { hessian, spot, energy: Energy::new(activity), contrast }
+    }
+}
+
+impl Energy {
+    fn new(cells: Plane) -> Self {
+        Self { cells, wide: OnceCell::new() }
+    }
+
+    fn logarithm(&self, cells: &Cells, sigma: f32, spread: f32) -> Plane {
+        let mut mean = cells.around(&self.cells, sigma);
+        each_lane!(&mut mean, mean, || ln(mean.max(0.0) + SILENT * spread));
+        mean
+    }
+
+    fn wide(&self, cells: &Cells, spread: f32) -> &Plane {
+        self.wide.get_or_init(|| self.logarithm(cells, PATCH_SURROUND, spread))
+    }
+
+    /// The logarithm of the energy in a patch over that around it.
+    fn change(&self, cells: &Cells, sigma: f32, spread: f32) -> [Plane; 2] {
+        let (mut patch, wide) = (self.logarithm(cells, sigma, spread), self.wide(cells, spread));
+        each_lane!(&mut patch, patch, |wide| patch - wide);
+        both_signs(patch)
+    }
+}
