@@ -17,6 +17,7 @@ from .io.images import load_image as load_image
 from .io.lights import load_lights as load_lights
 from .io.rigs import load_rig as load_rig
 from .io.rigs import save_rig as save_rig
+from .io.surfaces import load_surface as load_surface
 from .io.surfaces import save_surface as save_surface
 from .models.assessment import assess as assess
 from .models.inspector import Inspector as Inspector

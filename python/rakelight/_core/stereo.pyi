@@ -4,7 +4,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Floats, MaskArgument, StackArgument, Vector
+from .arrays import Array, Floats, MaskArgument, StackArgument, Vector
 
 # These exist for annotations only.
 PlacementArgument: TypeAlias = tuple[Sequence[tuple[Vector, float]], Vector, Floats, int]
@@ -13,6 +13,7 @@ Surveyed: TypeAlias = tuple[list[float], list[float] | None]
 
 def check_lights(vectors: Floats) -> None: ...
 def survey(scene: SceneArgument, gains: bool, gloss: bool) -> Surveyed: ...
+def shifted(stack: StackArgument, photograph: int, shift: Vector, out: Array) -> None: ...
 def lighting_trend(stack: StackArgument, inside: MaskArgument, nodes: int) -> Floats: ...
 def recover(
     scene: SceneArgument, method: str, surveyed: Surveyed, fields: Floats, flags: NDArray[np.uint16]

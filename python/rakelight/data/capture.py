@@ -5,15 +5,17 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core, limits, pictures
-from ..arrays import Doubles, Floats, Realigned, finite_plane, grey_or_colour, mask_of
+from ..arrays import Doubles, Floats, Realigned, finite_plane, grey_or_colour, mask_of, real
 from ..errors import InputError, instance
 from .acquisition import Acquisition, crop_step
+from .alignment import estimate_shifts, in_every_frame
 from .colour import coloured
 from .light import LightLike, as_lights, directions
 from .near_lamps import cropped_centre, distances_in_pixels, middle_of
@@ -28,7 +30,7 @@ class Capture(Realigned):
     """A stack of photographs with the light of each.
 
     Args:
-        images: (N, H, W), or (N, H, W, 3) in RGB. Contiguous grey uint8, uint16 or float32 is not copied,
+        images: (N, H, W), or (N, H, W, 3) in RGB. The capture may keep the array and not a copy,
             so leave it unchanged while the capture is in use.
         lights: One for each photograph; by default the rig's.
         mask: True on the sample.
@@ -47,6 +49,9 @@ class Capture(Realigned):
 
     shifts: Doubles | None = None
     """(N, 2), after `aligned`: (y, x) of the first photograph was (y, x) + shifts[k] in the k-th."""
+
+    orientations: Mapping[str, int] = MappingProxyType({})
+    """The Exif orientation of each photograph that a viewer would show turned or mirrored, by name."""
 
     def __init__(
         self,
@@ -170,7 +175,46 @@ class Capture(Realigned):
             stack=stack,
             mask=mask_of(None if self.mask is None else self.mask[rows, columns], stack.shape),
             acquisition=self.acquisition.subsampled(step),
+            shifts=None if self.shifts is None else self.shifts / step,
             centre=cropped_centre(self.centre, self.shape, rows, columns),
+        )
+
+    def aligned(self, shifts: ArrayLike | None = None) -> Capture:
+        """The capture with a movement of the sample undone, in the frame of the first photograph.
+
+        It keeps its shape, and masks out what any photograph does not show. A turn is not undone.
+
+        Args:
+            shifts: (N, 2), as in `shifts`. By default they are estimated, and those that the
+                photographs do not show clearly are refused.
+
+        Example:
+            >>> lights = [(0, 45), (90, 45), (180, 45), (270, 45)]
+            >>> images = np.array(sample("leather", size=128).capture(lights).images)
+            >>> images[2] = np.roll(images[2], (3, -5), (0, 1))
+            >>> Capture(images, lights).aligned().shifts[2].round()
+            array([ 3., -5.])
+        """
+        if shifts is None:
+            movement = estimate_shifts(self)
+            if not movement.certain:
+                raise InputError(
+                    "the photographs share too little detail to be aligned; if you know how the sample "
+                    "moved, give the shifts"
+                )
+            shifts = movement.shifts
+        shifts = real(shifts, "shifts", 2).astype(float)
+        if shifts.shape != (len(self), 2) or not np.isfinite(shifts).all():
+            raise InputError(f"shifts must be a finite (y, x) for each of the {len(self)} photographs")
+        shown = in_every_frame(shifts, self.shape)
+        if self.mask is not None:
+            shown &= self.mask
+        if not shown.any():
+            raise InputError("with these shifts, no part of the sample is in every photograph")
+        return self.replace(
+            stack=self.stack.shifted(shifts),
+            mask=mask_of(shown, self.shape),
+            shifts=shifts if self.shifts is None else self.shifts + shifts,
         )
 
     def replace(self, **changes: Any) -> Capture:

@@ -2,19 +2,58 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import getitem
 
 import numpy as np
 
 from .. import _core
-from ..arrays import Array, Encoding, Floats, Mask, Realigned, empty, encoding_of, packed, real, stored_type
+from ..arrays import (
+    Array,
+    Doubles,
+    Encoding,
+    Floats,
+    Mask,
+    Realigned,
+    empty,
+    encoding_of,
+    packed,
+    real,
+    stored_type,
+)
 from .acquisition import Acquisition
-from .colour import ChromaSums, stored_as, write_luminance
+from .colour import NEUTRAL, ChromaSums, stored_as, write_luminance
 
 _GOLDEN_RATIO = 0.6180339887498949
 _MOST_NODES = 64
 """Along one side of a flat field."""
+
+
+@dataclass(frozen=True, eq=False)
+class Original:
+    """The way back to one photograph in colour. The chroma is a mean over all, so a shift needs them again."""
+
+    read: Callable[[], Array]
+    """Gives the stored (H, W, 1 or 3) levels."""
+    encoding: Encoding
+    balance: Sequence[float] = NEUTRAL
+    """What each channel is multiplied by."""
+    crops: tuple[tuple[slice, slice], ...] = ()
+    """Those that the stack has had since."""
+    shift: tuple[float, float] = (0, 0)
+    """The one that it has had before those."""
+
+    def levels(self) -> Array:
+        """What `read` gives, in the stack's frame. Colour changes slowly, so it moves by whole pixels."""
+        levels = self.read()
+        if any(self.shift):
+            for axis, shift in enumerate(self.shift):
+                levels = levels.take(np.arange(levels.shape[axis]) + round(shift), axis, mode="clip")
+        for crop in self.crops:
+            levels = levels[crop]
+        return packed(levels, stored_type(levels) if stored_type(levels).kind == "u" else np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +73,8 @@ class Stack(Realigned):
     """(H, W), linear: subtracted from every photograph."""
     falloff: Floats | None = None
     """(N, rows, columns): each lamp's brightness on a grid from edge to edge, which is divided out."""
+    originals: tuple[Original, ...] = ()
+    """One for each photograph, if there is a chroma."""
 
     @classmethod
     def of(cls, images: Array, acquisition: Acquisition) -> Stack:
@@ -51,7 +92,10 @@ class Stack(Realigned):
         for image, out in zip(images, levels, strict=True):
             write_luminance(packed(image, dtype), encoding, out, can_clip=can_clip, sums=sums)
         stored, marking = stored_as(levels.dtype)
-        return cls(levels, stored, marking if can_clip else "never", steps, sums.finish())
+        originals = tuple(Original(partial(getitem, images, k), encoding) for k in range(len(images)))
+        return cls(
+            levels, stored, marking if can_clip else "never", steps, sums.finish(), originals=originals
+        )
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -60,6 +104,7 @@ class Stack(Realigned):
 
     @property
     def for_core(self) -> _core.StackArgument:
+        """The stack as the core takes it."""
         return self.levels, self.encoding, self.clipping, self.dark, self.falloff
 
     def decode(self, first: int, last: int) -> Floats:
@@ -67,6 +112,13 @@ class Stack(Realigned):
         out = empty((last - first, *self.shape))
         _core.decode_stack(self.for_core, first, last, out)
         return out
+
+    def window(self, index: int, rows: slice, columns: slice) -> Floats:
+        """The linear, corrected values of a rectangle of one photograph."""
+        one = slice(index, index + 1)
+        falloff = None if self.falloff is None else self.falloff[one]
+        photograph = replace(self, levels=self.levels[one], chroma=None, falloff=falloff, originals=())
+        return photograph.crop(rows, columns).decode(0, 1)[0]
 
     def sample(self, count: int, mask: Mask | None) -> Floats:
         """(N, about `count`) values at pixels spread over the mask; NaN where saturated."""
@@ -78,10 +130,13 @@ class Stack(Realigned):
         return _core.gather(self.for_core, at if mask is None else at[mask.ravel()[at]])
 
     def select(self, indices: Sequence[int]) -> Stack:
+        """With only the photographs at `indices`."""
         falloff = None if self.falloff is None else self.falloff[indices]
-        return replace(self, levels=self.levels[indices], falloff=falloff)
+        originals = tuple(self.originals[k] for k in indices if self.originals)
+        return replace(self, levels=self.levels[indices], falloff=falloff, originals=originals)
 
     def crop(self, rows: slice, columns: slice) -> Stack:
+        """A copy of a rectangle."""
         levels = packed(real(self.levels[:, rows, columns], "the crop", 3), self.levels.dtype)
         chroma = None if self.chroma is None else packed(self.chroma[:, rows, columns])
         dark = None if self.dark is None else packed(self.dark[rows, columns])
@@ -89,7 +144,46 @@ class Stack(Realigned):
         if falloff is not None:
             down, across = (np.linspace(0, 1, length) for length in self.shape)
             falloff = _regridded(falloff, down[rows], across[columns])
-        return replace(self, levels=levels, chroma=chroma, dark=dark, falloff=falloff)
+        originals = tuple(replace(each, crops=(*each.crops, (rows, columns))) for each in self.originals)
+        return replace(self, levels=levels, chroma=chroma, dark=dark, falloff=falloff, originals=originals)
+
+    def shifted(self, shifts: Doubles) -> Stack:
+        """With what lay at (y, x) + shifts[k] of each photograph at (y, x). The edge repeats."""
+        encoded_bytes = self.levels.dtype == np.uint8 and self.encoding[1]
+        dtype = self.levels.dtype if encoded_bytes or self.steps is None else np.uint16
+        levels = empty(self.levels.shape, dtype)
+        # The dark frame is subtracted now. The falloff is not, since it would take values past white.
+        source = replace(self, falloff=None).for_core
+        for k, shift in enumerate(shifts.tolist()):
+            _core.shifted(source, k, shift, levels[k])
+        falloff = self.falloff
+        if falloff is not None and falloff[0].size > 1:
+            ends = shifts[..., None] / np.maximum(np.subtract(self.shape, 1), 1)[:, None] + [0, 1]
+            nodes = np.linspace(*np.moveaxis(ends, -1, 0), _MOST_NODES, axis=-1)
+            falloff = np.concatenate(
+                [_regridded(grid[None], *at) for grid, at in zip(falloff, nodes, strict=True)]
+            )
+        encoding, marking = stored_as(levels.dtype)
+        clipping = "never" if self.clipping == "never" else marking
+        stack = replace(self, levels=levels, encoding=encoding, clipping=clipping, dark=None, falloff=falloff)
+        return stack.with_chroma_of(
+            tuple(
+                Original(each.levels, each.encoding, each.balance, shift=(y, x))
+                for each, (y, x) in zip(self.originals, shifts.tolist(), strict=False)
+            )
+        )
+
+    def with_chroma_of(self, originals: tuple[Original, ...]) -> Stack:
+        """With the colour of these photographs. It stays as it is if there are none."""
+        if not originals:
+            return self
+        sums, unused = ChromaSums(self.shape), empty(self.shape, np.uint16)
+        can_clip = self.clipping != "never"
+        for each in originals:
+            write_luminance(
+                each.levels(), each.encoding, unused, can_clip=can_clip, balance=each.balance, sums=sums
+            )
+        return replace(self, chroma=sums.finish(), originals=originals)
 
     def divided_by(self, falloff: Array) -> Stack:
         """With one more grid, or (N, 1, 1) gain, to divide each photograph by."""

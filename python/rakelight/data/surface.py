@@ -362,6 +362,13 @@ class Surface(Realigned):
             part.known_height = (height - height.mean()) / np.float32(step)
         return part
 
+    def thinned(self, longest: int) -> tuple[Surface, int]:
+        """With at most `longest` pixels a side, for a picture or a mesh, and the step that gave it."""
+        step = -(-max(self.shape) // longest)
+        if self.mask is not None and not self.mask[::step, ::step].any():
+            step = 1
+        return self if step == 1 else self.crop(np.s_[::step], np.s_[::step]), step
+
     def __repr__(self) -> str:
         return f"<Surface of {self.shape[1]} x {self.shape[0]} pixels>"
 

@@ -1,4 +1,4 @@
-"""A surface in files that other programs open."""
+"""A surface in files that other programs open, and from theirs."""
 
 from __future__ import annotations
 
@@ -6,16 +6,38 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .. import pictures
 from ..arrays import Array, empty
+from ..data.acquisition import Acquisition
+from ..data.colour import coloured
+from ..data.normal_maps import CONVENTIONS
 from ..data.surface import Surface
-from ..errors import choice
+from ..errors import about, choice, instance, positive
 from ..tasks import each_result
-from .atomic import PathLike, as_path, replacing
+from .atomic import PathLike, as_path
 from .image_writer import write_image
+from .images import read_photograph
+from .meshes import write_material, write_mesh
+from .outputs import writing
 
+_GLOSS_FILES = ("gloss-strength.tif", "gloss-roughness.tif", "indirect-light.tif")
+_CURVATURE_FILES = ("mean-curvature.tif", "gaussian-curvature.tif")
+SURFACE_FILES = (
+    "normals.png",
+    "albedo.tif",
+    "colour.tif",
+    *_GLOSS_FILES,
+    "height.tif",
+    *_CURVATURE_FILES,
+    "residual.tif",
+    "valid.png",
+    "mesh.ply",
+    "material.glb",
+)
+"""All that `save_surface` may write."""
 _BAND = 256
+"""Rows of a normal map that are made at once. All of it in floats would be larger than the surface."""
 
 
 def words(values: Array, scale: float = 1.0) -> Array:
@@ -26,78 +48,88 @@ def words(values: Array, scale: float = 1.0) -> Array:
 
 def normal_map(surface: Surface, convention: str = "opengl") -> Array:
     """(H, W, 3) uint16. Green is up in "opengl" and down in "directx"."""
-    half = np.array(
-        [0.5, 0.5 if choice("convention", convention, ("opengl", "directx")) == "opengl" else -0.5, 0.5]
-    )
-    out = empty((*surface.shape, 3), np.uint16)
-    for top in range(0, len(out), _BAND):  # the whole map in floats is larger than the surface
+    up = 1 if choice("convention", convention, CONVENTIONS) == "opengl" else -1
+    half, out = np.array([1, up, 1], np.float32) / 2, empty((*surface.shape, 3), np.uint16)
+    for top in range(0, len(out), _BAND):
         p, q = surface.p[top : top + _BAND], surface.q[top : top + _BAND]
-        out[top : top + _BAND] = words(
-            Surface.unchecked(p=p, q=q, albedo=p, mask=None).normals * half + np.float32(0.5)
-        )
+        out[top : top + _BAND] = words(Surface.unchecked(p=p, q=q, albedo=p).normals * half + np.float32(0.5))
     return out
-
-
-def write_mesh(path: PathLike, surface: Surface, longest: int = 1024) -> None:
-    """Binary PLY with the albedo as colour, thinned to `longest` vertices a side. y is up."""
-    step, scale = -(-max(surface.shape) // longest), surface.pixel_size or 1.0
-    thin = np.s_[::step, ::step]
-    height, albedo = surface.height_in_pixels[thin], surface.albedo[thin]
-    inside = np.ones(height.shape, bool) if surface.mask is None else surface.mask[thin]
-    y, x = np.nonzero(inside)
-    vertices = np.empty(len(x), [("at", "<f4", 3), ("colour", "u1", 3)])
-    vertices["at"] = np.column_stack([x * step, surface.shape[0] - 1 - y * step, height[inside]]) * scale
-    vertices["colour"] = pictures.tones(albedo)[inside][:, None]
-    index = (np.cumsum(inside, dtype=np.int32) - 1).reshape(inside.shape)
-    whole = inside[:-1, :-1] & inside[1:, :-1] & inside[1:, 1:] & inside[:-1, 1:]
-    a, b, c, d = (
-        corner[whole] for corner in (index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:])
-    )
-    faces = np.empty(2 * len(a), [("count", "u1"), ("corners", "<i4", 3)])
-    faces["count"], faces["corners"] = 3, np.column_stack([a, b, c, a, c, d]).reshape(-1, 3)
-    header = [
-        "ply",
-        "format binary_little_endian 1.0",
-        f"comment unit {surface.unit}",
-        f"element vertex {len(vertices)}",
-        *(f"property float {axis}" for axis in "xyz"),
-        *(f"property uchar {colour}" for colour in ("red", "green", "blue")),
-        f"element face {len(faces)}",
-        "property list uchar int vertex_indices",
-        "end_header\n",
-    ]
-    with replacing(path) as draft, draft.open("wb") as file:
-        file.writelines(["\n".join(header).encode(), vertices.tobytes(), faces.tobytes()])
 
 
 def save_surface(
     surface: Surface, folder: PathLike, convention: str = "opengl", mesh_side: int = 1024
 ) -> list[Path]:
-    """Writes normals, albedo, height, curvature, the fit's quality and a mesh, and returns the files."""
-    folder = as_path(folder)
+    """Writes the maps of a surface, a mesh and a glTF material, and returns the files.
 
-    def maps() -> Iterator[tuple[str, Array]]:
-        yield "albedo.tif", surface.albedo
-        yield "height.tif", surface.height()
-        yield from zip(("mean-curvature.tif", "gaussian-curvature.tif"), surface.curvature(), strict=True)
-        yield "residual.tif", surface.residual
-        yield "valid.png", surface.valid.view(np.uint8) * np.uint8(255)
+    Args:
+        surface: Its colour and its gloss are written if it has them.
+        folder: An earlier surface in it is replaced whole. A file that rakelight did not write is refused.
+        convention: Of `normals.png`: green is up in "opengl" and down in "directx".
+        mesh_side: The most vertices along a side of the mesh.
 
-    def write_normals() -> list[Path]:
+    Example:
+        >>> files = save_surface(sample("leather", size=64).surface, "leather")
+        >>> files[0].name, files[-1].name
+        ('normals.png', 'material.glb')
+    """
+    instance("the surface", surface, Surface)
+    choice("convention", convention, CONVENTIONS)
+    folder, mesh_side = as_path(folder), max(int(positive("mesh_side", mesh_side)), 1)
+
+    def write_compressed() -> list[str]:
         write_image(folder / "normals.png", normal_map(surface, convention))
-        return [folder / "normals.png"]
+        return ["normals.png"]
 
-    def write_the_rest() -> list[Path]:
-        written = []
-        for name, values in maps():
+    def write_the_rest() -> list[str]:
+        names = []
+        for name, values in _maps(surface):
             write_image(folder / name, values)
-            written.append(folder / name)
+            names.append(name)
         write_mesh(folder / "mesh.ply", surface, mesh_side)
-        return [*written, folder / "mesh.ply"]
+        write_material(folder / "material.glb", surface)
+        return [*names, "mesh.ply", "material.glb"]
 
-    # Compressing the normal map takes as long as all the others.
-    return [
-        path
-        for paths in each_result(lambda write: write(), [write_normals, write_the_rest])
-        for path in paths
-    ]
+    with writing(results=[folder / name for name in SURFACE_FILES]):
+        # Compressing the normal map takes as long as all the others.
+        written = list(each_result(lambda write: write(), [write_compressed, write_the_rest]))
+    return [folder / name for names in written for name in names]
+
+
+def load_surface(
+    path: PathLike,
+    convention: str = "auto",
+    *,
+    pixel_size: float | None = None,
+    mask: ArrayLike | None = None,
+) -> Surface:
+    """The surface of a normal map, from rakelight or another program. Its albedo is 1.
+
+    Args:
+        path: An RGB image of 8 or 16 bits, or of floats. A black or grey background is masked out.
+        convention: "opengl" if green points up, and "directx" if it points down. "auto" takes the one
+            under which the normals belong to a surface, and refuses if both or neither do.
+        pixel_size: On the sample, in millimetres.
+        mask: True on the sample.
+
+    Example:
+        >>> truth = sample("leather", size=64).surface
+        >>> normals, *_ = save_surface(truth, "leather", convention="directx")
+        >>> np.allclose(load_surface(normals).q, truth.q, atol=1e-3)
+        True
+    """
+    levels = read_photograph(path, Acquisition()).levels
+    with about(path):
+        return Surface.from_normals(levels, mask=mask, convention=convention, pixel_size=pixel_size)
+
+
+def _maps(surface: Surface) -> Iterator[tuple[str, Array]]:
+    """One at a time, since each is as large as the surface."""
+    yield "albedo.tif", surface.albedo
+    if surface.chroma is not None:
+        yield "colour.tif", coloured(surface.albedo, surface.chroma)
+    if surface.gloss is not None:
+        yield from zip(_GLOSS_FILES, surface.gloss.for_core, strict=True)
+    yield "height.tif", surface.height()
+    yield from zip(_CURVATURE_FILES, surface.curvature(), strict=True)
+    yield "residual.tif", surface.residual
+    yield "valid.png", surface.valid.view(np.uint8) * np.uint8(255)

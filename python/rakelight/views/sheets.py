@@ -6,51 +6,66 @@ import numpy as np
 
 from .. import pictures
 from ..arrays import Array, Bytes, Mask
-from ..data.light import TOP_LEFT
+from ..data.light import TOP_LEFT, Light
 from ..data.surface import Cutoff, Surface
 
-_LONGEST = 1000
-"""Larger images are thinned to about this before they are coloured."""
-
-
-def _thinned(values: Array) -> Array:
-    step = max(max(values.shape[:2]) // _LONGEST, 1)
-    return values[::step, ::step]
-
-
-def _thinned_surface(surface: Surface) -> Surface:
-    return Surface(*map(_thinned, (surface.p, surface.q, surface.albedo)))
-
-
-def _blanked(picture: Bytes, mask: Mask | None) -> Bytes:
-    return picture if mask is None else np.where(_thinned(mask)[..., None], picture, np.uint8(128))
+_LONGEST = 2000
+"""Larger images are thinned to this before they are coloured."""
+_PANEL_SIDE = 520
+_STRETCH = (0.3, 99.7)
+"""The percentiles that become black and white."""
+_WORST_RESIDUAL = 0.2
+_NOT_VALID = (0, 220, 255)
+_OUTSIDE = np.uint8(128)
+_HIGH_LAMP = Light(135, 30)
+"""Near enough to the camera for a level sample to shine."""
+_FAINT_GLOSS = 0.01
+"""A highlight below this share of the reflectance has no roughness that could be measured."""
 
 
 def relief_picture(surface: Surface) -> Bytes:
     """Without the albedo, and stretched so that faint relief shows."""
-    small = _thinned_surface(surface)
+    small, _ = surface.thinned(_LONGEST)
     shading = Surface(small.p, small.q).render(TOP_LEFT, "self")
-    low, high = np.percentile(
-        shading if surface.mask is None else shading[_thinned(surface.mask)], [0.3, 99.7]
-    )
-    return _blanked(np.repeat(pictures.levels(shading, low, high)[..., None], 3, -1), surface.mask)
+    low, high = np.percentile(shading if small.mask is None else shading[small.mask], _STRETCH)
+    return _blanked(np.repeat(pictures.levels(shading, low, high)[..., None], 3, -1), small.mask)
 
 
 def contact_sheet(surface: Surface, cutoff: Cutoff = "auto") -> Bytes:
-    mask = None if surface.mask is None else _thinned(surface.mask)
+    """Colour, normals, height, the quality of the fit and, if there is any, the gloss."""
+    small, step = surface.thinned(_LONGEST)
 
-    def signed(title: str, values: Array, unit: str) -> tuple[str, Bytes]:
-        picture, reach = pictures.signed(_thinned(values), mask)
-        return f"{title}, blue to red \N{PLUS-MINUS SIGN}{reach:.2g} {unit}", _blanked(picture, surface.mask)
+    def signed(title: str, values: Array) -> tuple[str, Bytes]:
+        picture, reach = pictures.signed(values[::step, ::step], small.mask)
+        return f"{title}, blue to red \N{PLUS-MINUS SIGN}{reach:.2g} {surface.unit}", picture
 
-    doubt = pictures.heat(_thinned(surface.residual), 0.2)
-    doubt[~_thinned(surface.valid)] = (0, 220, 255)
+    doubt = pictures.heat(small.residual, _WORST_RESIDUAL)
+    doubt[~small.valid] = _NOT_VALID
     panels = [
-        ("albedo", pictures.grey(_thinned(surface.albedo))),
-        ("normals", pictures.levels(_thinned_surface(surface).normals, -1, 1)),
-        ("relief, lit from the top left", relief_picture(surface)),
-        signed("height", surface.height(), surface.unit),
-        signed("height without its slow trend", surface.detrended_height(cutoff), surface.unit),
-        ("residual, 0 to 20% of the albedo; cyan is not valid", _blanked(doubt, surface.mask)),
+        ("albedo", pictures.photograph(small.albedo if small.colour is None else small.colour)),
+        ("normals", pictures.levels(small.normals, -1, 1)),
+        ("relief, lit from the top left", relief_picture(small)),
+        signed("height", surface.height()),
+        signed("height without its slow trend", surface.detrended_height(cutoff)),
+        (f"residual, 0 to {_WORST_RESIDUAL:.0%} of the albedo; cyan is not valid", doubt),
+        *_gloss_panels(small),
     ]
-    return pictures.sheet(panels, 3, 520)
+    return pictures.sheet([(title, _blanked(each, small.mask)) for title, each in panels], 3, _PANEL_SIDE)
+
+
+def _gloss_panels(surface: Surface) -> list[tuple[str, Bytes]]:
+    if surface.gloss is None:
+        return []
+    strength, roughness = surface.gloss.strength, surface.gloss.roughness
+    strongest = float(np.percentile(strength, _STRETCH[1]))
+    glossy = strength > _FAINT_GLOSS * (surface.albedo + strength)
+    relit = surface.render(_HIGH_LAMP, "self", colour=surface.chroma is not None)
+    return [
+        (f"strength of the gloss, 0 to {strongest:.2g}", pictures.heat(strength, strongest)),
+        ("roughness of the gloss, 0 to 1; grey is matte", _blanked(pictures.heat(roughness, 1), glossy)),
+        ("lit again, with its gloss", pictures.photograph(relit)),
+    ]
+
+
+def _blanked(picture: Bytes, mask: Mask | None) -> Bytes:
+    return picture if mask is None else np.where(mask[..., None], picture, _OUTSIDE)

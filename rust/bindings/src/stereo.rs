@@ -1,14 +1,14 @@
 //! Photometric stereo.
 
-use numpy::{IntoPyArray, PyArray3};
+use numpy::{Element, IntoPyArray, PyArray3};
 use pyo3::prelude::*;
 use rakelight_core::Result;
-use rakelight_core::image::{Light, NearLamp};
+use rakelight_core::image::{Grey, Light, NearLamp, Stack};
 use rakelight_core::stereo::{self, Fields, Method, Placement, Scene, TypicalGloss};
 
 use crate::arrays::*;
 use crate::runtime::{InputError, refusal, run};
-use crate::stack::{StackArg, lights};
+use crate::stack::{GreyOut, StackArg, lights};
 
 #[pyfunction]
 fn check_lights(vectors: PlaneArg) -> PyResult<()> {
@@ -91,10 +91,36 @@ fn recover(
     })
 }
 
+#[pyfunction]
+fn shifted(
+    py: Python,
+    stack: StackArg,
+    photograph: usize,
+    shift: [f32; 2],
+    mut out: GreyOut,
+) -> PyResult<()> {
+    fn write<T: Grey + Element>(
+        py: Python,
+        stack: &Stack,
+        k: usize,
+        shift: [f32; 2],
+        out: &mut Out<T>,
+    ) -> PyResult<()> {
+        let out = flat_mut(out)?;
+        run(py, || stereo::shifted(stack, k, shift, out))
+    }
+    match &mut out {
+        GreyOut::U16(out) => write(py, &stack.get()?, photograph, shift, out),
+        GreyOut::F32(out) => write(py, &stack.get()?, photograph, shift, out),
+        GreyOut::U8(out) => write(py, &stack.get()?, photograph, shift, out),
+    }
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(check_lights, module)?)?;
     module.add_function(wrap_pyfunction!(survey, module)?)?;
     module.add_function(wrap_pyfunction!(lighting_trend, module)?)?;
+    module.add_function(wrap_pyfunction!(shifted, module)?)?;
     module.add_function(wrap_pyfunction!(recover, module)?)?;
     Ok(())
 }

@@ -23,7 +23,7 @@ pub fn regrid(grids: ArrayView3<f32>, ends: [[f32; 2]; 2], mut out: ArrayViewMut
         let position = |axis: usize, node: usize| {
             let [first, last] = ends[axis];
             let share = first + (last - first) * node as f32 / (nodes[axis] - 1).max(1) as f32;
-            share * (grid.shape()[axis] - 1) as f32
+            share.clamp(0.0, 1.0) * (grid.shape()[axis] - 1) as f32
         };
         for ((y, x), value) in out.indexed_iter_mut() {
             *value = interpolate(grid, position(0, y), position(1, x));

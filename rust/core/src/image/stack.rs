@@ -125,6 +125,22 @@ impl<'a> Stack<'a> {
         self.correct(photograph, start, out);
     }
 
+    /// [`Self::read`], with 1 in `saturated` for each saturated sample and 0 for the others.
+    pub(crate) fn read_with_saturation(
+        &self,
+        photograph: usize,
+        start: usize,
+        out: &mut [f32],
+        saturated: &mut [f32],
+    ) {
+        let mut flags = vec![0; out.len().div_ceil(LANES)];
+        self.decode(self.run(photograph, start, out.len()), out, &mut flags);
+        self.correct(photograph, start, out);
+        vectorized!(simd => for (at, flag) in steps(saturated.len()).zip(flags) {
+            store(Flags::from_bitmask(simd, flag.into()).select(splat(simd, 1.0), splat(simd, 0.0)), saturated, at);
+        })
+    }
+
     /// The corrected linear values of some photographs, one after another.
     pub fn decode_into(&self, photographs: Range<usize>, out: &mut [f32]) -> Result<()> {
         let found = [photographs.end.max(self.count), out.len()];

@@ -1,7 +1,7 @@
 //! Photometric stereo: from photographs under known lights to slopes, albedo and gloss.
 //!
 //! [`survey`] looks at a thousand pixels to learn what the whole capture shares, and [`recover`] then solves
-//! every pixel. [`estimate_shifts`] comes before both if the sample may have moved.
+//! every pixel. If the sample has moved, [`shifted`] puts each photograph back before both.
 
 mod fields;
 mod gains;
@@ -11,6 +11,7 @@ mod lighting;
 mod linear;
 mod matte;
 mod scene;
+mod shift;
 mod solve;
 mod survey;
 mod trend;
@@ -21,6 +22,7 @@ pub use geometry::check_lights;
 pub use glossy::TypicalGloss;
 pub use lighting::Placement;
 pub use scene::Scene;
+pub use shift::shifted;
 pub use solve::{Method, recover};
 pub use survey::{Survey, survey};
 pub use trend::lighting_trend;
