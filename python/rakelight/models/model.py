@@ -152,7 +152,7 @@ class Model(ABC, Generic[Learnt, Ready]):
         model, classes = cls(saved.method, **saved.options), {}
         for each in saved.classes:
             cache = each.statistics if saved.feature_set == model._feature_set() else None
-            learnt = model._learn(each.specimens) if cache is None else model._unpack(cache)
+            learnt = model._learn(each.specimens) if cache is None else model._unpack(cache, each.specimens)
             classes[each.name] = _Class(each.specimens, learnt)
         return model._install(classes) if classes else model
 
@@ -175,4 +175,4 @@ class Model(ABC, Generic[Learnt, Ready]):
         """What is worth keeping in a file."""
 
     @abstractmethod
-    def _unpack(self, statistics: Floats) -> Learnt: ...
+    def _unpack(self, statistics: Floats, specimens: list[Specimen]) -> Learnt: ...

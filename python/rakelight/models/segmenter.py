@@ -125,5 +125,5 @@ class Segmenter(Model[Any, _Classifiers]):
     def _pack(self, learnt: Any) -> Floats | None:
         return learnt.values() if self.method == "default" else None
 
-    def _unpack(self, statistics: Floats) -> Any:
+    def _unpack(self, statistics: Floats, specimens: list[Specimen]) -> Any:
         return _core.Appearance(statistics)

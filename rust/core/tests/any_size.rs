@@ -115,10 +115,10 @@ proptest! {
     fn both_recognizers_tell_rough_from_smooth(shape in [64usize..150, 64usize..150]) {
         let scaled = |shape, seed, depth: f32| fields(shape, seed).map(|field| Plane::from_fn(shape, |y, x| depth * field.row(y)[x]));
         let (known, query) = ([0.3, 1.0].map(|depth| scaled([128, 128], 0, depth)), scaled(shape, 4, 1.0));
-        let gallery = Gallery::new(known.iter().map(|each| Arc::new(Signature::learn(&[surface(each)]).unwrap())).collect());
+        let gallery = Gallery::new(known.iter().map(|each| Arc::new(Signature::learn(&[surface(each).into()]).unwrap())).collect());
         let templates = known.iter().map(|each| Arc::new(Templates::learn(&[surface(each)]).unwrap())).collect();
         let matcher = Matcher::new(templates, Variant { gradient: true, albedo: true, two_dimensional: true });
-        for found in [gallery.unwrap().recognize(surface(&query)), matcher.unwrap().recognize(surface(&query))] {
+        for found in [gallery.unwrap().recognize(surface(&query).into()), matcher.unwrap().recognize(surface(&query))] {
             let (class, chance) = found.unwrap().ranking[0];
             prop_assert!(class == 1 && chance > 0.5);
         }

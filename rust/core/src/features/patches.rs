@@ -1,15 +1,28 @@
 //! Square patches of a surface. Training and queries are cut to the same few sizes, so their statistics compare.
 
+use std::ops::Range;
+
 use crate::image::{Plane, Shape};
 use crate::runtime::error::{Error, Result};
+use crate::runtime::parallel::map;
 use crate::runtime::simd::*;
 use crate::surface::Surface;
 
+/// In pixels.
 pub(crate) const SIDES: [usize; 3] = [64, 128, 256];
 /// Slopes beyond this come from shadows, and would outweigh the rest of a patch.
-const STEEPEST: f32 = 3.0;
-/// The share of a patch that must lie in the mask; of the smallest, if none is that full, the second.
-const FULL: [f32; 2] = [0.9, 0.45];
+pub(crate) const STEEPEST: f32 = 3.0;
+/// The share of a patch that must lie in the mask. The smallest may hold a narrow or round region.
+const LEAST_COVER: f32 = 0.9;
+const LEAST_COVER_OF_SMALLEST: f32 = 0.45;
+/// Patches whose cover is this near the best are as good.
+const COVER_SLACK: f32 = 0.05;
+/// A mask may have any shape, so this many times more places are tried along each axis.
+const MASK_TRIES: usize = 4;
+/// The most patches along each axis: of a query, and of a class of one surface. More would add little.
+const QUERY_PATCHES: usize = 4;
+const TRAINING_PATCHES: f32 = 9.0;
+const TOO_SMALL: Error = Error::TooSmall { what: "the sample", side: SIDES[0] };
 
 /// The slopes about their means, the albedo over its mean less one, and all zero outside the mask.
 pub(crate) struct Patch {
@@ -25,98 +38,145 @@ impl Patch {
     }
 
     pub fn cut(surface: Surface, [top, left]: [usize; 2], shape: Shape) -> Self {
-        let (rows, cols) = (top..top + shape[0], left..left + shape[1]);
         let inside =
             |mask: &[bool]| Plane::from_fn(shape, |y, x| mask[(top + y) * surface.p.cols + left + x].into());
         let weight = surface.mask.map(inside).filter(|weight| weight.contains(&0.0));
-        let area = weight.as_ref().map_or((shape[0] * shape[1]) as f64, |weight| sum(weight).max(1.0));
-        let fields =
-            [(surface.p, true), (surface.q, true), (surface.albedo, false)].map(|(source, is_slope)| {
-                let (mut field, limit) = (Plane::scratch(shape), if is_slope { STEEPEST } else { f32::MAX });
-                for (y, out) in rows.clone().zip(field.chunks_mut(shape[1])) {
-                    let value = &source.row(y)[cols.clone()];
-                    each_lane!(out, |value| value.max(-limit).min(limit));
+        let sources = vec![(surface.p, true), (surface.q, true), (surface.albedo, false)];
+        let fields = map(sources, |(source, is_slope)| {
+            let (mut field, limit) = (Plane::scratch(shape), if is_slope { STEEPEST } else { f32::MAX });
+            vectorized!(simd => for (y, out) in field.chunks_mut(shape[1]).enumerate() {
+                let row = &source.row(top + y)[left..left + shape[1]];
+                for at in steps(row.len()) {
+                    store(load(simd, row, at).max(-limit).min(limit), out, at);
                 }
-                let mean =
-                    (weight.as_ref().map_or_else(|| sum(&field), |weight| dot(&field, weight)) / area) as f32;
-                let scale = if is_slope { 1.0 } else { mean.abs().max(1e-30).recip() };
-                match &weight {
-                    None => each_lane!(&mut field, value, || (value - mean) * scale),
-                    Some(weight) => each_lane!(&mut field, value, |weight| (value - mean) * scale * weight),
-                }
-                field
             });
+            centre(&mut field, weight.as_ref(), is_slope);
+            field
+        });
+        Self { fields: fields.try_into().expect("three fields"), weight }
+    }
+
+    /// From p, q and the albedo as they are.
+    pub fn of_fields(mut fields: [Plane; 3], weight: Option<Plane>) -> Self {
+        for (field, is_slope) in fields.iter_mut().zip([true, true, false]) {
+            centre(field, weight.as_ref(), is_slope);
+        }
         Self { fields, weight }
     }
 }
 
+/// Takes the mean off a field. The albedo is divided by it too, so that exposure does not count.
+fn centre(field: &mut Plane, weight: Option<&Plane>, is_slope: bool) {
+    let mean =
+        weight.map_or_else(|| field.view().mean(), |weight| dot(field, weight) / sum(weight).max(1.0)) as f32;
+    let scale = if is_slope { 1.0 } else { mean.abs().max(1e-30).recip() };
+    match weight {
+        None => each_lane!(field, value, || (value - mean) * scale),
+        Some(weight) => each_lane!(field, value, |weight| (value - mean) * scale * weight),
+    }
+}
+
+/// The rows and the columns that hold any of the mask.
+fn extent(surface: Surface) -> [Range<usize>; 2] {
+    let [rows, cols] = surface.shape();
+    let Some(mask) = surface.mask else { return [0..rows, 0..cols] };
+    let (mut top, mut bottom, mut left, mut right) = (rows, 0, cols, 0);
+    for (y, line) in mask.chunks(cols).enumerate() {
+        if let (Some(first), Some(last)) = (line.iter().position(|&v| v), line.iter().rposition(|&v| v)) {
+            (top, bottom, left, right) = (top.min(y), y + 1, left.min(first), right.max(last + 1));
+        }
+    }
+    [top..bottom, left..right]
+}
+
+/// Where patches start along an axis of `len`: evenly over `span`, at most `stride` apart and `most` in all.
+fn starts(span: &Range<usize>, len: usize, side: usize, stride: usize, most: usize) -> Vec<usize> {
+    let room = span.len().saturating_sub(side);
+    let steps = room.div_ceil(stride).min(most - 1);
+    // A span that is shorter than a patch lies in its middle.
+    let first = span.start.saturating_sub(side.saturating_sub(span.len()) / 2);
+    (0..=steps).map(|i| (first + (i * room).checked_div(steps).unwrap_or(room / 2)).min(len - side)).collect()
+}
+
 /// The corners of patches of one side, at most `stride` apart and `most` along each axis, within the mask.
 pub(crate) fn corners(surface: Surface, side: usize, stride: usize, most: usize) -> Vec<[usize; 2]> {
-    let ([rows, cols], mut extent) = (surface.shape(), surface.shape().map(|len| 0..len));
-    if let Some(mask) = surface.mask {
-        let mut found = [rows..0, cols..0];
-        for y in 0..rows {
-            let line = &mask[y * cols..][..cols];
-            if let (Some(first), Some(last)) = (line.iter().position(|&v| v), line.iter().rposition(|&v| v)) {
-                found = [found[0].start.min(y)..y + 1, found[1].start.min(first)..found[1].end.max(last + 1)];
-            }
-        }
-        extent = found;
-    }
-    if rows.min(cols) < side || extent[0].is_empty() {
+    let (shape, extent) = (surface.shape(), extent(surface));
+    if shape[0].min(shape[1]) < side || extent[0].is_empty() {
         return Vec::new();
     }
-    // A mask may have any shape, so more places are tried in it.
-    let (stride, tries) =
-        if surface.mask.is_some() { (stride.min(side / 4), 4 * most) } else { (stride, most) };
-    let [down, across] = [0, 1].map(|axis| {
-        let (span, last) = (&extent[axis], surface.shape()[axis] - side);
-        let room = span.len().saturating_sub(side);
-        let steps = room.div_ceil(stride).min(tries - 1);
-        let first = span.start.saturating_sub(side.saturating_sub(span.len()) / 2);
-        (0..=steps)
-            .map(|i| (first + (i * room).checked_div(steps).unwrap_or(room / 2)).min(last))
-            .collect::<Vec<_>>()
-    });
-    let all = down.iter().flat_map(|&y| across.iter().map(move |&x| [y, x]));
-    let Some(mask) = surface.mask else { return all.collect() };
-    let cover = |[top, left]: [usize; 2]| {
-        let lines = (top..top + side)
-            .step_by(2)
-            .map(|y| mask[y * cols + left..][..side].iter().map(|&v| u32::from(v)).sum::<u32>());
-        lines.sum::<u32>() as f32 * 2.0 / (side * side) as f32
+    let grid = |stride: usize, most: usize| -> Vec<[usize; 2]> {
+        let [down, across] = [0, 1].map(|axis| starts(&extent[axis], shape[axis], side, stride, most));
+        down.iter().flat_map(|&y| across.iter().map(move |&x| [y, x])).collect()
     };
-    let covered: Vec<([usize; 2], f32)> = all.map(|corner| (corner, cover(corner))).collect();
-    let best = covered.iter().map(|(_, cover)| *cover).fold(0.0, f32::max);
-    let least = FULL[usize::from(side == SIDES[0])].max(best - 0.05);
-    let full: Vec<[usize; 2]> =
-        covered.into_iter().filter(|(_, cover)| *cover >= least).map(|(corner, _)| corner).collect();
-    full.iter().copied().step_by(full.len().div_ceil(most * most).max(1)).collect()
+    let Some(mask) = surface.mask else { return grid(stride, most) };
+
+    // Every other row is enough to tell.
+    let cover = |&[top, left]: &[usize; 2]| {
+        let inside =
+            |y: usize| mask[y * shape[1] + left..][..side].iter().map(|&v| u32::from(v)).sum::<u32>();
+        (top..top + side).step_by(2).map(inside).sum::<u32>() as f32 / (side.div_ceil(2) * side) as f32
+    };
+    let usual = grid(stride, most);
+    if usual.iter().all(|corner| cover(corner) >= 1.0 - COVER_SLACK) {
+        return usual;
+    }
+    let tried = grid(stride.min(side / MASK_TRIES), MASK_TRIES * most);
+    let covers: Vec<f32> = tried.iter().map(cover).collect();
+    let best = covers.iter().copied().fold(0.0, f32::max);
+    let least =
+        (best - COVER_SLACK).max(if side == SIDES[0] { LEAST_COVER_OF_SMALLEST } else { LEAST_COVER });
+    let full: Vec<_> = tried.into_iter().zip(covers).filter(|&(_, cover)| cover >= least).collect();
+    full.iter().step_by(full.len().div_ceil(most * most).max(1)).map(|&(corner, _)| corner).collect()
 }
 
 /// The index in [`SIDES`] of the largest patches that a query holds, below `sizes`, and their corners.
 pub(crate) fn query_patches(surface: Surface, sizes: usize) -> Result<(usize, Vec<[usize; 2]>)> {
     let found = (0..sizes)
         .rev()
-        .map(|size| (size, corners(surface, SIDES[size], SIDES[size], 4)))
+        .map(|size| (size, corners(surface, SIDES[size], SIDES[size], QUERY_PATCHES)))
         .find(|(_, corners)| !corners.is_empty());
-    found.ok_or(Error::TooSmall { what: "the sample", side: SIDES[0] })
+    found.ok_or(TOO_SMALL)
 }
 
-/// For each size that the surfaces hold, from the smallest, what `measure` gives for patches all over them.
+/// For each size that the surfaces hold, from the smallest, what `measure(surface's index, corner, side)`
+/// gives for patches all over them.
 pub(crate) fn training_patches<T: Send>(
     surfaces: &[Surface],
-    measure: impl Fn(Patch) -> T + Sync,
+    measure: impl Fn(usize, [usize; 2], usize) -> T + Sync,
 ) -> Result<Vec<Vec<T>>> {
-    let most = (9.0 / (surfaces.len() as f32).sqrt()).ceil().max(2.0) as usize;
+    let most = (TRAINING_PATCHES / (surfaces.len() as f32).sqrt()).ceil().max(2.0) as usize;
     let of_size = |&side: &usize| {
-        let places = surfaces.iter().flat_map(|&surface| {
-            corners(surface, side, side / 2, most).into_iter().map(move |corner| (surface, corner))
+        let places = surfaces.iter().enumerate().flat_map(|(index, &surface)| {
+            corners(surface, side, side / 2, most).into_iter().map(move |corner| (index, corner))
         });
-        crate::runtime::parallel::map(places, |(surface, corner)| {
-            measure(Patch::cut(surface, corner, [side; 2]))
-        })
+        map(places, |(index, corner)| measure(index, corner, side))
     };
     let sizes: Vec<Vec<T>> = SIDES.iter().map(of_size).take_while(|patches| !patches.is_empty()).collect();
-    if sizes.is_empty() { Err(Error::TooSmall { what: "the sample", side: SIDES[0] }) } else { Ok(sizes) }
+    if sizes.is_empty() { Err(TOO_SMALL) } else { Ok(sizes) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn patches_spread_over_a_surface_and_keep_inside_its_mask() {
+        let field = Plane::filled([100, 300], 1.0);
+        let surface = |mask| Surface::new(field.view(), field.view(), field.view(), mask).unwrap();
+        assert_eq!(corners(surface(None), 64, 64, 2), [[0, 0], [0, 236], [36, 0], [36, 236]]);
+        assert_eq!(query_patches(surface(None), 3).unwrap().0, 0);
+        let mask: Vec<bool> = (0..field.len()).map(|at| at % 300 < 10 || at % 300 >= 200).collect();
+        let found = corners(surface(Some(&mask)), 64, 64, 4);
+        assert!(!found.is_empty() && found.iter().all(|&[_, left]| left >= 197));
+    }
+
+    #[test]
+    fn a_patch_is_centred_on_what_lies_in_the_mask() {
+        let (field, mask) =
+            (Plane::from_fn([1, 4], |_, x| [1.0, 9.0, 2.0, 50.0][x]), [true, true, true, false]);
+        let surface = Surface::new(field.view(), field.view(), field.view(), Some(&mask)).unwrap();
+        let [p, _, albedo] = Patch::cut(surface, [0, 0], [1, 4]).fields;
+        assert_eq!(p[..], [-1.0, 1.0, 0.0, 0.0]);
+        assert_eq!(albedo[..], [-0.75, 1.25, -0.5, 0.0]);
+    }
 }

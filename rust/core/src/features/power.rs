@@ -4,10 +4,17 @@ use std::f32::consts::PI;
 
 use super::patches::Patch;
 use crate::filter::blurred;
-use crate::filter::fft::{Spectrum, next_fast, power};
+use crate::filter::fft::batch::Complex;
+use crate::filter::fft::{Spectrum, next_fast};
 use crate::image::{Plane, Shape};
 use crate::runtime::parallel::map;
 use crate::runtime::simd::*;
+
+/// The width over which a window falls to zero at a mask's edge, as a Gaussian's sigma in pixels.
+const MASK_TAPER: f32 = 3.0;
+/// The width of a disc's soft rim, and where the rim ends, as shares of half the side.
+const RIM: f32 = 0.3;
+const RIM_END: f32 = 1.03;
 
 /// Hann's window. The paper states none.
 pub(crate) fn hann(shape: Shape) -> Plane {
@@ -18,22 +25,26 @@ pub(crate) fn hann(shape: Shape) -> Plane {
 
 /// A disc with a soft rim. It keeps more of a patch than Hann's, and spreads power in no direction of its own.
 pub(crate) fn disc(side: usize) -> Plane {
-    // As shares of the radius.
-    let (rim, reach) = (0.3, 1.03);
     let unit = |at: usize| (2 * at + 1) as f32 / side as f32 - 1.0;
     Plane::from_fn([side; 2], |y, x| {
-        (PI / 2.0 * ((reach - unit(y).hypot(unit(x))) / rim).clamp(0.0, 1.0)).sin().powi(2)
+        (PI / 2.0 * ((RIM_END - unit(y).hypot(unit(x))) / RIM).clamp(0.0, 1.0)).sin().powi(2)
     })
 }
 
-/// The power densities of p, q and the albedo, on the half plane `kx >= 0`, with one row for each `kx`.
+/// The shape of the [`densities`] of a transform of `shape`.
+pub(crate) fn half_plane([rows, cols]: Shape) -> Shape {
+    [cols + 1, (rows / 2 + 1).next_multiple_of(LANES)]
+}
+
+/// The power densities of p, q and the albedo, on the half plane `ky >= 0`, with `ky` counted down the image.
 ///
+/// There is a row for each `kx` from minus to plus half the columns, and a column for each `ky` and a few more.
 /// Patches that are not of a fast size are padded with zeros.
 pub(crate) fn densities(patch: &Patch, window: &Plane) -> [Plane; 3] {
     let ([rows, cols], padded) = (window.shape(), window.shape().map(next_fast));
     // A mask's edge is tapered too, or it would spread power over all frequencies.
     let masked = patch.weight.as_ref().map(|weight| {
-        let mut soft = blurred(weight.view(), 3.0);
+        let mut soft = blurred(weight.view(), MASK_TAPER);
         each_lane!(&mut soft, cover, |window| cover.mul_add(2.0, -1.0).max(0.0) * window);
         soft
     });
@@ -47,10 +58,12 @@ pub(crate) fn densities(patch: &Patch, window: &Plane) -> [Plane; 3] {
             }
             row[if y < rows { cols } else { 0 }..].fill(0.0);
         });
-        let mut density = Plane::scratch([padded[1] / 2 + 1, padded[0]]);
-        vectorized!(simd => for (kx, out) in density.chunks_mut(padded[0]).enumerate() {
-            for at in steps(out.len()) {
-                store(power(simd, spectrum.column(kx), at) * scale, out, at);
+        let mut density = Plane::scratch(half_plane(padded));
+        let width = density.cols;
+        vectorized!(simd => for (row, out) in density.chunks_mut(width).enumerate() {
+            let place = spectrum.place(row as isize - padded[1] as isize / 2);
+            for (strip, out) in vectors_mut(out).iter_mut().enumerate() {
+                *out = (Complex::load(simd, &spectrum.strip(strip)[place]).norm_sqr() * scale).to_array();
             }
         });
         density

@@ -3,9 +3,9 @@
 use ndarray::{ArrayViewMut2, ArrayViewMut3};
 
 use super::fft::Spectrum;
-use super::gabor::Channel;
+use super::gabor::{COARSEST_STEP, Channel};
 use super::gaussian::SAMPLES_PER_SIGMA;
-use super::resample::{Kernel, Taps, shrink};
+use super::resample::{Kernel, Taps};
 use super::tiling::{Halo, Span, Tile, split_cores};
 use crate::image::Image;
 use crate::image::{Border, Plane, Shape, View};
@@ -15,6 +15,10 @@ use crate::runtime::simd::*;
 
 /// Standard deviations of each channel's gain that its window of the spectrum holds.
 const WINDOW_SIGMAS: f32 = 3.5;
+/// Standard deviations of a filter's envelope, with the smoothing, that a tile reads around its core.
+const HALO_SIGMAS: f32 = 3.8;
+/// In pixels. Tiles are several halos wide, so this bounds their memory.
+const LONGEST_REACH: f32 = 2048.0;
 /// Cells kept around a tile's core, for cubic interpolation.
 const MARGIN: usize = 2;
 
@@ -67,11 +71,11 @@ impl GaborBank {
             .flat_map(|&f| orientations.iter().map(move |&angle| Channel::new(f, angle, octaves, degrees)))
             .collect();
         let extent = channels.iter().map(Channel::extent).reduce(f32::max).ok_or(Error::Empty("the bank"))?;
-        let reach = 3.8 * extent.hypot(smoothing);
+        let reach = HALO_SIGMAS * extent.hypot(smoothing);
         let allowed = "at most 2048: raise the lowest frequency or the bandwidths, or smooth less";
-        expect_range("the filters' reach in pixels", reach.round().into(), reach <= 2048.0, allowed)?;
-        let halo = (reach.ceil() as usize).next_multiple_of(16);
-        let cell = 1 << ((smoothing / SAMPLES_PER_SIGMA) as usize).clamp(1, 16).ilog2();
+        expect_range("the filters' reach in pixels", reach.round().into(), reach <= LONGEST_REACH, allowed)?;
+        let halo = (reach.ceil() as usize).next_multiple_of(COARSEST_STEP);
+        let cell = 1 << ((smoothing / SAMPLES_PER_SIGMA) as usize).clamp(1, COARSEST_STEP).ilog2();
         Ok(Self { channels, smoothing, cell, halo: Halo { inner: halo, outer: halo, border } })
     }
 
@@ -82,6 +86,7 @@ impl GaborBank {
             .expect("valid constants")
     }
 
+    /// How many features a pixel has.
     pub fn channels(&self) -> usize {
         self.channels.len()
     }
@@ -133,7 +138,7 @@ impl GaborBank {
                     Border::Wrap,
                 )
             });
-            shrink(channel.magnitude(&spectrum, step).view(), &taps)
+            channel.smoothed_magnitude(&spectrum, step, &taps)
         })
     }
 

@@ -1,6 +1,4 @@
-//! Transposition in registers, of floats and of complex numbers.
-
-use fearless_simd::f64x8;
+//! Transposition in registers.
 
 use crate::image::{Plane, View};
 use crate::runtime::parallel::for_bands;
@@ -44,21 +42,50 @@ pub(crate) fn transposed(source: View) -> Plane {
     out
 }
 
-/// Complex numbers in one vector.
-pub(crate) const COMPLEX_LANES: usize = LANES / 2;
+/// Writes the columns of up to sixteen rows of `source`, from `top`, as one vector each.
+/// `out` has room for a whole number of blocks.
+#[inline(always)]
+pub(super) fn rows_to_strip<S: Simd>(simd: S, source: View, top: usize, out: &mut [Vector]) {
+    for (left, out) in steps(source.cols).zip(out.as_chunks_mut::<LANES>().0) {
+        let mut block = [splat(simd, 0.0); LANES];
+        for i in 0..LANES {
+            block[i] = load(simd, source.values, (top + i).min(source.rows - 1) * source.cols + left);
+        }
+        let columns = transpose_block(block);
+        for i in 0..LANES {
+            out[i] = columns[i].to_array();
+        }
+    }
+}
 
-/// Writes eight complex columns of `source`, from `first`, as eight rows of `out`.
-/// The rows of `source` come in eights, and `out` has one complex number for each.
-pub(crate) fn complex_columns_to_rows(source: View, first: usize, out: &mut [f32]) {
-    let width = 2 * source.rows;
-    vectorized!(simd => for (block, rows) in source.values.chunks_exact(COMPLEX_LANES * source.cols).enumerate() {
-        let mut pairs = [f64x8::splat(simd, 0.0); COMPLEX_LANES];
-        for i in 0..COMPLEX_LANES {
-            pairs[i] = Lanes::from_slice(simd, &rows[i * source.cols + 2 * first..][..LANES]).bitcast();
+/// The reverse of [`rows_to_strip`], into as many rows of `cols` values as `out` has.
+#[inline(always)]
+pub(super) fn strip_to_rows<S: Simd>(simd: S, strip: &[Vector], cols: usize, out: &mut [f32]) {
+    for left in steps(cols) {
+        // The last block overlaps the one before.
+        let left = left.min(cols.saturating_sub(LANES));
+        let mut block = [splat(simd, 0.0); LANES];
+        for i in 0..LANES {
+            block[i] = Lanes::load_array(simd, strip[(left + i).min(cols - 1)]);
         }
-        let pairs = shuffled(shuffled(shuffled(pairs)));
-        for i in 0..COMPLEX_LANES {
-            pairs[i].bitcast::<Lanes<_>>().store_slice(&mut out[i * width + block * LANES..][..LANES]);
+        let rows = transpose_block(block);
+        for i in 0..LANES {
+            if let Some(row) = out.get_mut(i * cols..(i + 1) * cols) {
+                store(rows[i], row, left);
+            }
         }
-    })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_become_columns_at_any_size() {
+        for shape in [[1, 1], [16, 32], [19, 45]] {
+            let turned = transposed(Plane::from_fn(shape, |y, x| (100 * y + x) as f32).view());
+            assert_eq!(turned[..], Plane::from_fn([shape[1], shape[0]], |x, y| (100 * y + x) as f32)[..]);
+        }
+    }
 }

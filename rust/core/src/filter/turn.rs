@@ -1,20 +1,17 @@
 //! Turns a plane about its centre.
 
+use super::resample::{Kernel, LOBES};
 use crate::image::{Border, Shape, View};
 use crate::runtime::parallel::for_rows;
 
-/// Lanczos's kernel on six samples, which keeps the fine detail that texture features measure.
-const TAPS: usize = 6;
+const TAPS: usize = 2 * LOBES;
+/// Positions between two samples that have weights of their own.
 const PHASES: usize = 64;
 
 fn lanczos_table() -> Vec<[f32; TAPS]> {
-    let sinc =
-        |x: f32| if x == 0.0 { 1.0 } else { (std::f32::consts::PI * x).sin() / (std::f32::consts::PI * x) };
     let weights = |phase: usize| {
-        let raw: [f32; TAPS] = std::array::from_fn(|i| {
-            let distance = i as f32 - 2.0 - phase as f32 / PHASES as f32;
-            sinc(distance) * sinc(distance / 3.0)
-        });
+        let position = (LOBES - 1) as f32 + phase as f32 / PHASES as f32;
+        let raw: [f32; TAPS] = std::array::from_fn(|i| Kernel::Lanczos(1.0).weight(i as f32 - position));
         raw.map(|weight| weight / raw.iter().sum::<f32>())
     };
     (0..PHASES).map(weights).collect()
@@ -25,8 +22,13 @@ pub fn turn(source: View, degrees: f32, border: Border, shape: Shape, out: &mut 
     let (sin, cos) = f64::from(degrees).to_radians().sin_cos();
     let (table, middle) = (lanczos_table(), |len: usize| (len as f64 - 1.0) / 2.0);
     let locate = |position: f64| {
-        let fine = ((position + 65536.0) * PHASES as f64 + 0.5) as isize - 65536 * PHASES as isize;
-        (fine.div_euclid(PHASES as isize) - 2, &table[fine.rem_euclid(PHASES as isize) as usize])
+        // Truncation is quicker than `floor`, and the same for positive numbers.
+        const OFFSET: isize = 1 << 22;
+        let fine = (position * PHASES as f64 + OFFSET as f64 + 0.5) as isize - OFFSET;
+        (
+            fine.div_euclid(PHASES as isize) + 1 - LOBES as isize,
+            &table[fine.rem_euclid(PHASES as isize) as usize],
+        )
     };
     for_rows(out, shape[1], |y, row| {
         let down = y as f64 - middle(shape[0]);
@@ -46,4 +48,20 @@ pub fn turn(source: View, degrees: f32, border: Border, shape: Shape, out: &mut 
             *value = sums.iter().zip(by_col).map(|(sum, weight)| sum * weight).sum();
         }
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::image::Plane;
+
+    #[test]
+    fn a_slope_to_the_right_turns_upward() {
+        let (source, mut out) = (Plane::from_fn([31, 41], |_, x| x as f32 - 20.0), [0.0; 81]);
+        turn(source.view(), 30.0, Border::Reflect, [9, 9], &mut out);
+        for (at, found) in out.iter().enumerate() {
+            let (right, up) = ((at % 9) as f32 - 4.0, 4.0 - (at / 9) as f32);
+            assert!((found - (right * 0.75f32.sqrt() + up * 0.5)).abs() < 0.04);
+        }
+    }
 }

@@ -1,164 +1,226 @@
 //! The default recognizer: a quick pass over all classes, then a close look at the few nearest.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
-use nalgebra::{DMatrix, DVector};
-use num_complex::Complex32;
+use nalgebra::DMatrix;
 
-use super::rotation::Compass;
-use super::{Match, Signature, ranked};
-use crate::features::descriptor::{Descriptor, FEATURES, Kind, kind};
-use crate::features::patches::{Patch, SIDES, query_patches};
-use crate::filter::resample::weighted_sum;
+use super::answer::{Match, ranked};
+use super::drift::{CAMERAS, NEIGHBOURS_IN_ZOOM};
+use super::drifting_gaussian::{Columns, DriftingGaussian, gaussian, student_cost};
+use super::piece::{Measured, Piece};
+use super::rotation::{AngularTemplate, sum_harmonics};
+use super::signature::Signature;
+use super::tolerances::{self, NAMING, REJECTING};
+use crate::features::descriptor::FEATURES;
+use crate::features::descriptor::colour::{COLOUR_FEATURES, Colour};
+use crate::features::patches::{SIDES, query_patches};
 use crate::runtime::error::{Error, Result};
 use crate::runtime::parallel::map;
-use crate::runtime::simd::*;
+use crate::runtime::simd::dot;
 use crate::stats::Gaussian;
-use crate::surface::Surface;
 
-/// Classes that get a close look.
-const SHORTLIST: usize = 6;
-/// The share of a class's own covariance; the rest is that of all classes.
-const OWN: f64 = 0.4;
-/// Of Student's t, and the factor on its logarithm that makes the probabilities honest.
-const FREEDOM: f32 = 30.0;
+// `tools/fit_recognizer.py` fits these three on simulated materials.
+/// The factor on the costs that makes the chances of the classes honest.
 const TEMPER: f32 = 0.55;
-/// The mean squared distance for each feature at which a query is as likely unknown as known.
-const FAR: f32 = 3.2;
+/// The mean squared distance for each feature at which a query is as likely untrained as trained.
+const TEXTURE_LIMIT: f32 = 1.35;
+/// The odds that a query is untrained are its novelty to this power.
+const NOVELTY_POWER: f32 = 5.0;
 
-/// How another piece, or another rig, moves the features: each a little, and many together.
-fn doubts() -> DMatrix<f64> {
-    let along = |shift: &dyn Fn(Kind) -> f32| {
-        DVector::from_fn(FEATURES, |feature, _| f64::from(shift(kind(feature))))
-    };
-    let alone = along(&|kind| match kind {
-        Kind::Relief(_) => 0.03,
-        Kind::Albedo(_) | Kind::AlbedoShape => 0.07,
-        Kind::Direction => 0.05,
-        Kind::Shape => 0.025,
-    });
-    let depth = along(&|kind| if matches!(kind, Kind::Relief(_)) { 0.1 } else { 0.0 });
-    let focus = along(&|kind| {
-        if let Kind::Relief(fineness) | Kind::Albedo(fineness) = kind { 0.3 * fineness } else { 0.0 }
-    });
-    let shadows = along(&|kind| if matches!(kind, Kind::Albedo(_)) { 0.2 } else { 0.0 });
-    [depth, focus, shadows]
-        .iter()
-        .fold(DMatrix::from_diagonal(&alone.map(|value| value * value)), |sum, shift| {
-            sum + shift * shift.transpose()
-        })
+/// The same limit for colour: chi-squared with four degrees of freedom passes it once in 3,000 times.
+const COLOUR_LIMIT: f32 = 5.25;
+/// Classes that get a close look.
+const SHORTLIST: usize = 7;
+/// Keeps the others strictly behind those.
+const BEHIND: f32 = 1e-3;
+/// The share of a class's own covariance; the rest is that of all classes.
+const OWN_SHARE: f64 = 0.4;
+/// Few patches show only some of the ways in which a class varies, so this share of each variance is added.
+const UNSEEN_VARIANCE: f64 = 0.15;
+/// What is left of a zoom between two that are searched, in steps of the coarse grid.
+const ZOOM_LEFT: f64 = 0.15;
+/// The parts that training did not see may differ by this many times the scatter of those that it saw.
+/// For each size of patch: large patches overlap, and have been seen in the fewest ways.
+const UNEVENNESS: [f64; SIDES.len()] = [0.0, 2.0, 4.0];
+/// The share of the square of a drift's effect that may be wrong, as where noise is JPEG's and not white.
+const DRIFT_ERROR: f64 = 0.01;
+
+static NAMING_COVARIANCE: LazyLock<DMatrix<f64>> = LazyLock::new(|| NAMING.covariance());
+static REJECTING_COVARIANCE: LazyLock<DMatrix<f64>> = LazyLock::new(|| REJECTING.covariance());
+
+/// The default recognizer. All that it derives from its classes is made on first use, so adding one is cheap.
+pub struct Gallery {
+    classes: Vec<Arc<Signature>>,
+    /// For each size of patch that every class holds.
+    sizes: Vec<OnceLock<Result<AtSize>>>,
 }
 
 /// The classes at one size of patch.
-struct Shelf {
+struct AtSize {
+    /// The mean of their covariances.
     pooled: DMatrix<f64>,
-    /// Whitens by the pooled covariance.
+    /// Whitens for the quick pass, which takes drift for one more kind of scatter.
     common: Gaussian,
-    /// The whitened means, one row a feature, and half their squared lengths.
-    means: Vec<f32>,
-    lengths: Vec<f32>,
-    /// Made when a class is first shortlisted.
-    close: Vec<OnceLock<Result<(Gaussian, Compass)>>>,
+    /// The whitened means, and their squared lengths.
+    means: Columns,
+    squared_lengths: Vec<f32>,
+    close_looks: Vec<OnceLock<Result<CloseLook>>>,
 }
 
-pub struct Gallery {
-    classes: Vec<Arc<Signature>>,
-    shelves: Vec<Shelf>,
-    doubts: DMatrix<f64>,
+/// One class at one size of patch.
+struct CloseLook {
+    naming: DriftingGaussian,
+    rejecting: DriftingGaussian,
+    angles: AngularTemplate,
 }
 
-fn gaussian(mean: &DVector<f64>, covariance: &DMatrix<f64>) -> Result<Gaussian> {
-    Gaussian::new(mean, covariance, &DVector::repeat(FEATURES, 1e-2))
+impl AtSize {
+    fn new(classes: &[Arc<Signature>], size: usize) -> Result<Self> {
+        let count = classes.len() as f64;
+        let pooled = classes.iter().map(|class| class.covariance(size)).sum::<DMatrix<f64>>() / count;
+        let drifts = classes.iter().map(|class| class.shifts()).map(|shifts| &shifts * shifts.transpose());
+        let drift = drifts.sum::<DMatrix<f64>>() / (count * CAMERAS as f64);
+        let common = gaussian(&classes[0].mean(size), &(&pooled + drift + &*NAMING_COVARIANCE))?;
+        let whitened: Vec<Vec<f32>> =
+            classes.iter().map(|class| common.whiten(class.mean(size).cast().as_slice())).collect();
+        Ok(Self {
+            means: Columns::from_rows(&whitened),
+            squared_lengths: whitened.iter().map(|mean| dot(mean, mean) as f32).collect(),
+            close_looks: classes.iter().map(|_| OnceLock::new()).collect(),
+            pooled,
+            common,
+        })
+    }
+
+    /// The cost of each class under the covariance that they share.
+    fn quick_costs(&self, features: &[f32]) -> Vec<f32> {
+        let seen = self.common.whiten(features);
+        let own = dot(&seen, &seen) as f32;
+        let pairs = self.means.times(&seen).into_iter().zip(&self.squared_lengths);
+        pairs.map(|(overlap, length)| student_cost(length - 2.0 * overlap + own, FEATURES)).collect()
+    }
+}
+
+impl CloseLook {
+    fn new(class: &Signature, size: usize, pooled: &DMatrix<f64>) -> Result<Self> {
+        let widened = |covariance: DMatrix<f64>| {
+            DMatrix::from_diagonal(&(covariance.diagonal() * UNSEEN_VARIANCE)) + covariance
+        };
+        let (mean, shifts) = (class.mean(size), class.shifts());
+        let [further, nearer] = NEIGHBOURS_IN_ZOOM.map(|camera| shifts.column(camera));
+        let shared = widened(class.covariance(size) * OWN_SHARE + pooled * (1.0 - OWN_SHARE))
+            + tolerances::together((nearer - further) * (ZOOM_LEFT / 2.0));
+        let lenient = &shared
+            + &*REJECTING_COVARIANCE
+            + tolerances::of_shadows(&mean)
+            + widened(class.scatter(size) * UNEVENNESS[size])
+            + DMatrix::from_diagonal(&(shifts.component_mul(&shifts).column_mean() * DRIFT_ERROR));
+        Ok(Self {
+            naming: DriftingGaussian::new(&mean, &(shared + &*NAMING_COVARIANCE), &shifts)?,
+            rejecting: DriftingGaussian::new(&mean, &lenient, &shifts)?,
+            angles: class.angular_template(size),
+        })
+    }
 }
 
 impl Gallery {
+    /// Of at least one class.
     pub fn new(classes: Vec<Arc<Signature>>) -> Result<Self> {
-        let (sizes, doubts) = (
-            classes.iter().map(|class| class.sizes()).min().ok_or(Error::Empty("the list of classes"))?,
-            doubts(),
-        );
-        let shelves = map(0..sizes, |size| {
-            let pooled = classes.iter().map(|class| class.covariance(size)).sum::<DMatrix<f64>>()
-                / classes.len() as f64;
-            let common = gaussian(&classes[0].mean(size), &(&pooled + &doubts))?;
-            let whitened: Vec<Vec<f32>> =
-                classes.iter().map(|class| common.whiten(class.mean(size).cast().as_slice())).collect();
-            Ok(Shelf {
-                means: (0..FEATURES).flat_map(|i| whitened.iter().map(move |mean| mean[i])).collect(),
-                lengths: whitened.iter().map(|mean| dot(mean, mean) as f32 / 2.0).collect(),
-                close: classes.iter().map(|_| OnceLock::new()).collect(),
-                pooled,
-                common,
-            })
-        });
-        Ok(Self { shelves: shelves.into_iter().collect::<Result<_>>()?, classes, doubts })
+        let sizes =
+            classes.iter().map(|class| class.sizes()).min().ok_or(Error::Empty("the list of classes"))?;
+        Ok(Self { classes, sizes: (0..sizes).map(|_| OnceLock::new()).collect() })
     }
 
-    fn close(&self, class: usize, size: usize) -> Result<&(Gaussian, Compass)> {
-        let (shelf, signature) = (&self.shelves[size], &self.classes[class]);
-        let make = || {
-            let mut covariance = signature.covariance(size) * OWN + &shelf.pooled * (1.0 - OWN);
-            // Few patches show only some of the ways in which a class varies.
-            covariance += DMatrix::from_diagonal(&covariance.diagonal()) * 0.15;
-            Ok((gaussian(&signature.mean(size), &(covariance + &self.doubts))?, signature.compass(size)))
+    /// Compares the mean of the largest patches that the query and every class hold.
+    pub fn recognize(&self, piece: Piece) -> Result<Match> {
+        let (size, corners) = query_patches(piece.surface, self.sizes.len())?;
+        let patches = map(corners, |corner| piece.measure(corner, SIDES[size]));
+        let features =
+            mean(patches.iter().map(|patch| &patch.texture.features[..])).expect("there is a patch");
+        let colour = mean(patches.iter().filter_map(|patch| Some(&patch.colour.as_ref()?[..])));
+
+        let at_size = self.sizes[size]
+            .get_or_init(|| AtSize::new(&self.classes, size))
+            .as_ref()
+            .map_err(Error::clone)?;
+        let close_look = |class: usize| {
+            let make = || CloseLook::new(&self.classes[class], size, &at_size.pooled);
+            at_size.close_looks[class].get_or_init(make).as_ref().map_err(Error::clone)
         };
-        shelf.close[class].get_or_init(make).as_ref().map_err(Error::clone)
+        let colour_distances: Vec<f32> =
+            self.classes.iter().map(|class| colour_distance(colour.as_deref(), class.colour(size))).collect();
+        let colour_cost = |class: usize| student_cost(colour_distances[class], COLOUR_FEATURES.len());
+
+        let mut costs = at_size.quick_costs(&features);
+        costs.iter_mut().enumerate().for_each(|(class, cost)| *cost += colour_cost(class));
+        refine_the_best(&mut costs, |class| {
+            Ok(close_look(class)?.naming.cost(&features) + colour_cost(class))
+        })?;
+        costs.iter_mut().for_each(|cost| *cost *= TEMPER);
+        let mut ranking = ranked(&costs, 1.0);
+
+        let (best, look) = (ranking[0].0, close_look(ranking[0].0)?);
+        let of_texture = look.rejecting.distance(&features) / (FEATURES as f32 * TEXTURE_LIMIT);
+        let compared_colour = colour.is_some() && self.classes[best].colour(size).is_some();
+        let of_colour = f32::from(compared_colour) * colour_distances[best]
+            / (COLOUR_FEATURES.len() as f32 * COLOUR_LIMIT);
+        let novelty = if is_blank(&patches) { f32::INFINITY } else { of_texture.max(of_colour) };
+        let trained = (1.0 + novelty.powf(NOVELTY_POWER)).recip();
+        ranking.iter_mut().for_each(|(_, chance)| *chance *= trained);
+
+        let harmonics = sum_harmonics(patches.iter().map(|patch| &patch.texture.harmonics[..]));
+        Ok(Match { ranking, novelty, rotation: look.angles.turn(&harmonics) })
+    }
+}
+
+/// Replaces the lowest costs by closer ones. The others rank behind those, in the order that they had.
+fn refine_the_best(costs: &mut [f32], close_cost: impl Fn(usize) -> Result<f32>) -> Result<()> {
+    let mut order: Vec<usize> = (0..costs.len()).collect();
+    let count = SHORTLIST.min(costs.len());
+    order.select_nth_unstable_by(count - 1, |&a, &b| costs[a].total_cmp(&costs[b]));
+    let (shortlist, others) = order.split_at(count);
+    let (last_quick, mut last_close) = (costs[shortlist[count - 1]], f32::MIN);
+    for &class in shortlist {
+        costs[class] = close_cost(class)?;
+        last_close = last_close.max(costs[class]);
+    }
+    others.iter().for_each(|&class| costs[class] += last_close - last_quick + BEHIND);
+    Ok(())
+}
+
+fn mean<'a>(samples: impl Iterator<Item = &'a [f32]>) -> Option<Vec<f32>> {
+    let samples: Vec<&[f32]> = samples.collect();
+    let mean_of = |i: usize| samples.iter().map(|sample| sample[i]).sum::<f32>() / samples.len() as f32;
+    Some((0..samples.first()?.len()).map(mean_of).collect())
+}
+
+/// In squared standard deviations. Where either side is grey, it is what a true match has on average.
+fn colour_distance(seen: Option<&[f32]>, class: Option<[Colour; 2]>) -> f32 {
+    let (Some(seen), Some([means, variances])) = (seen, class) else { return COLOUR_FEATURES.len() as f32 };
+    let term = |i: usize| (seen[i] - means[i]).powi(2) / (variances[i].abs() + tolerances::COLOUR[i].powi(2));
+    (0..seen.len()).map(term).sum()
+}
+
+fn is_blank(patches: &[Measured]) -> bool {
+    2 * patches.iter().filter(|patch| patch.texture.blank).count() > patches.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_shortlist_is_reordered_and_the_rest_stay_behind_it() {
+        let mut costs = [9.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0];
+        refine_the_best(&mut costs, |class| Ok(100.0 - class as f32)).unwrap();
+        let expected = [101.0, 99.0, 98.0, 97.0, 96.0, 95.0, 94.0, 93.0, 100.0];
+        assert!(costs.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 0.01));
     }
 
-    pub fn recognize(&self, surface: Surface) -> Result<Match> {
-        let (size, corners) = query_patches(surface, self.shelves.len())?;
-        let patches = map(corners, |corner| Descriptor::of(&Patch::cut(surface, corner, [SIDES[size]; 2])));
-        let count = patches.len() as f32;
-        let features: Vec<f32> = (0..FEATURES)
-            .map(|i| patches.iter().map(|patch| patch.features[i]).sum::<f32>() / count)
-            .collect();
-
-        let (shelf, classes) = (&self.shelves[size], self.classes.len());
-        let (seen, mut rough) = (shelf.common.whiten(&features), vec![0.0; classes]);
-        weighted_sum(
-            &shelf.means,
-            &(0..FEATURES).map(|i| i * classes).collect::<Vec<_>>(),
-            &seen,
-            &mut rough,
-        );
-        let (lengths, own_length) = (&shelf.lengths, dot(&seen, &seen) as f32 / 2.0);
-        each_lane!(&mut rough, overlap, |lengths| lengths - overlap + own_length);
-        let mut order: Vec<usize> = (0..classes).collect();
-        let (shortlist, ..) =
-            order.select_nth_unstable_by(SHORTLIST.min(classes - 1), |&a, &b| rough[a].total_cmp(&rough[b]));
-        let shortlist = shortlist.len() + 1;
-
-        let cost = |distance: f32, gaussian: &Gaussian| {
-            TEMPER
-                * (0.5 * (FREEDOM + FEATURES as f32) * (distance.max(0.0) / FREEDOM).ln_1p()
-                    + gaussian.half_log_det(FEATURES))
-        };
-        let mut close = Vec::new();
-        for &class in &order[..shortlist] {
-            let gaussian = &self.close(class, size)?.0;
-            let whitened = gaussian.whiten(&features);
-            let distance = dot(&whitened, &whitened) as f32;
-            close.push((class, cost(distance, gaussian), distance));
-        }
-        // The others rank behind the shortlist, in the order of the quick pass.
-        let worst = close.iter().map(|look| look.1).fold(f32::MIN, f32::max);
-        let nearest_other = order[..shortlist]
-            .iter()
-            .map(|&class| cost(2.0 * rough[class], &shelf.common))
-            .fold(f32::MIN, f32::max);
-        let mut costs: Vec<f32> =
-            rough.iter().map(|half| worst + 1e-3 + cost(2.0 * half, &shelf.common) - nearest_other).collect();
-        close.iter().for_each(|&(class, cost, _)| costs[class] = cost);
-        let &(best, _, distance) = close.iter().min_by(|a, b| a.1.total_cmp(&b.1)).expect("there is a class");
-        let unknown = 1.0 - (1.0 + (distance / (FAR * FEATURES as f32)).powi(5)).recip();
-
-        let harmonics: Vec<Complex32> = (0..patches[0].harmonics.len())
-            .map(|i| patches.iter().map(|patch| patch.harmonics[i]).sum())
-            .collect();
-        Ok(Match {
-            ranking: ranked(&costs, 1.0 - unknown),
-            unknown,
-            rotation: self.close(best, size)?.1.turn(&harmonics),
-        })
+    #[test]
+    fn colour_is_measured_against_the_class_s_scatter_and_a_cast() {
+        let class = [[0.5, 0.0, 0.0, 0.0], [0.0036, 0.0, 0.0, 0.0]];
+        assert!((colour_distance(Some(&[0.7, 0.0, 0.0, 0.25]), Some(class)) - 5.0).abs() < 1e-4);
+        assert_eq!([colour_distance(None, Some(class)), colour_distance(Some(&[0.7; 4]), None)], [4.0; 2]);
     }
 }

@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Match, ranked};
+use fearless_simd::u32x16;
+
+use super::answer::{Match, ranked};
 use crate::features::patches::{Patch, SIDES, query_patches, training_patches};
 use crate::features::polar::{ANGLES, PolarGrid, polar_profile, radial_profile};
 use crate::features::power::{gradient_and_albedo, hann};
@@ -13,70 +15,157 @@ use crate::runtime::parallel::map;
 use crate::runtime::simd::*;
 use crate::surface::Surface;
 
+/// The paper gives no probabilities. Ours only rank: they fall as the error to this power.
+const RANKING_POWER: f64 = 20.0;
+/// Classes in one piece of work.
+const CLASSES_PER_TASK: usize = 4;
+/// The vectors that hold the angles of a ring.
+const RING: usize = ANGLES.div_ceil(LANES);
+
 /// Which of the paper's six classifiers.
 #[derive(Debug, Clone, Copy)]
 pub struct Variant {
+    /// Whether the gradient's spectrum counts.
     pub gradient: bool,
+    /// Whether the albedo's does.
     pub albedo: bool,
+    /// Whether whole spectra are compared, and not just their polar and radial integrals.
     pub two_dimensional: bool,
 }
 
-/// An amplitude spectrum in polar form. Amplitudes, the roots of the paper's powers, make fewer errors.
-struct Amplitudes {
-    rings: Plane,
+/// The integrals of an amplitude spectrum. Amplitudes, the roots of the paper's powers, make fewer errors.
+struct Integrals {
     polar: Vec<f32>,
     radial: Vec<f32>,
+    /// The sum of the squares.
     energy: f64,
 }
 
-impl Amplitudes {
-    fn new(rings: Plane) -> Self {
+impl Integrals {
+    fn of(rings: &Plane) -> Self {
         Self {
             polar: polar_profile(rings.view()),
             radial: radial_profile(rings.view()),
-            energy: dot(&rings, &rings),
-            rings,
+            energy: dot(rings, rings),
         }
     }
 }
 
-/// The polar power spectra of the gradient and of the albedo.
-fn powers(patch: &Patch) -> Vec<Plane> {
+/// One spectrum of one class.
+struct Template {
+    integrals: Integrals,
+    /// A query's time goes into reading these, so each amplitude keeps only its upper 16 bits: 0.4% at worst,
+    /// where a patch's own amplitudes scatter by half. A lane holds an angle, and the one half a ring on.
+    rings: Vec<[[u32; LANES]; RING / 2]>,
+}
+
+impl Template {
+    /// From a mean power spectrum in polar form.
+    fn new(mut rings: Plane) -> Self {
+        for value in rings.iter_mut() {
+            // The mean of a Rayleigh amplitude, from its mean power.
+            let amplitude = (*value * std::f32::consts::FRAC_PI_4).sqrt();
+            *value = f32::from_bits((amplitude.to_bits() + (1 << 15)) >> 16 << 16);
+        }
+        let packed = |ring: &[f32]| {
+            let bits = |angle: usize| ring.get(angle).map_or(0, |value| value.to_bits());
+            let pair = |angle: usize| bits(angle) | bits(angle + RING / 2 * LANES) >> 16;
+            std::array::from_fn(|i| std::array::from_fn(|lane| pair(i * LANES + lane)))
+        };
+        Self { integrals: Integrals::of(&rings), rings: rings.chunks(ANGLES).map(packed).collect() }
+    }
+}
+
+/// One of a query's spectra, with its angles written twice over, so that any turn is a plain offset.
+struct Seen {
+    /// 0 for the gradient, 1 for the albedo.
+    field: usize,
+    integrals: Integrals,
+    polar_twice: Vec<f32>,
+    /// A whole number of vectors can be read from any turn.
+    rings_twice: Plane,
+}
+
+impl Seen {
+    fn new(field: usize, rings: &Plane) -> Self {
+        let width = ANGLES + RING * LANES;
+        let mut rings_twice = Plane::scratch([rings.rows, width]);
+        for (out, ring) in rings_twice.chunks_mut(width).zip(rings.chunks(ANGLES)) {
+            out.chunks_mut(ANGLES).for_each(|out| out.copy_from_slice(&ring[..out.len()]));
+        }
+        let integrals = Integrals::of(rings);
+        Self { field, polar_twice: integrals.polar.repeat(2), rings_twice, integrals }
+    }
+
+    /// The sum of the products with a template that is turned by `turn` degrees.
+    fn overlap(&self, template: &Template, turn: usize) -> f64 {
+        vectorized!(simd => {
+            let mut sums = [splat(simd, 0.0); RING];
+            for (radius, theirs) in template.rings.iter().enumerate() {
+                let ours = &self.rings_twice.row(radius)[turn..turn + RING * LANES];
+                for i in 0..RING / 2 {
+                    let (pair, j) = (u32x16::load_array(simd, theirs[i]), i + RING / 2);
+                    sums[i] = load(simd, ours, i * LANES).mul_add((pair & 0xFFFF_0000).bitcast::<Lanes<_>>(), sums[i]);
+                    sums[j] = load(simd, ours, j * LANES).mul_add((pair << 16).bitcast::<Lanes<_>>(), sums[j]);
+                }
+            }
+            let mut total = 0.0;
+            for sum in sums {
+                total += f64::from(sum.reduce_sum());
+            }
+            total
+        })
+    }
+}
+
+/// The polar power spectra of the gradient and of the albedo of one patch, each passed through `finish`.
+fn powers(
+    surface: Surface,
+    corner: [usize; 2],
+    side: usize,
+    finish: impl Fn(&mut Plane) + Sync,
+) -> Vec<Plane> {
     static PLANS: [OnceLock<(Plane, PolarGrid)>; SIDES.len()] = [const { OnceLock::new() }; SIDES.len()];
-    let side = SIDES[patch.size()];
+    let patch = Patch::cut(surface, corner, [side; 2]);
     let (window, grid) =
         PLANS[patch.size()].get_or_init(|| (hann([side; 2]), PolarGrid::new(side, [side; 2])));
-    map(gradient_and_albedo(patch, window), |density| grid.sample(&density))
+    map(gradient_and_albedo(&patch, window), |density| {
+        let mut rings = grid.sample(&density);
+        finish(&mut rings);
+        rings
+    })
 }
 
 /// For each field, the mean over the patches.
 fn mean_of(patches: Vec<Vec<Plane>>) -> Vec<Plane> {
-    let (share, mut patches) = ((patches.len() as f32).recip(), patches.into_iter());
+    let mut patches = patches.into_iter();
     let mut means = patches.next().expect("there is a patch");
-    for fields in patches {
-        means.iter_mut().zip(&fields).for_each(|(mean, field)| each_lane!(mean, sum, |field| sum + field));
+    for (count, fields) in (2..).zip(patches) {
+        for (mean, field) in means.iter_mut().zip(&fields) {
+            each_lane!(mean, mean, |field| (field - mean).mul_add((count as f32).recip(), mean));
+        }
     }
-    means.iter_mut().for_each(|mean| each_lane!(mean, sum, || sum * share));
     means
 }
 
 /// One class's gradient and albedo spectra, for each size of patch.
-pub struct Templates(Vec<Vec<Amplitudes>>);
+pub struct Templates(Vec<Vec<Template>>);
 
 impl Templates {
+    /// From surfaces that all lie at one angle.
     pub fn learn(surfaces: &[Surface]) -> Result<Self> {
-        let amplitudes = |mut power: Plane| {
-            // The mean of a Rayleigh amplitude, from its mean power.
-            each_lane!(&mut power, power, || (power * std::f32::consts::FRAC_PI_4).sqrt());
-            Amplitudes::new(power)
-        };
-        let sizes = training_patches(surfaces, |patch| powers(&patch))?;
+        let sizes =
+            training_patches(surfaces, |index, corner, side| powers(surfaces[index], corner, side, |_| ()))?;
         Ok(Self(
-            sizes.into_iter().map(|patches| mean_of(patches).into_iter().map(amplitudes).collect()).collect(),
+            sizes
+                .into_iter()
+                .map(|patches| mean_of(patches).into_iter().map(Template::new).collect())
+                .collect(),
         ))
     }
 }
 
+/// One of the paper's classifiers.
 pub struct Matcher {
     classes: Vec<Arc<Templates>>,
     variant: Variant,
@@ -85,6 +174,7 @@ pub struct Matcher {
 }
 
 impl Matcher {
+    /// Of at least one class and one spectrum.
     pub fn new(classes: Vec<Arc<Templates>>, variant: Variant) -> Result<Self> {
         let sizes =
             classes.iter().map(|class| class.0.len()).min().ok_or(Error::Empty("the list of classes"))?;
@@ -94,48 +184,41 @@ impl Matcher {
         Ok(Self { classes, variant, sizes })
     }
 
-    /// The class with the least sum of squared differences. Its "probabilities" only rank those sums.
+    /// The class with the least sum of squared differences. Nothing is novel to it.
     pub fn recognize(&self, surface: Surface) -> Result<Match> {
         let (size, corners) = query_patches(surface, self.sizes)?;
-        let patches = map(corners, |corner| {
-            let mut fields = powers(&Patch::cut(surface, corner, [SIDES[size]; 2]));
-            fields.iter_mut().for_each(|field| each_lane!(field, power, || power.sqrt()));
-            fields
-        });
+        let to_amplitudes = |rings: &mut Plane| each_lane!(rings, power, || root(power));
+        let amplitudes = mean_of(map(corners, |corner| powers(surface, corner, SIDES[size], to_amplitudes)));
         let chosen = [self.variant.gradient, self.variant.albedo];
-        let seen: Vec<Seen> = mean_of(patches)
-            .into_iter()
-            .enumerate()
-            .filter(|&(field, _)| chosen[field])
-            .map(Seen::new)
-            .collect();
-        let compared = map(self.classes.chunks(4), |classes| {
+        let seen = map((0..chosen.len()).filter(|&field| chosen[field]), |field| {
+            Seen::new(field, &amplitudes[field])
+        });
+        let compared = map(self.classes.chunks(CLASSES_PER_TASK), |classes| {
             classes.iter().map(|class| self.compare(&seen, &class.0[size])).collect::<Vec<_>>()
         });
         let (errors, turns): (Vec<f64>, Vec<usize>) = compared.into_iter().flatten().unzip();
-        let least = errors.iter().copied().fold(f64::MAX, f64::min).max(1e-30);
-        let ranking = ranked(
-            &errors.iter().map(|error| (20.0 * (error / least).max(1.0).ln()) as f32).collect::<Vec<_>>(),
-            1.0,
-        );
-        Ok(Match { rotation: Some((turns[ranking[0].0] as f32, ANGLES as f32)), ranking, unknown: 0.0 })
+        let least = errors.iter().copied().fold(f64::MAX, f64::min).max(f32::MIN_POSITIVE.into());
+        let costs: Vec<f32> =
+            errors.iter().map(|error| (RANKING_POWER * (error / least).max(1.0).ln()) as f32).collect();
+        let ranking = ranked(&costs, 1.0);
+        Ok(Match { rotation: Some((turns[ranking[0].0] as f32, ANGLES as f32)), ranking, novelty: 0.0 })
     }
 
     /// The mean squared difference from one class, at the turn that fits its polar spectra best.
-    fn compare(&self, seen: &[Seen], class: &[Amplitudes]) -> (f64, usize) {
+    fn compare(&self, seen: &[Seen], class: &[Template]) -> (f64, usize) {
         let (mut overlap, mut part) = ([0.0; ANGLES], [0.0; ANGLES]);
         let shifts: [usize; ANGLES] = std::array::from_fn(|angle| angle);
         for seen in seen {
             // A turn by t makes the polar spectrum at a + t what the class's is at a (Wu 10).
-            weighted_sum(&seen.polar_twice, &shifts, &class[seen.field].polar, &mut part);
+            weighted_sum(&seen.polar_twice, &shifts, &class[seen.field].integrals.polar, &mut part);
             each_lane!(&mut overlap, sum, |part| sum + part);
         }
         let turn = (0..ANGLES).rev().max_by(|&a, &b| overlap[a].total_cmp(&overlap[b])).unwrap_or(0);
         let error = |seen: &Seen| {
-            let (ours, theirs) = (&seen.amplitudes, &class[seen.field]);
+            let (ours, theirs) = (&seen.integrals, &class[seen.field].integrals);
             if self.variant.two_dimensional {
-                return (ours.energy + theirs.energy - 2.0 * seen.overlap(&theirs.rings, turn))
-                    / ours.rings.len() as f64;
+                let total = ours.energy + theirs.energy - 2.0 * seen.overlap(&class[seen.field], turn);
+                return total / (ours.radial.len() * ANGLES) as f64;
             }
             let mean_square = |a: &[f32], b: &[f32]| {
                 a.iter().zip(b).map(|(a, b)| f64::from(a - b).powi(2)).sum::<f64>() / b.len() as f64
@@ -146,44 +229,19 @@ impl Matcher {
     }
 }
 
-/// One of a query's spectra, with its angles written twice over, so that any turn is a plain offset.
-struct Seen {
-    field: usize,
-    amplitudes: Amplitudes,
-    polar_twice: Vec<f32>,
-    rings_twice: Plane,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Seen {
-    fn new((field, rings): (usize, Plane)) -> Self {
-        let mut rings_twice = Plane::scratch([rings.rows, 2 * ANGLES]);
-        rings_twice
-            .chunks_mut(ANGLES)
-            .enumerate()
-            .for_each(|(half, out)| out.copy_from_slice(rings.row(half / 2)));
-        let amplitudes = Amplitudes::new(rings);
-        Self { field, polar_twice: amplitudes.polar.repeat(2), rings_twice, amplitudes }
-    }
-
-    fn overlap(&self, rings: &Plane, turn: usize) -> f64 {
-        const VECTORS: usize = ANGLES.div_ceil(LANES);
-        vectorized!(simd => {
-            let mut sums = [splat(simd, 0.0); VECTORS];
-            for (ours, theirs) in self.rings_twice.chunks_exact(2 * ANGLES).zip(rings.chunks_exact(ANGLES)) {
-                let ours = &ours[turn..][..ANGLES];
-                for i in 0..VECTORS {
-                    let at = (i * LANES).min(ANGLES - LANES);
-                    sums[i] = load(simd, ours, at).mul_add(load(simd, theirs, at), sums[i]);
-                }
-            }
-            // The last vector overlaps the one before.
-            let fresh = ramp(simd).simd_ge((VECTORS * LANES - ANGLES) as f32);
-            sums[VECTORS - 1] = fresh.select(sums[VECTORS - 1], splat(simd, 0.0));
-            let mut total = 0.0;
-            for sum in sums {
-                total += f64::from(sum.reduce_sum());
-            }
-            total
-        })
+    #[test]
+    fn the_packed_overlap_is_the_sum_of_products_at_any_turn() {
+        let value = |radius: usize, angle: usize| 1.0 + ((radius * 131 + angle * angle * 7) % 23) as f32;
+        let power = |radius, angle| value(radius, angle).powi(2) / std::f32::consts::FRAC_PI_4;
+        let template = Template::new(Plane::from_fn([3, ANGLES], power));
+        for turn in [0, 77, 179] {
+            let turned =
+                Plane::from_fn([3, ANGLES], |radius, angle| value(radius, (angle + ANGLES - turn) % ANGLES));
+            assert_eq!(Seen::new(0, &turned).overlap(&template, turn), dot(&turned, &turned));
+        }
     }
 }

@@ -3,129 +3,247 @@
 use nalgebra::{DMatrix, DVector};
 use num_complex::Complex32;
 
-use super::rotation::Compass;
-use crate::features::descriptor::{BANDS, Descriptor, FEATURES, HARMONICS, centre};
+use super::drift::{CAMERAS, measure_shifts};
+use super::piece::{Measured, Piece, feature_names};
+use super::rotation::{AngularTemplate, HarmonicStatistics, WAVES, sum_harmonics, turn_harmonics};
+use crate::features::cache_key;
+use crate::features::descriptor::FEATURES;
+use crate::features::descriptor::colour::{COLOUR_FEATURES, Colour};
 use crate::features::patches::{SIDES, training_patches};
 use crate::runtime::error::{Error, Result, expect_shape};
 use crate::stats::Moments;
 use crate::surface::Surface;
 
-const WAVES: usize = 2 * BANDS * HARMONICS;
-/// Floats for one size of patch: the independent patches, the features' mean and covariance, the harmonics' too.
-const STORED: usize = 1 + FEATURES + FEATURES * (FEATURES + 1) / 2 + 3 * WAVES;
+const COLOURS: usize = COLOUR_FEATURES.len();
+const TRIANGLE: usize = FEATURES * (FEATURES + 1) / 2;
+/// Floats that are stored for the camera's drift, and for each size of patch.
+const OF_DRIFT: usize = CAMERAS * FEATURES;
+const OF_SIZE: usize = 2 + FEATURES + TRIANGLE + 3 * WAVES + 2 * COLOURS;
+/// No statistic comes near this, and products of two still fit single precision.
+const LARGEST: f32 = 1e9;
+/// Overlapping patches of a small sample scatter too little, so the next size down stands in: with this share
+/// of its scatter, over the count of independent patches. A patch of twice the side has about a third of it.
+const BORROWED: f32 = 0.5;
+/// Bounds Bessel's correction where a class is hardly larger than a patch.
+const FEWEST_INDEPENDENT: f32 = 1.5;
 
-/// The statistics of a class's patches, for each size that it holds.
+/// The statistics of a class's patches of one size.
+struct Patches {
+    /// How many the class's area would hold without overlap.
+    independent: f32,
+    mean: Vec<f32>,
+    /// The lower triangle of the covariance, row by row.
+    triangle: Vec<f32>,
+    harmonic_means: Vec<Complex32>,
+    harmonic_variances: Vec<f32>,
+    /// Means and variances; `None` for a grey class.
+    colour: Option<[Colour; 2]>,
+}
+
+/// The statistics of a class: for each size of patch that it holds, and under a camera that drifts.
 pub struct Signature {
-    values: Vec<f32>,
+    sizes: Vec<Patches>,
+    /// For each camera, how far it moves each feature.
+    shifts: Vec<f32>,
+}
+
+impl Patches {
+    /// `area` is that of the pieces, in patches.
+    fn of(patches: &[&Measured], area: f32) -> Self {
+        let (texture, count) =
+            (moments(patches.iter().map(|patch| &patch.texture.features[..])), patches.len() as f32);
+        let covariance = texture.covariance();
+        let harmonics = || patches.iter().map(|patch| &patch.texture.harmonics[..]);
+        let harmonic_means: Vec<Complex32> =
+            sum_harmonics(harmonics()).iter().map(|sum| sum / count).collect();
+        let variance = |wave: usize| {
+            harmonics().map(|patch| (patch[wave] - harmonic_means[wave]).norm_sqr()).sum::<f32>() / count
+        };
+        let colours = moments(patches.iter().filter_map(|patch| Some(&patch.colour.as_ref()?[..])));
+        let colour = (colours.count > 0.0).then(|| {
+            [&colours.mean, &colours.covariance().diagonal()]
+                .map(|values| std::array::from_fn(|i| values[i] as f32))
+        });
+        Self {
+            independent: area.clamp(1.0, count),
+            mean: texture.mean.iter().map(|&value| value as f32).collect(),
+            triangle: (0..FEATURES)
+                .flat_map(|i| (0..=i).map(move |j| (i, j)))
+                .map(|at| covariance[at] as f32)
+                .collect(),
+            harmonic_variances: (0..WAVES).map(variance).collect(),
+            harmonic_means,
+            colour,
+        }
+    }
+
+    fn write(&self, out: &mut Vec<f32>) {
+        out.extend([self.independent, self.colour.is_some().into()]);
+        out.extend(self.colour.unwrap_or_default().as_flattened());
+        for part in [
+            &self.mean[..],
+            &self.triangle,
+            bytemuck::cast_slice(&self.harmonic_means),
+            &self.harmonic_variances,
+        ] {
+            out.extend(part);
+        }
+    }
+
+    fn read(mut values: &[f32]) -> Self {
+        let mut take = |count: usize| values.split_off(..count).expect("the length was checked");
+        let (independent, has_colour) = (take(1)[0].max(1.0), take(1)[0] != 0.0);
+        let colour = [(); 2].map(|_| take(COLOURS).try_into().expect("a whole colour"));
+        Self {
+            independent,
+            colour: has_colour.then_some(colour),
+            mean: take(FEATURES).to_vec(),
+            triangle: take(TRIANGLE).to_vec(),
+            harmonic_means: bytemuck::cast_slice(take(2 * WAVES)).to_vec(),
+            harmonic_variances: take(WAVES).to_vec(),
+        }
+    }
+}
+
+fn moments<'a>(samples: impl Iterator<Item = &'a [f32]>) -> Moments {
+    let samples: Vec<&[f32]> = samples.collect();
+    let features = samples.first().map_or(0, |sample| sample.len());
+    let columns: Vec<Vec<f32>> =
+        (0..features).map(|i| samples.iter().map(|sample| sample[i]).collect()).collect();
+    Moments::of_planes(&columns, &(0..samples.len()).collect::<Vec<_>>())
+}
+
+/// For each size, patches with the index of their piece.
+type Training = [Vec<(usize, Measured)>];
+
+/// The statistics of the pieces that `chosen` picks, for each size that they hold.
+fn statistics(training: &Training, surfaces: &[Surface], chosen: impl Fn(usize) -> bool) -> Vec<Patches> {
+    let area_of =
+        |surface: &Surface| surface.mask.map_or(surface.pixels(), |mask| mask.iter().filter(|&&v| v).count());
+    let area: usize =
+        (0..surfaces.len()).filter(|&piece| chosen(piece)).map(|piece| area_of(&surfaces[piece])).sum();
+    let of_size = |(patches, side): (&Vec<(usize, Measured)>, usize)| {
+        let own: Vec<&Measured> =
+            patches.iter().filter(|(piece, _)| chosen(*piece)).map(|(_, patch)| patch).collect();
+        (!own.is_empty()).then(|| Patches::of(&own, area as f32 / (side * side) as f32))
+    };
+    training.iter().zip(SIDES).map_while(of_size).collect()
+}
+
+/// Turns the harmonics of every piece to the angle of the first, if that has a direction.
+fn align_to_first(training: &mut Training, surfaces: &[Surface]) {
+    let first = training[0][0].0;
+    let sizes = statistics(training, surfaces, |piece| piece == first);
+    let template = AngularTemplate::new(&harmonics(&sizes), sizes.len() - 1);
+    if template.period.is_none() {
+        return;
+    }
+    for piece in first + 1..surfaces.len() {
+        let own = training.iter().flatten().filter(|(index, _)| *index == piece);
+        let turn = template.best_turn(&sum_harmonics(own.map(|(_, patch)| &patch.texture.harmonics[..])));
+        for (_, patch) in training.iter_mut().flatten().filter(|(index, _)| *index == piece) {
+            turn_harmonics(&mut patch.texture.harmonics, -turn);
+        }
+    }
+}
+
+/// The harmonics of the last of some sizes.
+fn harmonics(sizes: &[Patches]) -> HarmonicStatistics {
+    let (own, smaller) = sizes.split_last().expect("there is a size");
+    let count = own.independent.max(FEWEST_INDEPENDENT);
+    let mut variances: Vec<f32> =
+        own.harmonic_variances.iter().map(|variance| variance.abs() * count / (count - 1.0)).collect();
+    if !smaller.is_empty() {
+        for (variance, smaller) in variances.iter_mut().zip(harmonics(smaller).variances) {
+            *variance += smaller * BORROWED / own.independent;
+        }
+    }
+    HarmonicStatistics { means: own.harmonic_means.clone(), variances, independent: own.independent }
 }
 
 impl Signature {
-    /// Changes whenever stored values stop meaning what they did.
-    pub const FEATURE_SET: &str = "bands-98/1";
-
-    pub fn learn(surfaces: &[Surface]) -> Result<Self> {
-        let area: usize = surfaces
-            .iter()
-            .map(|surface| surface.mask.map_or(surface.pixels(), |mask| mask.iter().filter(|&&v| v).count()))
-            .sum();
-        let mut values = Vec::new();
-        for (patches, side) in training_patches(surfaces, |patch| Descriptor::of(&patch))?.iter().zip(SIDES) {
-            let count = patches.len() as f32;
-            let columns: Vec<Vec<f32>> =
-                (0..FEATURES).map(|i| patches.iter().map(|patch| patch.features[i]).collect()).collect();
-            let moments = Moments::of_planes(&columns, &(0..patches.len()).collect::<Vec<_>>());
-            let covariance = moments.covariance();
-            values.push((area as f32 / (side * side) as f32).clamp(1.0, count));
-            values.extend(moments.mean.iter().map(|&value| value as f32));
-            values.extend(
-                (0..FEATURES).flat_map(|i| (0..=i).map(move |j| (i, j))).map(|at| covariance[at] as f32),
-            );
-            for wave in 0..WAVES {
-                let all = patches.iter().map(|patch| patch.harmonics[wave]);
-                let mean = all.clone().sum::<Complex32>() / count;
-                values.extend([
-                    mean.re,
-                    mean.im,
-                    all.map(|each| (each - mean).norm_sqr()).sum::<f32>() / count,
-                ]);
-            }
-        }
-        Self::from_values(values)
+    /// Stored values mean what they did as long as this is the same.
+    pub fn cache_key() -> String {
+        cache_key("recognize", feature_names())
     }
 
-    /// From what [`Self::values`] gave under the same [`Self::FEATURE_SET`].
-    pub fn from_values(values: Vec<f32>) -> Result<Self> {
-        expect_shape(
-            "a class's statistics",
-            &[values.len()],
-            &[(values.len() / STORED).clamp(1, SIDES.len()) * STORED],
-        )?;
-        if values.iter().all(|value| value.abs() < 1e9) {
-            Ok(Self { values })
-        } else {
-            Err(Error::NotFinite("a class's statistics"))
-        }
+    /// From pieces at any angles. Turns are counted from the first.
+    pub fn learn(pieces: &[Piece]) -> Result<Self> {
+        let surfaces: Vec<Surface> = pieces.iter().map(|piece| piece.surface).collect();
+        let mut training =
+            training_patches(&surfaces, |piece, corner, side| (piece, pieces[piece].measure(corner, side)))?;
+        align_to_first(&mut training, &surfaces);
+        let learnt =
+            Self { sizes: statistics(&training, &surfaces, |_| true), shifts: measure_shifts(&surfaces) };
+        expect_ordinary(&learnt.values()).map(|()| learnt)
     }
 
-    pub fn values(&self) -> &[f32] {
-        &self.values
+    /// From what [`Self::values`] gave under the same [`Self::cache_key`].
+    pub fn from_values(values: &[f32]) -> Result<Self> {
+        let sizes = (values.len().saturating_sub(OF_DRIFT) / OF_SIZE).clamp(1, SIDES.len());
+        expect_shape("a class's statistics", &[values.len()], &[OF_DRIFT + sizes * OF_SIZE])?;
+        expect_ordinary(values)?;
+        let (shifts, sizes) = values.split_at(OF_DRIFT);
+        Ok(Self { sizes: sizes.chunks(OF_SIZE).map(Patches::read).collect(), shifts: shifts.to_vec() })
+    }
+
+    /// All of it, for a model's file: 90 kB at most.
+    pub fn values(&self) -> Vec<f32> {
+        let mut values = self.shifts.clone();
+        self.sizes.iter().for_each(|size| size.write(&mut values));
+        values
     }
 
     pub(super) fn sizes(&self) -> usize {
-        self.values.len() / STORED
-    }
-
-    /// How many patches of this size the class's area would hold without overlap.
-    pub(super) fn independent(&self, size: usize) -> f32 {
-        self.values[size * STORED].max(1.0)
+        self.sizes.len()
     }
 
     pub(super) fn mean(&self, size: usize) -> DVector<f64> {
-        DVector::from_column_slice(&self.values[size * STORED + 1..][..FEATURES]).cast()
+        DVector::from_column_slice(&self.sizes[size].mean).cast()
     }
 
-    /// Overlapping patches of a small sample scatter too little, so there the next size down stands in.
-    pub(super) fn covariance(&self, size: usize) -> DMatrix<f64> {
-        let triangle = &self.values[size * STORED + 1 + FEATURES..];
-        let own = DMatrix::from_fn(FEATURES, FEATURES, |i, j| {
+    /// Of the patches of this size alone.
+    pub(super) fn scatter(&self, size: usize) -> DMatrix<f64> {
+        let triangle = &self.sizes[size].triangle;
+        DMatrix::from_fn(FEATURES, FEATURES, |i, j| {
             f64::from(triangle[i.max(j) * (i.max(j) + 1) / 2 + i.min(j)])
-        });
-        if size == 0 { own } else { own + self.covariance(size - 1) * f64::from(self.borrowed(size)) }
+        })
     }
 
-    /// The share of the smaller size's scatter to add. A patch of twice the side has about a third of it.
-    fn borrowed(&self, size: usize) -> f32 {
-        0.5 / self.independent(size)
-    }
-
-    fn harmonics(&self, size: usize) -> (Vec<Complex32>, Vec<f32>) {
-        let stored = self.values[(size + 1) * STORED - 3 * WAVES..][..3 * WAVES].as_chunks().0;
-        let (means, mut variances): (Vec<_>, Vec<f32>) =
-            stored.iter().map(|&[re, im, variance]| (Complex32::new(re, im), variance.abs())).unzip();
-        // Patches scatter less about their own mean than about the true one.
-        let independent = self.independent(size).max(1.5);
-        variances.iter_mut().for_each(|variance| *variance *= independent / (independent - 1.0));
-        if size > 0 {
-            variances
-                .iter_mut()
-                .zip(self.harmonics(size - 1).1)
-                .for_each(|(own, smaller)| *own += smaller * self.borrowed(size));
+    /// With what is borrowed from the smaller sizes.
+    pub(super) fn covariance(&self, size: usize) -> DMatrix<f64> {
+        match size.checked_sub(1) {
+            None => self.scatter(size),
+            Some(smaller) => {
+                self.scatter(size)
+                    + self.covariance(smaller) * f64::from(BORROWED / self.sizes[size].independent)
+            }
         }
-        // Chance alone scatters the bins of a band's ring by this much.
-        for (band, variances) in variances.chunks_mut(HARMONICS).enumerate() {
-            let least = 0.3 / (centre(band % BANDS) * SIDES[size] as f32).powi(2);
-            variances.iter_mut().for_each(|variance| *variance = variance.max(least));
-        }
-        (means, variances)
     }
 
-    pub(super) fn compass(&self, size: usize) -> Compass {
-        let [mut compass, surest] = [size, self.sizes() - 1].map(|size| {
-            let (means, variances) = self.harmonics(size);
-            Compass::new(&means, &variances, self.independent(size))
-        });
+    /// One column for each camera of the coarse grid.
+    pub(super) fn shifts(&self) -> DMatrix<f64> {
+        DMatrix::from_column_slice(FEATURES, CAMERAS, &self.shifts).cast()
+    }
+
+    /// The means at this size, with the variances of the smallest patches, which show the most of them.
+    pub(super) fn colour(&self, size: usize) -> Option<[Colour; 2]> {
+        Some([self.sizes[size].colour?[0], self.sizes[0].colour?[1]])
+    }
+
+    pub(super) fn angular_template(&self, size: usize) -> AngularTemplate {
+        let [mut template, surest] =
+            [size, self.sizes() - 1].map(|size| AngularTemplate::new(&harmonics(&self.sizes[..=size]), size));
         // The symmetry is the material's, whatever the size of the query.
-        compass.period = compass.period.and(surest.period);
-        compass
+        template.period = template.period.and(surest.period);
+        template
+    }
+}
+
+fn expect_ordinary(values: &[f32]) -> Result<()> {
+    if values.iter().all(|value| value.abs() < LARGEST) {
+        Ok(())
+    } else {
+        Err(Error::NotFinite("a class's statistics"))
     }
 }

@@ -12,6 +12,19 @@ pub(crate) const LANES: usize = 16;
 pub(crate) type Lanes<S> = f32x16<S>;
 pub(crate) type Flags<S> = mask32x16<S>;
 
+/// The lanes of one vector, in memory.
+pub(crate) type Vector = [f32; LANES];
+
+#[inline(always)]
+pub(crate) fn vectors(values: &[f32]) -> &[Vector] {
+    values.as_chunks().0
+}
+
+#[inline(always)]
+pub(crate) fn vectors_mut(values: &mut [f32]) -> &mut [Vector] {
+    values.as_chunks_mut().0
+}
+
 /// Index into `ladder()` of the level in use.
 static CHOSEN: AtomicUsize = AtomicUsize::new(0);
 
@@ -160,6 +173,12 @@ pub(crate) fn inverse_root<S: Simd>(x: Lanes<S>) -> Lanes<S> {
     let near = guess * (x * guess).mul_add(guess * -0.703_952_25, 1.681_914_1);
     let error = (x * near).mul_add(-near, 1.0);
     (near * error).mul_add(error.mul_add(0.375, 0.5), near)
+}
+
+/// The square root of values that are not negative, to rounding. It is quicker than the instruction.
+#[inline(always)]
+pub(crate) fn root<S: Simd>(x: Lanes<S>) -> Lanes<S> {
+    x * inverse_root(x.max(f32::MIN_POSITIVE))
 }
 
 /// To twelve bits or more, at the levels that have an instruction for it.

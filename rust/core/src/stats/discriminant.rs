@@ -122,8 +122,18 @@ impl Gaussian {
 
     /// One sample, in standard deviations along independent axes.
     pub(crate) fn whiten(&self, sample: &[f32]) -> Vec<f32> {
-        let row = |i: usize| &self.triangle[i * (i + 3) / 2..][..i + 2];
-        (0..sample.len()).map(|i| row(i)[0] + dot(&row(i)[1..], &sample[..=i]) as f32).collect()
+        let mut whitened = vec![0.0; sample.len()];
+        let padded = [sample, &[0.0; LANES]].concat();
+        vectorized!(simd => for i in 0..sample.len() {
+            let (row, mut sum) = (&self.triangle[i * (i + 3) / 2..], splat(simd, 0.0));
+            for at in steps(i + 1) {
+                // A row's last vector reads on into the next row.
+                let in_row = ramp(simd).simd_le((i - at) as f32);
+                sum = in_row.select(load(simd, row, 1 + at).mul_add(load(simd, &padded, at), sum), sum);
+            }
+            whitened[i] = row[0] + sum.reduce_sum();
+        });
+        whitened
     }
 
     pub(crate) fn half_log_det(&self, features: usize) -> f32 {

@@ -1,15 +1,17 @@
 //! From scores on a grid of cells to a label for every pixel.
 
 use std::borrow::Borrow;
+use std::cell::OnceCell;
+use std::ops::Range;
 
 use fearless_simd::i32x16;
 use ndarray::{ArrayViewMut2, Axis};
 
 use super::{BLOCK, Block};
-use crate::filter::resample::{Taps, weighted_sum};
+use crate::filter::resample::Taps;
 use crate::image::{Plane, View};
 use crate::runtime::buffer::Buffer;
-use crate::runtime::parallel::{band_rows, for_each};
+use crate::runtime::parallel::{for_each, spans};
 use crate::runtime::simd::*;
 
 /// Calls `score(features, scores)` on each block of cells, and returns one plane for each score.
@@ -68,6 +70,9 @@ pub(crate) fn present(winners: &[f32], count: usize) -> Vec<usize> {
     (0..count).filter(|&index| seen[index]).collect()
 }
 
+/// The side of the squares of pixels for which the competing planes are chosen.
+const SQUARE: usize = 64;
+
 /// Enlarges the scores and gives each pixel the label of the highest. Only those that win a cell nearby compete.
 pub(crate) fn label_pixels(
     scores: &[Plane],
@@ -75,40 +80,102 @@ pub(crate) fn label_pixels(
     [down, across]: &[Taps; 2],
     mut out: ArrayViewMut2<i16>,
 ) {
-    let ((_, winners), cols) = (winners(scores), across.len);
-    let rows = band_rows(cols).max(64);
-    for_each(out.axis_chunks_iter_mut(Axis(0), rows).enumerate(), |(band, mut out)| {
-        let (first, (last, weights)) = (band * rows, down.at(band * rows + out.nrows() - 1));
-        let top = (down.at(first).0 - 1).max(0) as usize;
-        let bottom = winners.rows.min((last + weights.len() as isize + 1) as usize);
-        let cells = top * winners.cols..bottom * winners.cols;
-        let rivals = present(&winners[cells.clone()], scores.len());
-        if let [only] = rivals[..] {
-            return out.fill(labels[only]);
-        }
-        let widen = |&index: &usize| {
-            across.horizontally(View::new([bottom - top, winners.cols], &scores[index][cells.clone()]))
+    let (_, winners) = winners(scores);
+    for_each(out.axis_chunks_iter_mut(Axis(0), SQUARE).enumerate(), |(band, mut out)| {
+        let ys = band * SQUARE..band * SQUARE + out.nrows();
+        let cell_rows = cells_near(down, &ys, winners.rows);
+        let cells = cell_rows.start * winners.cols..cell_rows.end * winners.cols;
+        // The scores of these rows of cells at every column of pixels, for the planes that have competed.
+        let wide: Vec<OnceCell<Plane>> = scores.iter().map(|_| OnceCell::new()).collect();
+        let widen = |index: usize| {
+            across.horizontally(View::new([cell_rows.len(), winners.cols], &scores[index][cells.clone()]))
         };
-        let wide: Vec<Plane> = rivals.iter().map(widen).collect();
-        let ([mut score, mut best, mut label], mut starts) =
-            ([(); 3].map(|_| Buffer::filled(cols, 0.0)), Vec::new());
-        for (y, row) in (first..).zip(out.rows_mut()) {
-            let weights = down.source_rows(y, winners.view(), &mut starts);
-            starts.iter_mut().for_each(|start| *start = (*start / winners.cols - top) * cols);
-            best.fill(f32::MIN);
-            for (plane, &index) in wide.iter().zip(&rivals) {
-                weighted_sum(plane, &starts, weights, &mut score);
-                challenge(&score, labels[index].into(), &mut best, &mut label);
+        // For each row of pixels, where its rows of cells begin in those, with their weights.
+        let (mut taps, mut starts) = (Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        for (y, out) in ys.zip(out.rows_mut()) {
+            let (weights, first) =
+                (down.source_rows(y, View::new([winners.rows, 1], &winners), &mut starts), taps.len());
+            taps.extend(
+                starts
+                    .iter()
+                    .zip(weights)
+                    .map(|(row, &weight)| ((row - cell_rows.start) * across.len, weight)),
+            );
+            rows.push((first..taps.len(), out.into_slice().expect("the caller checked the layout")));
+        }
+        let mut nearby = Vec::new();
+        for xs in spans(across.len, SQUARE) {
+            let cell_cols = cells_near(across, &xs, winners.cols);
+            nearby.clear();
+            cell_rows.clone().for_each(|row| nearby.extend_from_slice(&winners.row(row)[cell_cols.clone()]));
+            let rivals = present(&nearby, scores.len());
+            if let [only] = rivals[..] {
+                vectorized!(_simd => for (_, out) in &mut rows {
+                    out[xs.clone()].fill(labels[only]);
+                });
+                continue;
             }
-            let row = row.into_slice().expect("the caller checked the layout");
-            vectorized!(simd => for (at, row) in steps(cols).zip(row.chunks_mut(LANES)) {
-                let whole = load(simd, &label, at).to_int::<i32x16<_>>().split();
-                let narrow = whole.0.narrow(whole.1);
-                match row.first_chunk_mut() {
-                    Some(row) => narrow.store_array(row),
-                    None => row.copy_from_slice(&narrow.as_slice()[..row.len()]),
-                }
+            let rival =
+                |&index: &usize| (&wide[index].get_or_init(|| widen(index))[xs.start..], labels[index]);
+            let rivals: Vec<(&[f32], i16)> = rivals.iter().map(rival).collect();
+            vectorized!(simd => for (own, out) in &mut rows {
+                label_run(simd, &rivals, &taps[own.clone()], &mut out[xs.clone()]);
             });
         }
     });
+}
+
+/// The cells that some pixels are interpolated from, and one more on each side.
+fn cells_near(taps: &Taps, pixels: &Range<usize>, cells: usize) -> Range<usize> {
+    let (first, (last, weights)) = (taps.at(pixels.start).0, taps.at(pixels.end - 1));
+    (first - 1).max(0) as usize..cells.min((last + weights.len() as isize + 1) as usize)
+}
+
+/// Labels at most [`SQUARE`] pixels of a row. A rival's score is the sum of its runs at `taps`.
+#[inline(always)]
+fn label_run<S: Simd>(simd: S, rivals: &[(&[f32], i16)], taps: &[(usize, f32)], out: &mut [i16]) {
+    const VECTORS: usize = SQUARE / LANES;
+    let (mut best, mut winners) = ([splat(simd, f32::MIN); VECTORS], [i32x16::splat(simd, 0); VECTORS]);
+    for &(scores, label) in rivals {
+        let mut sums = [splat(simd, 0.0); VECTORS];
+        for &(start, weight) in taps {
+            for i in 0..VECTORS {
+                sums[i] = load(simd, scores, start + i * LANES).mul_add(weight, sums[i]);
+            }
+        }
+        for i in 0..VECTORS {
+            let higher = sums[i].simd_gt(best[i]);
+            best[i] = higher.select(sums[i], best[i]);
+            winners[i] = higher.select(i32x16::splat(simd, label.into()), winners[i]);
+        }
+    }
+    let mut run = [[0; LANES]; VECTORS];
+    for i in 0..VECTORS {
+        let (low, high) = winners[i].split();
+        low.narrow(high).store_array(&mut run[i]);
+    }
+    match out.first_chunk_mut::<SQUARE>() {
+        Some(whole) => whole.copy_from_slice(run.as_flattened()),
+        None => out.copy_from_slice(&run.as_flattened()[..out.len()]),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::Array2;
+
+    use super::*;
+    use crate::filter::resample::Kernel;
+
+    #[test]
+    fn a_border_falls_where_the_interpolated_scores_cross() {
+        let (cells, pixels) = ([40, 40], [150, 141]);
+        let scores = [Plane::filled(cells, 30.1), Plane::from_fn(cells, |y, x| (y + 2 * x) as f32)];
+        let taps = pixels.map(|len| Taps::enlarging(len, 1.0, 4, Kernel::Cubic));
+        let mut found = Array2::from_elem(pixels, 99);
+        label_pixels(&scores, &[-1, 7], &taps, found.view_mut());
+        let expected = |(y, x): (usize, usize)| if 3.0 + (y + 2 * x) as f32 / 4.0 > 30.1 { 7 } else { -1 };
+        assert_eq!(found, Array2::from_shape_fn(pixels, expected));
+    }
 }
