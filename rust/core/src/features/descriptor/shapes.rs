@@ -24,8 +24,9 @@ const LEAST_COVER: f32 = 0.9;
 const FLOOR: f32 = 1e-5;
 /// The mean deviation of the albedo that a good camera's noise gives.
 const ALBEDO_FLOOR: f32 = 0.003;
-/// Noise gives bend and curl the same variance. From this ratio on there is a surface.
-const RELIEF_RATIO: f32 = 2.0;
+/// Noise gives bend and curl the same variance. For each level, chance takes their ratio past 1 by less than
+/// this over the patch's side: about five standard deviations.
+const CHANCE_EXCESS: [f32; LEVEL_BANDS.len()] = [40.0, 50.0, 100.0];
 
 /// What each level gives. The factors in [`Means::features`] make their scatter alike.
 pub(super) const SHAPE_FEATURES: [(&str, Kind); 16] = [
@@ -68,9 +69,10 @@ pub(super) fn measure(patch: &Patch) -> Shapes {
         Means::of(&middle, cover.as_ref()),
         Means::of(&middle.each_ref().map(halved), cover.as_ref().map(halved).as_ref()),
     ];
+    let side = patch.fields[0].cols as f32;
     Shapes {
         features: levels.iter().flat_map(Means::features).collect(),
-        has_relief: levels.iter().any(Means::has_relief),
+        has_relief: levels.iter().zip(CHANCE_EXCESS).any(|(level, excess)| level.has_relief(1.0 + excess / side)),
     }
 }
 
@@ -215,7 +217,7 @@ impl Means {
     }
 
     /// The mean bend is left out, since near lamps make a flat card a dome.
-    fn has_relief(&self) -> bool {
-        self.size_squared - self.bend.powi(2) > RELIEF_RATIO * self.curl_squared + FLOOR * FLOOR
+    fn has_relief(&self, least_ratio: f32) -> bool {
+        self.size_squared - self.bend.powi(2) > least_ratio * self.curl_squared + FLOOR * FLOOR
     }
 }
