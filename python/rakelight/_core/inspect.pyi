@@ -11,6 +11,7 @@ FieldsArgument: TypeAlias = tuple[Floats, Sequence[Floats] | None, Sequence[Floa
 @final
 class Detector:
     LEVELS: ClassVar[int]
+    HIGH: ClassVar[float]
     ZONES: ClassVar[int]
     def __new__(cls, covariances: NDArray[np.float64], relief: bool, colour: bool) -> Detector: ...
     @staticmethod

@@ -10,7 +10,6 @@ import numpy as np
 from .. import pictures
 from ..arrays import Bytes, Floats, Realigned, linear
 from .photograph import Photograph
-from .segmentation import enlarged
 
 KINDS = ("dent", "bump", "mark", "texture")
 _COLOURS = {"dent": (230, 20, 30), "bump": (255, 160, 0), "mark": (0, 140, 255), "texture": (210, 60, 230)}
@@ -67,7 +66,7 @@ class Inspection(Realigned):
     """A verdict on one part. In a notebook it shows as its overlay."""
 
     score: float
-    """The highest score of any defect, or of any place if there is none. Above 1 fails."""
+    """The highest value of the map. Above 1 fails. It is 1 if all defects were too small to count."""
     defects: tuple[Defect, ...]
     """The worst first. Empty if there is a `fault`."""
     fault: Fault | None
@@ -80,8 +79,7 @@ class Inspection(Realigned):
     """The map, with one value for each square of `cell` pixels."""
     cell: int = field(repr=False)
     photograph: Photograph = field(repr=False)
-    """What the overlay is drawn on: every `step`th pixel of one photograph of the part."""
-    step: int = field(repr=False)
+    """What the overlay is drawn on: one photograph of the part, thinned if it is very large."""
 
     @property
     def passed(self) -> bool:
@@ -91,7 +89,8 @@ class Inspection(Realigned):
     @cached_property
     def map(self) -> Floats:
         """(H, W): how strange each place is, on the scale of `score`. 0 where the part was not inspected."""
-        return enlarged(self.cells, self.cell, self.shape)
+        rows, columns = (np.arange(length) // self.cell for length in self.shape)
+        return self.cells.take(columns, 1).take(rows, 0)
 
     def overlay(self, longest: int | None = None) -> Bytes:
         """RGB: the part with its defects outlined and numbered, above the verdict.

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats, Mask, mask_of, packed, real
+from ..arrays import Array, Floats, Mask, mask_of, packed, real
 from ..data.acquisition import Acquisition
 from ..data.inspection import Defect, Fault, Inspection
 from ..errors import InputError, number, positive, warn
@@ -20,8 +21,11 @@ from .inspecting.faults import Condition
 from .inspecting.fields import Fields
 from .inspecting.good_parts import GoodParts
 from .inspecting.learning import Knowledge, learn
-from .inspecting.parts import Part, PartLike, check_alike, in_region, read_part
-from .inspecting.registration import LARGEST_TURN
+from .inspecting.parts import PartLike, check_alike, in_region, read_part
+from .inspecting.peaks import peaks_of
+from .inspecting.limit import expected_false_alarms
+from .inspecting.defects import defects_of
+from .inspecting.template import MISPLACED
 from .inspecting.scorer import CELL
 
 FAULT_SCORE = 1000.0
@@ -29,8 +33,6 @@ FAULT_SCORE = 1000.0
 MOST_DEFECTS = 100
 """That one result lists."""
 _ENOUGH_PARTS = 4
-_MISPLACED = 0.5
-"""A part is misplaced if it matches the template less than this share of the worst good part's match."""
 
 
 class Inspector:
@@ -113,51 +115,35 @@ class Inspector:
         check_alike(seen, known.scorer.relief, known.scorer.colour, known.acquisition, "the good parts")
         pixel_size = seen.acquisition.pixel_size or known.acquisition.pixel_size
         fields = seen.fields if known.scorer.colour else seen.fields.without_colour()
-        pyramid = (in_region(fields, self._region_cover) if known.template is None else fields).pyramid()
-        if fault := known.faults.fault(Condition.of(seen, pyramid), seen.names):
-            return _faulty(seen, fault, pixel_size)
+        pyramid = in_region(fields, self._region_cover).pyramid()
+        fault = known.faults.fault(Condition.of(seen, pyramid), seen.names)
+
+        def result(score: float, defects: tuple[Defect, ...], fault: Fault | None, cells: Floats) -> Inspection:
+            unit = "px" if pixel_size is None else "mm"
+            return Inspection(score, defects, fault, unit, seen.fields.shape, cells, CELL, seen.picture)
 
         if known.template:
-            placement = known.template.registrar.search(pyramid)
-            if placement.match < _MISPLACED * known.least_match:
-                causes = (
-                    f"another part, or shifted by over a quarter, or turned by over {LARGEST_TURN:g} degrees"
-                )
-                message = f"it does not match the good parts' layout; it may be {causes}"
-                return _faulty(seen, Fault("misplaced", message), pixel_size)
-            fields, weighted = known.template.departure(
-                fields, known.template.registrar.refine(pyramid, placement)
-            )
+            if (pose := known.template.pose_of(pyramid if self.region is None else [fields])) is None:
+                everywhere = np.full([-(-length // CELL) for length in fields.shape], FAULT_SCORE, np.float32)
+                return result(FAULT_SCORE, (), fault or MISPLACED, everywhere)
+            fields, weighted = known.template.departure(fields, pose)
             pyramid = in_region(weighted, self._region_cover).pyramid()
 
         cells, winners = known.scorer.strangeness(pyramid)
         cells /= np.float32(known.tail.limit(self.false_alarms, pyramid[0].area))
-        score = float(cells.max())
-        defects: tuple[Defect, ...] = ()
-        if score > 1:
-            score, defects = self._defects(
-                cells, winners, replace(fields, cover=pyramid[0].cover), pixel_size
-            )
-        return Inspection(
-            score, defects, None, _unit(pixel_size), fields.shape, cells, CELL, seen.picture, seen.step
-        )
+        if fault:
+            return result(FAULT_SCORE, (), fault, cells)
+        if (score := float(cells.max())) <= 1:
+            return result(score, (), None, cells)
+        defects = self._defects(cells, winners, replace(fields, cover=pyramid[0].cover), pixel_size)
+        return result(defects[0].score if defects else 1.0, defects, None, cells)
 
-    def _defects(
-        self, cells: Floats, winners: Any, fields: Fields, pixel_size: float | None
-    ) -> tuple[float, tuple[Defect, ...]]:
-        """The part's score, and its defects that are large enough."""
-        from .inspecting.defects import measure
-        from .inspecting.peaks import peaks_of
-
+    def _defects(self, cells: Floats, winners: Array, fields: Fields, pixel_size: float | None) -> tuple[Defect, ...]:
+        """Those that are large enough, the worst first."""
         # The smallest size is in the unit of the good parts, whatever this one states.
         shortest = (self.smallest or 0) * (1 if self.acquisition.pixel_size else pixel_size or 1)
-        defects = []
-        for peak in peaks_of(cells, winners, self._known.scorer.readings):
-            if (defect := measure(peak, fields, pixel_size)).length >= shortest:
-                defects.append(defect)
-            if len(defects) == MOST_DEFECTS:
-                break
-        return (defects[0].score if defects else 1.0), tuple(defects)
+        found = defects_of(peaks_of(cells, winners, self._known.scorer.readings), fields, pixel_size)
+        return tuple(islice((defect for defect in found if defect.length >= shortest), MOST_DEFECTS))
 
     def with_settings(
         self,
@@ -213,7 +199,7 @@ class Inspector:
     @property
     def expected_false_alarms(self) -> float:
         """The share of good parts that is likely to fail. Few parts cannot promise a small `false_alarms`."""
-        return self.false_alarms
+        return expected_false_alarms(self._known.held_out, self.false_alarms)
 
     def summary(self) -> str:
         """A few lines on what was learnt.
@@ -281,13 +267,3 @@ class Inspector:
         if self._knowledge is None:
             raise InputError("the Inspector knows no good parts yet; call fit first")
         return self._knowledge
-
-
-def _unit(pixel_size: float | None) -> str:
-    return "px" if pixel_size is None else "mm"
-
-
-def _faulty(part: Part, fault: Fault, pixel_size: float | None) -> Inspection:
-    shape = part.fields.shape
-    cells = np.full([-(-length // CELL) for length in shape], FAULT_SCORE, np.float32)
-    return Inspection(FAULT_SCORE, (), fault, _unit(pixel_size), shape, cells, CELL, part.picture, part.step)

@@ -41,6 +41,8 @@ impl Detector {
     #[classattr]
     const LEVELS: usize = inspect::LEVELS;
     #[classattr]
+    const HIGH: f32 = inspect::HIGH;
+    #[classattr]
     const ZONES: usize = inspect::ZONES;
 
     #[new]

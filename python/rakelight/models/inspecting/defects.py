@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,7 +47,24 @@ class _Extent:
         return abs(self.change) / self.scatter
 
 
-def measure(peak: Peak, fields: Fields, pixel_size: float | None) -> Defect:
+def defects_of(peaks: Iterable[Peak], fields: Fields, pixel_size: float | None) -> Iterator[Defect]:
+    """One for each peak, but for those that turn out to lie on a defect that is already listed."""
+    outlines: list[Array] = []
+    for peak in peaks:
+        defect = _measured(peak, fields, pixel_size)
+        places = np.array([(defect.row, defect.column), (np.array(peak.top) + 0.5) * CELL])
+        if not any(_encloses(outline, place) for outline in outlines for place in places):
+            outlines.append(defect.outline)
+            yield defect
+
+
+def _encloses(outline: Array, place: Array) -> bool:
+    """A closed line winds once around a place that is inside it."""
+    offsets = (outline - place) @ np.array([1, 1j])
+    return bool(abs(np.angle(offsets[1:] * offsets[:-1].conj()).sum()) > np.pi)
+
+
+def _measured(peak: Peak, fields: Fields, pixel_size: float | None) -> Defect:
     window, level = _window(peak, fields.shape)
     piece, step = fields.crop(*window).pyramid(level + 1)[-1], 1 << level
     on_part = np.ones(piece.shape, bool) if piece.cover is None else piece.cover > 0.5
@@ -111,7 +129,7 @@ def _identified(peak: Peak, piece: Fields, core: Mask, on_part: Mask) -> tuple[s
     plane = piece.chroma[field == "Blue"] if field in ("Red", "Blue") else piece.planes[0]
     mark = None if is_shape and field == "Relief" else _extent(gaussian(plane, _SMOOTHING), core, on_part)
     if piece.relief:
-        relief = _extent(Surface(*piece.slopes, mask=on_part).height_in_pixels, core, on_part)
+        relief = _extent(Surface(piece.slopes[0], piece.slopes[1], mask=on_part).height_in_pixels, core, on_part)
         if mark is None or relief.distinctness > max(_DISTINCT, mark.distinctness / 2):
             return "bump" if relief.change > 0 else "dent", relief.inside, relief.change
     assert mark is not None

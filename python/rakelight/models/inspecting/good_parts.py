@@ -28,7 +28,7 @@ class GoodParts:
         for k in range(len(sources)):
             part = self._read(k)
             self.acquisitions.append(part.acquisition)
-            self.conditions.append(Condition.of(part, part.fields.pyramid()))
+            self.conditions.append(Condition.of(part, self.in_region(part.fields).pyramid()))
             names.append(part.names)
             if (room := room - sum(plane.nbytes for plane in part.fields.planes)) > 0:
                 self._held[k] = part.fields

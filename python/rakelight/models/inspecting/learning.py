@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 
@@ -38,8 +38,6 @@ class Knowledge:
     crops: Crops
     """Of the parts' fields, or of their departures from the template."""
     template: Template | None
-    least_match: float
-    """Of any good part with the template."""
     faults: FaultFinder
     part_count: int
     strays: tuple[int, ...]
@@ -61,12 +59,13 @@ def learn(parts: GoodParts, look_for_layout: bool) -> Knowledge:
     if strays := strays_among(held_out):
         usable = [k for position, k in enumerate(usable) if position not in strays]
         template, crops, scorer, held_out = _learn_from(parts, usable, layout)
-    least_match = min(template.registrar.search([parts.fields(k)]).match for k in usable) if template else 0.0
+    if template:
+        matches = [template.registrar.search([parts.fields(k)]).match for k in usable]
+        template = replace(template, least_match=min(matches))
     return Knowledge(
         Counter(parts.acquisitions[k] for k in usable).most_common(1)[0][0],
         crops,
         template,
-        least_match,
         FaultFinder([parts.conditions[k] for k in usable]),
         len(parts),
         tuple(k for k in range(len(parts)) if k not in usable),

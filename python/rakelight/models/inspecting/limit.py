@@ -10,12 +10,18 @@ import numpy as np
 
 from ...arrays import Floats
 
-_TAIL_PEAKS = 12
-"""The tail is fitted to this many of the highest peaks, or to one for each part if that is more."""
+_PEAKS_PER_PART = 6
+"""The tail is fitted to so many of the highest peaks. With fewer, one unnoticed mark would set the limit."""
+_FEWEST_PEAKS = 12
+_UNSEEN_VARIATION = 0.25
+"""Good parts also differ as wholes, so after n of them this over n + 1 more fail than was asked for.
+
+`tools/inspector_false_alarms.py` fits it.
+"""
 _LEAST_SCALE = 0.05
 _LEAST_LIMIT = 2.5
 """Just above the strangeness of a high peak. It holds where the good parts are copies, or free of noise."""
-_STRAY_CHANCE = 0.002
+_STRAY_CHANCE = 0.0005
 """A good part is taken for flawed if the others give its peak less chance than this."""
 _PARTS_FOR_A_STRAY = 8
 """One part in so many may be a stray."""
@@ -42,9 +48,9 @@ class Tail:
     """In which they were seen."""
 
     @classmethod
-    def of(cls, parts: Sequence[HeldOut]) -> Tail:
+    def of(cls, parts: Sequence[HeldOut], per_part: int = _PEAKS_PER_PART) -> Tail:
         peaks = np.sort(np.concatenate([part.peaks for part in parts]))[::-1].astype(float)
-        count = max(min(max(_TAIL_PEAKS, len(parts)), len(peaks) // 2), 1)
+        count = max(min(max(_FEWEST_PEAKS, per_part * len(parts)), len(peaks) // 2), 1)
         threshold = float(peaks[min(count, len(peaks) - 1)])
         scale = max(float(peaks[:count].mean()) - threshold, _LEAST_SCALE)
         return cls(threshold, scale, count, sum(part.area for part in parts))
@@ -60,6 +66,13 @@ class Tail:
         return max(self.threshold + self.count * self.scale * (ratio ** (1 / self.count) - 1), _LEAST_LIMIT)
 
 
+def expected_false_alarms(parts: Sequence[HeldOut], chance: float) -> float:
+    """The share of good parts that is likely to fail at the limit for `chance`."""
+    tail = Tail.of(parts)
+    failed = sum(part.peaks.max() > tail.limit(chance, part.area) for part in parts)
+    return max(chance + _UNSEEN_VARIATION / (len(parts) + 1), float(failed) / len(parts))
+
+
 def strays_among(parts: Sequence[HeldOut]) -> list[int]:
     """The positions of parts that are far stranger than the others can explain."""
     if len(parts) < 3:
@@ -68,7 +81,8 @@ def strays_among(parts: Sequence[HeldOut]) -> list[int]:
     suspects = max(len(parts) // _PARTS_FOR_A_STRAY, 1)
     # From the mildest suspect up, so that two strays do not vouch for each other.
     for rank in reversed(range(suspects)):
-        part, others = parts[order[rank]], Tail.of([parts[k] for k in order[rank + 1 :]])
+        # Only their very highest peaks count, which gives a material with a long tail the benefit of the doubt.
+        part, others = parts[order[rank]], Tail.of([parts[k] for k in order[rank + 1 :]], per_part=1)
         if part.peaks.max() > others.limit(_STRAY_CHANCE, part.area):
             return sorted(order[: rank + 1])
     return []

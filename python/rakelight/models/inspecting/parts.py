@@ -45,8 +45,7 @@ class Part:
     names: tuple[str, ...]
     """Of those photographs."""
     picture: Photograph
-    """Every `step`th pixel of one photograph, in grey."""
-    step: int
+    """One photograph in grey, for the overlay."""
 
 
 def read_part(source: PartLike, known: Acquisition | None) -> Part:
@@ -55,12 +54,13 @@ def read_part(source: PartLike, known: Acquisition | None) -> Part:
         source = read_photograph(source, known or usual_acquisition(source))
     if isinstance(source, Capture):
         _check_size(source.shape)
-        fields = _surface_fields(recover(source), is_ours=True)
+        # Gloss is found on some parts and not on others, which would make their albedos differ.
+        fields = _surface_fields(recover(source, gloss=False), is_ours=True)
         return _photographed(fields, source.stack, source.acquisition, source.mask, source.names)
     if isinstance(source, Surface):
         _check_size(source.shape)
-        picture, step = _thinned(source.render(TOP_LEFT, "self"), Acquisition())
-        return Part(_surface_fields(source, is_ours=False), source.acquisition, (), (), picture, step)
+        picture = _thinned(source.render(TOP_LEFT, "self"), Acquisition())
+        return Part(_surface_fields(source, is_ours=False), source.acquisition, (), (), picture)
     if isinstance(source, Photograph):
         return _from_photograph(source)
     levels = grey_or_colour(source, "the part", 2)
@@ -125,14 +125,14 @@ def _photographed(
     )
     white, srgb = stack.encoding
     shown = stack.levels[int(exposures.argmax()) if exposures[0] < exposures.max() / 2 else 0]
-    picture, step = _thinned(shown, Acquisition("srgb" if srgb else "linear", white))
-    return Part(fields, acquisition, tuple(exposures.tolist()), names, picture, step)
+    picture = _thinned(shown, Acquisition("srgb" if srgb else "linear", white))
+    return Part(fields, acquisition, tuple(exposures.tolist()), names, picture)
 
 
-def _thinned(levels: Array, acquisition: Acquisition) -> tuple[Photograph, int]:
+def _thinned(levels: Array, acquisition: Acquisition) -> Photograph:
     """A copy, since a camera's buffer may be written again before the overlay is drawn."""
     step = -(-max(levels.shape) // _LONGEST_PICTURE)
-    return Photograph(levels[::step, ::step].copy(), acquisition), step
+    return Photograph(levels[::step, ::step].copy(), acquisition)
 
 
 def check_alike(part: Part, relief: bool, colour: bool, known: Acquisition, others: str) -> None:

@@ -20,10 +20,10 @@ BLOCK = 64
 _ZONES = _core.Detector.ZONES
 _HIGH_PEAK = 0.92
 """The quantile of the blocks' peaks that sets a channel's scale. A stray defect lies above it."""
-_AT_HIGH_PEAK = 2.0
-"""The strangeness of that peak. An ordinary cell then has about 0."""
 _ZONE_TAIL = 0.99
 """The quantile of the cells by which a zone at the frame's edge is compared with the interior."""
+_ZONE_CAUTION = 1.3
+"""A power of a zone's gain. Each edge cuts a weave at one phase, so a few parts may not show the worst."""
 _ZONE_SAMPLE = 6000
 _LEAST_SPREAD = 1e-3
 
@@ -42,13 +42,17 @@ class _Prior(NamedTuple):
 _PRIORS = {
     "Blob": _Prior(1.0, 0.15, 0.0),
     "Spot": _Prior(1.0, 0.15, 0.0),
-    "Line": _Prior(0.7, 0.15, 0.0),
-    "Step": _Prior(0.7, 0.15, 0.0),
+    "Line": _Prior(0.55, 0.15, 0.0),
+    "Step": _Prior(0.55, 0.15, 0.0),
     "Grain": _Prior(0.6, 0.15, 0.0),
     "Texture": _Prior(0.6, 0.15, 0.0),
     "Energy": _Prior(0.6, 0.0, 0.2),
     "Mean": _Prior(0.6, 0.0, 0.05),
 }
+_LEVEL_WEIGHTS = (1.0, 1.0, 1.0, 0.8, 0.7)
+"""A block holds few independent samples of a coarse level, so the good parts show less of its tail."""
+_COLOUR_WEIGHT = 0.6
+"""Natural materials have rare specks of other colours."""
 
 
 class Reading(NamedTuple):
@@ -64,7 +68,8 @@ class Reading(NamedTuple):
         prior = _PRIORS[self.measure]
         # Relief that has lost its texture is worn. Neither shadows nor gloss can mimic that.
         worn = self.field == "Relief" and self.measure in ("Grain", "Texture") and not self.high
-        return prior._replace(weight=1.0) if worn else prior
+        weight = (1.0 if worn else prior.weight) * _LEVEL_WEIGHTS[self.level]
+        return prior._replace(weight=weight * (_COLOUR_WEIGHT if self.field in ("Red", "Blue") else 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +147,7 @@ class _LevelSurvey:
         spread = high - middle + relative_drift * abs(high) + absolute_drift + _LEAST_SPREAD
         slope = (weight / spread)[:, None]
         gain = slope * self._zone_gains
-        offset = _AT_HIGH_PEAK + slope * (self._usual - high)[:, None] - gain * self._usual[:, None]
+        offset = _core.Detector.HIGH + slope * (self._usual - high)[:, None] - gain * self._usual[:, None]
         return packed(np.array([gain, offset]).reshape(2, -1, _ZONES, _ZONES))
 
 
@@ -188,5 +193,7 @@ def _zone_gains(values: Sequence[Floats], zones: Sequence[Array]) -> tuple[Float
     usual, interior = tails[max(tails)]
     reach = interior - usual + _LEAST_SPREAD
     for zone, (_, tail) in tails.items():
-        gains[:, zone] = reach / np.maximum(tail - usual, reach)
-    return usual, gains
+        gains[:, zone] = (reach / np.maximum(tail - usual, reach)) ** _ZONE_CAUTION
+    # A corner has too few cells to show its tail, which is at least that of its two edges together.
+    square = gains.reshape(count, _ZONES, _ZONES)
+    return usual, np.minimum(square, square[:, :, -1:] * square[:, -1:, :]).reshape(count, -1)

@@ -35,7 +35,7 @@ def as_archive(known: Knowledge) -> Archive:
         "acquisition": asdict(known.acquisition),
         "relief": known.scorer.relief,
         "crops": [[k, len(each)] for k, each in known.crops.items()],
-        "least_match": known.least_match,
+        "least_match": known.template.least_match if known.template else None,
         "conditions": [asdict(each) for each in known.faults.good],
         "parts": known.part_count,
         "strays": known.strays,
@@ -67,7 +67,8 @@ def from_archive(archive: Archive) -> Knowledge:
     }
     template = None
     if "template" in archive.arrays:
-        template = Template(_fields(archive, "template", relief), _planes(archive, "template.trust"))
+        mean, trust = _fields(archive, "template", relief), _planes(archive, "template.trust")
+        template = Template(mean, trust, float(header["least_match"]))
     scorer, held_out = (
         _cached(archive, crops) if header["feature_set"] == cache_key() else _learnt_again(crops)
     )
@@ -75,7 +76,6 @@ def from_archive(archive: Archive) -> Knowledge:
         Acquisition(**header["acquisition"]),
         crops,
         template,
-        float(header["least_match"]),
         FaultFinder([Condition(**each) for each in header["conditions"]]),
         int(header["parts"]),
         tuple(map(int, header["strays"])),

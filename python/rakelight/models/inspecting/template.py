@@ -12,9 +12,10 @@ import numpy as np
 
 from ... import _core
 from ...arrays import Doubles, Floats, packed
+from ...data.inspection import Fault
 from ...filters import gaussian
 from .fields import Fields, half_precision
-from .registration import Registrar, warped
+from .registration import LARGEST_SHIFT, LARGEST_TURN, Registrar, warped
 
 _SLOW = 16.0
 """The Gaussian, in pixels, that parts detail from uneven light."""
@@ -25,6 +26,14 @@ _PLAY = 0.5
 _LEAST_NOISE = 1e-3
 _WHOLE = 0.01
 """An interpolated cover this close to 1 has no pixel from outside in it."""
+_LEAST_MATCH = 0.7
+"""A part is misplaced if it matches less than this share of the worst good part's match."""
+
+MISPLACED = Fault(
+    "misplaced",
+    "it does not match the good parts' layout; it may be another part, "
+    f"or shifted by over {LARGEST_SHIFT:.0%} of the frame, or turned by over {LARGEST_TURN:g} degrees",
+)
 
 
 class Departure(NamedTuple):
@@ -40,10 +49,19 @@ class Template:
     mean: Fields
     trust: tuple[Floats, ...]
     """For each plane: the usual scatter of good parts over their scatter at each pixel, at most 1."""
+    least_match: float = 0.0
+    """Of any good part with it."""
 
     @cached_property
     def registrar(self) -> Registrar:
         return Registrar(self.mean)
+
+    def pose_of(self, pyramid: Sequence[Fields]) -> Doubles | None:
+        """What takes the template to a part, if the part matches it."""
+        placement = self.registrar.search(pyramid)
+        if placement.match < _LEAST_MATCH * self.least_match:
+            return None
+        return self.registrar.refine(pyramid, placement)
 
     def departure(self, part: Fields, pose: Doubles) -> Departure:
         """`pose` takes the template to the part."""

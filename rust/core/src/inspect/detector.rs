@@ -8,13 +8,17 @@ use super::fields::Fields;
 use super::matched::{MatchedFilters, band_count};
 use super::responses::Responses;
 use super::tile::Tile;
-use crate::filter::resample::{Kernel, Taps, enlarge};
 use crate::image::{Plane, Shape};
+use crate::runtime::buffer::Buffer;
 use crate::runtime::error::{Result, expect_shape};
 use crate::runtime::memory::zeroed;
 use crate::runtime::parallel::{for_each, map};
 use crate::runtime::simd::*;
 
+/// The strangeness of a high peak on a good part. An ordinary cell has about 0.
+pub const HIGH: f32 = 2.0;
+/// Rows of cells that one thread merges at a time.
+const MERGED_ROWS: usize = 64;
 /// Bands by distance from the frame's edge, along each axis. The last is the interior.
 pub const ZONES: usize = 4;
 /// The least width of a zone, in pixels of the part.
@@ -127,13 +131,15 @@ impl Detector {
         for ((level, tile), worst) in tiles.iter().zip(measured) {
             levels[*level].paste(first_cell(*level, tile), &worst);
         }
-        out.fill(0.0);
-        readings.fill(0);
-        let mut first_reading = 0;
-        for (level, worst) in levels.iter().enumerate() {
-            worst.merge_into(cell_side(level) / cell_side(0), first_reading, grids[0], out, readings);
-            first_reading += 2 * self.channels(level).len() as u16;
-        }
+        let first_reading = |level| (0..level).map(|finer| 2 * self.channels(finer).len() as u16).sum();
+        let levels: Vec<(Worst, u16)> = levels.into_iter().zip((0..LEVELS).map(first_reading)).collect();
+        let cols = grids[0][1];
+        let bands = out.chunks_mut(MERGED_ROWS * cols).zip(readings.chunks_mut(MERGED_ROWS * cols));
+        for_each(bands.enumerate(), |(band, (out, readings))| {
+            for (y, (out, readings)) in out.chunks_mut(cols).zip(readings.chunks_mut(cols)).enumerate() {
+                merge_row(&levels, band * MERGED_ROWS + y, out, readings);
+            }
+        });
         Ok(())
     }
 
@@ -217,34 +223,24 @@ impl Worst {
             }
         }
     }
+}
 
-    /// Interpolates cells that are `factor` times as wide as those of `out`, and keeps whichever is stranger.
-    fn merge_into(
-        &self,
-        factor: usize,
-        first_reading: u16,
-        shape: Shape,
-        out: &mut [f32],
-        readings: &mut [u16],
-    ) {
-        let start = 0.5 / factor as f32 - 0.5;
-        let taps = shape.map(|len| Taps::enlarging(len, start, factor, Kernel::Tent(1.0)));
-        let mut fine = Plane::scratch(shape);
-        enlarge(self.strangeness.view(), &taps, &mut fine);
-        let band = crate::runtime::parallel::band_rows(shape[1]) * shape[1];
-        for_each(
-            out.chunks_mut(band).zip(readings.chunks_mut(band)).enumerate(),
-            |(index, (out, readings))| {
-                let rows = out.chunks_mut(shape[1]).zip(readings.chunks_mut(shape[1]));
-                for (y, (out, readings)) in (index * band / shape[1]..).zip(rows) {
-                    let coarse = self.reading.row(y / factor);
-                    for (x, &new) in fine.row(y).iter().enumerate() {
-                        if new > out[x] {
-                            (out[x], readings[x]) = (new, first_reading + coarse[x >> factor.ilog2()] as u16);
-                        }
-                    }
-                }
-            },
-        );
+/// One row of the finest grid from all levels, each with the number of its first reading.
+///
+/// A defect shows at several levels, and a chance peak at one. So the levels' excesses over [`HIGH`] add in quadrature.
+fn merge_row(levels: &[(Worst, u16)], y: usize, out: &mut [f32], readings: &mut [u16]) {
+    let mut squares = Buffer::filled(out.len(), 0.0);
+    out.fill(0.0);
+    readings.fill(0);
+    for (level, (worst, first_reading)) in levels.iter().enumerate() {
+        let shift = (cell_side(level) / cell_side(0)).ilog2();
+        let (strangeness, reading) = (worst.strangeness.row(y >> shift), worst.reading.row(y >> shift));
+        for x in 0..out.len() {
+            let (new, old) = (strangeness[x >> shift], out[x]);
+            readings[x] = if new > old { first_reading + reading[x >> shift] as u16 } else { readings[x] };
+            out[x] = new.max(old);
+            squares[x] += (new - HIGH).max(0.0).powi(2);
+        }
     }
+    each_lane!(out, highest, |squares| highest.min(HIGH) + squares.sqrt());
 }

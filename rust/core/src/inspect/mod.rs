@@ -20,7 +20,7 @@ mod tile;
 
 pub use channel::{Channel, Field, LEVELS, Measure, cell_side, channels};
 pub use detail::detail;
-pub use detector::{Detector, Scaling, ZONES, edge_zone};
+pub use detector::{Detector, HIGH, Scaling, ZONES, edge_zone};
 pub use fields::{Fields, halve, log_brightness};
 pub use matched::{band_count, band_covariance};
 pub use template::{Affine, subtract_template, warp};

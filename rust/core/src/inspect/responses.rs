@@ -119,10 +119,12 @@ impl<'a> Responses<'a> {
         })
     }
 
-    /// The mean of `across` along a line. Each direction has its own typical activity, as a grain has.
+    /// The mean of `across` along a line. Each direction has its own typical activity, so that
+    /// the stripes of a grain or a weave are no lines, even if they run a little askew.
     fn along(&self, across: &Plane, direction: usize, spread: f32, contrast: &Contrast) -> [Plane; 2] {
-        let typical = self.cells.mean(&self.cells.activity(across)) + SILENT * spread;
-        self.peaks(&filtered(across, &line(direction, HALF_LINES[self.level])), typical, &contrast.discount)
+        let means = filtered(across, &line(direction, HALF_LINES[self.level]));
+        let typical = self.cells.mean(&self.cells.activity(&means)) + SILENT * spread;
+        self.peaks(&means, typical, &contrast.discount)
     }
 }
 
