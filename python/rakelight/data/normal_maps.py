@@ -14,18 +14,24 @@ CONVENTIONS = ("opengl", "directx")
 """Green is up in the first, and down in the second."""
 _SAMPLE_SIDE = 64
 """The encoding is judged on about this many rows and columns."""
-_LENGTH_TOLERANCE = 0.15
-"""How far from 1 a vector of a normal map may be, after compression and resizing."""
-_LEAST_UNIT_SHARE = 0.8
-"""The share of a map's vectors that must have that length. A photograph has few."""
+_UNIT_MISS = 0.05
+"""Vectors that miss a length of 1 by less than this, on average, are normals beyond doubt."""
+_SHORTENED_MISS = 0.5
+"""A map that was made smaller holds means of normals, which miss by up to this."""
+_FACING = 0.8
+"""The least z of the mean direction of such a map. A grey photograph has 0.58 at most."""
 _WINDOW = 1024
 """The side of the middle part on which the convention is judged."""
 _NOISE_SIGMA = 1.0
-"""Pixels of smoothing, since noise has as much curl one way as the other."""
-_CLEAR_WIN = 1.15
-"""How many times more curl the wrong convention must show."""
-_LEAST_CURL = 0.02
-"""Less than this share of the slopes' change is rounding, and tells nothing."""
+"""Pixels of smoothing, since noise agrees with neither convention."""
+_CLEAR_CORRELATION = 0.08
+"""The least that tells the convention. Maps of true surfaces have 0.5 or more."""
+_CHANCE = 12
+"""Over the root of the number of pixels: about four standard deviations of the correlation of noise."""
+_INSIDE = 0.999
+"""The share of that smoothing which must lie on the sample."""
+_ROUNDING = 1e-6
+"""Products of changes of slope that sum to less than this are rounding."""
 _LEVEL = 0.01
 """A slope that eight bits cannot tell from none."""
 
@@ -64,9 +70,12 @@ def _decoding(levels: Array) -> tuple[float, float]:
     sample = sample[np.ptp(sample, axis=1) > 0]
     integers = levels.dtype.kind == "u"
     readings = [(2 / np.iinfo(levels.dtype).max, -1.0)] if integers else [(1.0, 0.0), (2.0, -1.0)]
-    misses = [abs(np.linalg.norm(sample * scale + offset, axis=1) - 1) for scale, offset in readings]
-    best = int(np.argmin([miss.sum() for miss in misses]))
-    if not len(sample) or np.mean(misses[best] < _LENGTH_TOLERANCE) < _LEAST_UNIT_SHARE:
+    vectors = [sample * scale + offset for scale, offset in readings]
+    misses = [abs(np.linalg.norm(each, axis=1) - 1).sum() / max(len(each), 1) for each in vectors]
+    best = int(np.argmin(misses))
+    total = vectors[best].sum(0)
+    facing = total[2] > _FACING * np.linalg.norm(total)
+    if not len(sample) or misses[best] > (_SHORTENED_MISS if facing else _UNIT_MISS):
         raise InputError(
             "this is not a normal map: its red, green and blue are not the x, y and z of unit vectors"
         )
@@ -74,18 +83,22 @@ def _decoding(levels: Array) -> tuple[float, float]:
 
 
 def _green_is_down(p: Floats, q: Floats, present: Mask) -> bool:
-    """The slopes of a true surface have no curl, and turning over one of them gives them some."""
+    """A true surface has no curl: dp/dy is dq/dx. With green down, it is minus that."""
     if max(q.max(), -q.min()) < _LEVEL:
         return False
     spans = (np.flatnonzero(present.any(axis)) for axis in (1, 0))
     starts = (max(int(np.median(span)) - _WINDOW // 2, 0) for span in spans)
     window = tuple(slice(start, start + _WINDOW) for start in starts)
     across, up = (gaussian(np.clip(slope[window], -1, 1), _NOISE_SIGMA) for slope in (p, q))
-    inside = packed(present[window], np.bool_)
-    as_opengl, as_directx = (_core.curl((across, slope, across, inside)) for slope in (up, -up))
-    if max(as_opengl, as_directx) < max(_CLEAR_WIN * min(as_opengl, as_directx), _LEAST_CURL):
+    # Both are taken in the middle of each four pixels. Rows run down, and y up.
+    p_by_y = (across[:-1] - across[1:])[:, 1:] + (across[:-1] - across[1:])[:, :-1]
+    q_by_x = np.diff(up)[1:] + np.diff(up)[:-1]
+    inside = (gaussian(present[window], _NOISE_SIGMA) > _INSIDE)[1:, 1:]
+    p_by_y, q_by_x = p_by_y[inside].astype(float), q_by_x[inside].astype(float)
+    correlation = p_by_y @ q_by_x / max(np.linalg.norm(p_by_y) * np.linalg.norm(q_by_x), _ROUNDING)
+    if abs(correlation) < max(_CLEAR_CORRELATION, _CHANCE / np.sqrt(max(len(p_by_y), 1))):
         raise InputError(
             "the normal map does not show whether its green points up or down; state the convention: "
             "'opengl' (up: Blender, glTF, rakelight) or 'directx' (down: Unreal, Substance)"
         )
-    return as_directx < as_opengl
+    return bool(correlation < 0)
