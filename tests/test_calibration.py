@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,7 +7,8 @@ from hypothesis import strategies as st
 
 import oracle
 import rakelight as rl
-from scenes import DOME, RING, degrees, exact_images, hills, quantised, write, write_capture
+from near_lamps import near_images
+from scenes import DOME, RING, degrees, exact_images, hills, lp_text, quantised, write, write_capture
 
 CIRCLE = (171.3, 118.6, 83.4)
 
@@ -93,7 +96,7 @@ def test_a_rig_makes_bare_photographs_under_poor_lamps_enough(tmp_path, cli):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "upgrade"),
+        ('"version": 2', '"version": 3', "upgrade"),
         ('"gain"', '"gian"', "gian"),
         ("45.0", "45,0", "line"),
         ("0.9", "-1", "gain"),
@@ -115,3 +118,67 @@ def test_any_edit_gives_a_rig_or_a_refusal(tmp_path, at, length, new):
         assert len(rl.load_rig(path).lights) == 4
     except rl.InputError as error:
         assert "rig.json" in str(error)
+
+
+def near_rig(folder, lights, distances):
+    """A card and a sample behind a lens that vignettes, under unequal lamps, with pixels of 0.5 mm."""
+    y, x = np.indices((120, 160)) / 160 - 0.45
+    camera = np.linspace(0.5, 0.7, len(lights))[:, None, None] * np.exp(-0.4 * (x * x + y * y))
+    truth, card = hills((120, 160)), rl.Surface(0 * x, 0 * x, 0.7 + 0 * x)
+    for name, surface in ("card", card), ("sample", truth):
+        write_capture(folder / name, camera * near_images(surface, lights, 2 * np.array(distances)))
+    (folder / "lights.lp").write_text(lp_text([""] * len(lights), lights))
+    return truth
+
+
+@pytest.mark.parametrize(("lights", "distances"), [(RING, [150] * 4), (DOME, [200, 160, 130] * 4)])
+def test_a_white_card_gives_the_distances_and_nothing_is_corrected_twice(tmp_path, lights, distances):
+    truth = near_rig(tmp_path, lights, distances)
+    rig = rl.calibrate(tmp_path / "lights.lp", white=tmp_path / "card", response="linear", pixel_size=0.5).rig
+    assert [light.distance for light in rig.lights] == pytest.approx(distances, rel=0.03)
+    rl.save_rig(rig, tmp_path / "rig.json")
+    for name, normals in ("card", np.array([0, 0, 1])), ("sample", truth.normals):
+        capture = rl.load_capture(tmp_path / name, rig=tmp_path / "rig.json")
+        assert degrees(rl.recover(capture).normals, normals) < 0.5
+
+
+def test_a_distance_that_is_given_later_is_not_corrected_twice(tmp_path):
+    truth = near_rig(tmp_path, RING, [150] * 4)
+    rig = rl.calibrate(tmp_path / "lights.lp", white=tmp_path / "card").rig
+    capture = rl.load_capture(tmp_path / "sample", rig=rig, distance=150, pixel_size=0.5)
+    from_arrays = rl.Capture(
+        rl.load_capture(tmp_path / "sample", rig=rl.Rig(RING)).images, capture.lights, rig=rig, pixel_size=0.5
+    )
+    for each in capture, from_arrays:
+        assert degrees(rl.recover(each).normals, truth.normals) < 0.5
+
+
+def test_far_lamps_get_no_distance_unless_the_dome_is_measured(tmp_path):
+    near_rig(tmp_path, RING, [1e6] * 4)
+    for radius in None, 9000:
+        rig = rl.calibrate(
+            tmp_path / "lights.lp", white=tmp_path / "card", pixel_size=0.5, dome_radius=radius
+        ).rig
+        assert [light.distance for light in rig.lights] == [radius] * 4
+
+
+def test_a_stray_image_can_be_left_out(tmp_path):
+    write_capture(tmp_path, quantised(chrome_ball(RING, 0.1)[0], "u1"))
+    write(tmp_path / "overview.png", np.zeros((9, 9), np.uint8))
+    with pytest.warns(rl.InputWarning, match="--leave-out overview"), pytest.raises(rl.InputError):
+        rl.calibrate(tmp_path, circle=CIRCLE)
+    assert len(rl.calibrate(tmp_path, circle=CIRCLE, leave_out=["overview"]).rig.lights) == 4
+
+
+@pytest.mark.parametrize(("version", "distance"), [(1, None), (2, 250)])
+def test_saved_rigs_of_every_format_open_whole(version, distance):
+    rig = rl.load_rig(Path(__file__).parent / f"saved/rig-{version}.json")
+    assert rig.lights == tuple(rl.Light(tilt, 45, distance) for tilt in (0, 90, 180))
+    assert (rig.gains, rig.shape, rig.ambient) == ((1, 0.9, 1.1), (480, 640), 0.05)
+    assert rig.acquisition == rl.Acquisition("linear", 4095, 0.01, 0.05)
+    assert rig.flat_field[2].tolist() == [[0.75, 1.25]]
+
+
+def test_a_rig_needs_lamps():
+    with pytest.raises(rl.InputError, match="no lamps"):
+        rl.Rig(())

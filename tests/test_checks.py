@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import rakelight as rl
+from near_lamps import near_images
 from scenes import DOME, RING, piece, quantised, srgb, write_capture
 
 
@@ -129,3 +130,77 @@ def test_commands_mend_what_is_certain_and_refuse_the_rest(cli, tmp_path):
         assert "--flip y --turn 90" in cli(command, "compass", "-o", "refused", code=2)["error"]
     assert not (tmp_path / "refused").exists()
     assert cli("recover", "compass", "-o", "out", "--flip", "y", "--turn", 90)["roughness"]["ssk"] > 0.3
+
+
+def glossy(normals, lights, strength, sharpness):
+    """Lambert's law with a Blinn-Phong highlight."""
+    towards = np.array([light.direction for light in lights])
+    halfway = towards + np.array([0, 0, 1])
+    halfway /= np.linalg.norm(halfway, axis=1, keepdims=True)
+    cosines, highlights = (
+        np.maximum(np.einsum("yxc,kc->kyx", normals, each), 0) for each in (towards, halfway)
+    )
+    return quantised(0.25 * cosines + strength * (cosines > 0) * highlights**sharpness)
+
+
+def shiny_shapes():
+    y, x = np.indices((144, 144)) - 71.5
+    grain = piece("leather").surface.crop(slice(144), slice(144))
+    yield x / 110, -y / 110  # a dome
+    yield 0.6 * np.sin(x / 1.5), 0 * y  # ribs
+    yield 0.4 * np.sin((x + y) / 2.3) + 0.2 * grain.p, -0.4 * np.sin((x + y) / 2.3) + 0.2 * grain.q
+    yield 0.5 * np.sin(x / 4), -0.5 * np.sin(y / 4)  # like beads
+    yield 0.3 * grain.p, 0.3 * grain.q  # a sheet
+    yield 0.3 * grain.p + 0.3, 0.3 * grain.q  # a sheet that leans
+
+
+MANY = [rl.Light(137.5 * k, 12 + 1.6 * k) for k in range(36)]
+
+
+@pytest.mark.parametrize("lights", [RING, [rl.Light(45 * k, 40) for k in range(8)], DOME, MANY], ids=len)
+@pytest.mark.parametrize(("strength", "sharpness"), [(0.2, 10), (0.7, 40), (0.7, 300)])
+def test_gloss_is_no_fault(lights, strength, sharpness):
+    for k, (p, q) in enumerate(shiny_shapes()):
+        diagnosis = rl.check(
+            rl.Capture(glossy(rl.Surface(p, q).normals, lights, strength, sharpness), lights)
+        )
+        assert (k, diagnosis.faults) == (k, ())
+        assert (k, [each for each in diagnosis.findings if each.mendable]) == (k, [])
+
+
+@pytest.mark.parametrize("fault", ["dead", "duplicate", "moved", "swapped"])
+def test_gloss_hides_no_fault_among_many_lights(fault):
+    check, words, plant = FAULTS[fault]
+    images = glossy(piece("leather").surface.normals, MANY[::-1], 0.5, 40) / 65535
+    assert words in alarms(rl.Capture(plant(images), MANY[::-1]))[check].message
+
+
+@pytest.mark.parametrize("lights", [RING[:3], RING, DOME, MANY], ids=len)
+def test_a_sample_that_moved_is_aligned(lights):
+    images = piece("spatter").capture(lights).images
+    diagnosis = rl.check(rl.Capture(changed(images, 1, np.roll(images[1], (3, -4), (0, 1))), lights))
+    with pytest.warns(rl.InputWarning, match="5 pixels in photograph 2; the photographs were aligned"):
+        mended = diagnosis.mended()
+    assert np.allclose(mended.shifts[1], (3, -4), atol=0.3)
+    assert not alarms(mended)
+
+
+@pytest.mark.parametrize("quarters", [1, 2])
+@pytest.mark.parametrize("lights", [RING, DOME], ids=len)
+def test_turned_photographs_are_named(lights, quarters):
+    images = piece("spatter").capture(lights).images
+    capture = rl.Capture(changed(images, 2, np.rot90(images[2], quarters)), lights)
+    assert alarms(capture)["turns"].photographs == ("photograph 3",)
+
+
+@pytest.mark.parametrize("lights", [RING, DOME], ids=len)
+def test_near_lamps_are_noticed_until_their_distance_is_given(lights):
+    images = near_images(piece("leather").surface, lights, 768)
+    assert "about 3." in alarms(rl.Capture(images, lights))["distance"].message.replace("2.9", "3.")
+    near = [rl.Light(light.tilt, light.slant, 76.8) for light in lights]
+    assert not alarms(rl.Capture(images, near, pixel_size=0.1))
+
+
+def test_a_bayer_mosaic_saved_as_grey():
+    images = piece("leather").capture(RING).images * np.tile([[0.6, 1], [1, 0.8]], (128, 128))
+    assert "Bayer" in alarms(rl.Capture(images, RING))["mosaic"].message

@@ -9,7 +9,7 @@ from PIL import Image
 
 import oracle
 import rakelight as rl
-from rakelight.io import captures
+from rakelight.io import captures, level_survey
 from scenes import (
     DOME,
     RING,
@@ -121,10 +121,10 @@ def test_the_response_is_found_where_the_slants_differ(tmp_path, response, dtype
 def test_all_photographs_overrule_a_wrong_first_verdict(tmp_path, monkeypatch, response):
     images = piece("seeds").capture(DOME).images
     colour = np.stack([srgb(images) if response == "srgb" else images] * 3, -1)
-    honest = captures.misfit
+    honest = level_survey.misfit
     monkeypatch.setattr(captures, "_HELD_BYTES", 0)
     monkeypatch.setattr(
-        captures, "misfit", lambda *given: honest(*given) * (1 if len(given[0]) == len(DOME) else -1)
+        level_survey, "misfit", lambda *given: honest(*given) ** (1 if len(given[0]) == len(DOME) else -1)
     )
     capture = rl.load_capture(write_capture(tmp_path, quantised(colour, "u1"), DOME, "{}.jpg"))
     assert capture.response == response

@@ -65,7 +65,6 @@ LP_FORMS = {
     "no names": rows("{} {} {}"),
     "no names, with commas": rows("{}, {}, {}"),
     "a count and no names": "5\n" + rows("{} {} {}"),
-    "names of which none matches": LP.replace("Img", "DSC"),
     "3 x N": "\n".join(" ".join(map(str, row)) for row in VECTORS.T),
 }
 CSV_FORMS = {
@@ -191,8 +190,9 @@ def test_photex_and_bonn_names_give_the_lights(tmp_path):
             )
     for path in (tmp_path / "a1b").glob("1.a1b.30.*"):
         path.rename(path.with_suffix(""))
-    assert set(rl.load_capture(tmp_path / "bonn", "linear").lights) == set(whole)
-    with pytest.warns(rl.InputWarning, match=r"rotations \[0, 30\]"):
+    with pytest.warns(rl.InputWarning, match="did not use.*tv015"):
+        assert set(rl.load_capture(tmp_path / "bonn", "linear").lights) == set(whole)
+    with pytest.warns(rl.InputWarning, match=r"rotations \[0, 30\]|did not use.*_RED"):
         upright = rl.load_capture(tmp_path / "a1b", "linear")
     turned = rl.load_capture(tmp_path / "a1b", "linear", rotation=30)
     assert set(upright.lights) == set(turned.lights) == set(whole)
@@ -229,3 +229,82 @@ def test_any_bytes_give_lights_or_a_refusal(tmp_path, name, text, data):
         assert all(0 <= light.slant <= 90 for light in rl.load_lights(tmp_path / name))
     except rl.InputError as error:
         assert name in str(error)
+
+
+def test_names_of_which_none_matches_are_paired_in_natural_order_with_a_warning(folder):
+    backwards = "\n".join(LP.replace("Img", "DSC").splitlines()[:0:-1])
+    with pytest.warns(rl.InputWarning, match=r"natural order, from DSC 1\.png with Img 1\.png"):
+        assert same_lights(lights_by_photograph(load(folder, "a.lp", backwards)), LIGHTS)
+
+
+def test_names_that_partly_match_are_from_another_run(folder):
+    with pytest.raises(rl.InputError, match=r"Img 3\.png.*lacks Img 1\.png.*another run"):
+        load(folder, "a.lp", LP.replace("Img 1.png", "Img 3.png"))
+    with pytest.warns(rl.InputWarning, match=r"missing: Img 3\.png"):
+        assert same_lights(rl.load_capture(folder, "linear", leave_out=["img 1"]).lights, LIGHTS[1:])
+
+
+@pytest.mark.parametrize("stray", ["overview.png", "sheet.png", "normals.png", "Img 12.gif", "IMG_7.CR2"])
+def test_an_image_without_a_row_is_named(folder, stray):
+    (folder / stray).write_bytes((folder / NAMES[0]).read_bytes())
+    with pytest.warns(rl.InputWarning, match=f"did not use {stray}"):
+        assert len(load(folder, "a.lp", LP)) == 5
+    assert len(rl.load_capture(folder, "linear", leave_out=[stray])) == 5
+
+
+def test_a_stray_among_unnamed_rows_is_named_and_can_be_left_out(folder):
+    write_capture(folder, np.ones((1, 4, 4)), name="card.png")
+    with pytest.raises(rl.InputError, match=r"--leave-out card\.png"):
+        load(folder, "lights.txt", rows("{} {} {}"))
+    assert same_lights(lights_by_photograph(rl.load_capture(folder, leave_out=["card"])), LIGHTS)
+    (folder / NAMES[1]).write_text("damaged")
+    both = rl.load_capture(folder, leave_out=["card", NAMES[1]])
+    assert same_lights(lights_by_photograph(both), LIGHTS[:1] + LIGHTS[2:])
+
+
+def test_a_photograph_is_used_whatever_it_is_called(folder):
+    (folder / NAMES[-1]).rename(folder / "valid.png")
+    assert same_lights(lights_by_photograph(load(folder, "a.lp", rows("{} {} {}"))), LIGHTS)
+
+
+def test_a_row_that_is_no_light_can_be_left_out(folder):
+    with pytest.raises(rl.InputError, match=r'line 5.*--leave-out "Img 11\.png"'):
+        load(folder, "a.lp", "\n".join([*LP.splitlines()[1:-1], "Img 11.png 1 0 -1"]))
+    assert same_lights(rl.load_capture(folder, leave_out=["Img 11"]).lights, LIGHTS[:4])
+
+
+@pytest.mark.parametrize("place", ["dome.txt", "notes/dome.lp"])
+def test_a_list_elsewhere_is_named_with_the_way_to_give_it(folder, place):
+    (folder / "notes").mkdir()
+    with pytest.raises(rl.InputError, match=f"{place[-8:]} is its list.*--lights"):
+        load(folder, place, "\n".join(LP.splitlines()[:0:-1]))
+    for how in "lights", "rig":
+        assert same_lights(lights_by_photograph(rl.load_capture(folder, **{how: folder / place})), LIGHTS)
+
+
+def test_a_table_without_a_header_holds_vectors_and_never_angles(folder):
+    assert same_lights(load(folder, "lights.csv", rows("{name},{},{},{}")).lights, LIGHTS)
+    for form in "{tilt},{slant}", "{tilt},{slant},300", "{name},{tilt},{slant}":
+        with pytest.raises(rl.InputError, match="no header"):
+            load(folder, "lights.csv", rows(form))
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell"),
+    [("distance", "254"), ("Distance (cm)", "25.4"), ("distance_m", "0.254"), ("dist", "10 in")],
+)
+def test_a_distance_column_gives_millimetres_and_needs_a_pixel_size(folder, heading, cell):
+    with pytest.raises(rl.InputError, match="--pixel-size"):
+        load(folder, "lights.csv", f"file,x,y,z,{heading}\n" + rows("{name},{},{},{}," + cell, 7))
+    assert [light.distance for light in rl.load_capture(folder, pixel_size=0.1).lights] == [
+        pytest.approx(254)
+    ] * 5
+
+
+def test_a_second_investigation_is_named_and_can_be_chosen(tmp_path):
+    for investigation, tilts in (1, (0, 90, 180, 270)), (2, (0, 120, 240)):
+        for tilt in tilts:
+            write_capture(tmp_path, np.ones((1, 4, 4)), name=f"{investigation}.aab.0.45.{tilt}.tif")
+    with pytest.warns(rl.InputWarning, match=r"2\.aab\.0\.45\.120.*--investigation 2"):
+        assert len(rl.load_capture(tmp_path)) == 4
+    assert len(rl.load_capture(tmp_path, investigation="2")) == 3

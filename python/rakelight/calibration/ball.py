@@ -6,13 +6,26 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy import ndimage
 
 from .. import pictures
 from ..arrays import Array, Bytes, Floats, Mask
 from ..data.light import Light
 from ..errors import InputError, about
 from ..filters import gaussian
+from ..io.light_rows import BELOW_HORIZON
 from .circle import Circle, circle_of_mask, find_circle
+
+_ALL_NEIGHBOURS = np.ones((3, 3), bool)
+_SPOT_EDGE, _SPOT_FLOOR, _SPOT_MARGIN = 0.5, 0.25, 2
+"""A highlight is what is above half its peak. Its centroid weighs all above a quarter, two pixels around."""
+_SPOT_SIGMA, _GROUND_SIGMA = 1 / 400, 12 / 400
+"""Of the photograph's side: the scale of a highlight, and of the ground that it stands out from."""
+_LARGEST_SPOT = 0.25
+"""Of the ball's area. A matte ball has a larger one."""
+_OVER_BALL, _OVER_BLACK = 3.0, 0.02
+"""A highlight is this many times the ball's median, and this share of the photograph's peak."""
+_FEWEST_PIXELS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +93,8 @@ def measure_ball(names: list[str], images: list[Floats], circle: Circle | None, 
 
 def _spots(image: Floats) -> Floats:
     """Brings out small bright spots over a lit ground."""
-    size = max(image.shape) / 400
-    return gaussian(image, size) - gaussian(image, 12 * size)
+    side = max(image.shape)
+    return gaussian(image, _SPOT_SIGMA * side) - gaussian(image, _GROUND_SIGMA * side)
 
 
 def _highlight(image: Floats, room: Floats, circle: Circle) -> tuple[float, float]:
@@ -94,36 +107,31 @@ def _highlight(image: Floats, room: Floats, circle: Circle) -> tuple[float, floa
     lamp = image[box] - room[box]
     y, x = np.ogrid[top : top + lamp.shape[0], left : left + lamp.shape[1]]
     inside = np.hypot(y - circle.y, x - circle.x) < circle.radius
-    if inside.sum() < 20:
+    if inside.sum() < _FEWEST_PIXELS:
         raise InputError(f"the circle {tuple(circle)} is too small, or lies outside the photograph")
     # Of equally saturated spots, smoothing picks the largest.
     row, column = np.unravel_index(gaussian(lamp * inside, max(circle.radius / 60, 0.6)).argmax(), lamp.shape)
     peak = image[box][row, column]
-    bright = inside & (image[box] > 0.5 * peak)
+    bright = inside & (image[box] > _SPOT_EDGE * peak)
     if (
-        not lamp[row, column] > max(3 * np.median(lamp[inside]), 0.02 * image.max())
-        or bright.sum() > 0.25 * inside.sum()
+        not lamp[row, column] > max(_OVER_BALL * np.median(lamp[inside]), _OVER_BLACK * image.max())
+        or bright.sum() > _LARGEST_SPOT * inside.sum()
     ):
-        raise InputError("shows no small highlight on the ball; is the lamp on, and the ball a mirror?")
-    spot = np.zeros_like(bright)
-    spot[row, column] = True
-    while (grown := _dilated(spot) & bright).sum() > spot.sum():
-        spot = grown
-    weights = np.maximum(image[box] - 0.25 * peak, 0) * _dilated(_dilated(spot))
+        raise InputError(
+            "shows no small highlight on the ball; is the lamp on, and the ball a mirror? "
+            "If it is a stray image, name it with --leave-out"
+        )
+    patches, _ = ndimage.label(bright, _ALL_NEIGHBOURS)
+    spot = ndimage.binary_dilation(patches == patches[row, column], _ALL_NEIGHBOURS, _SPOT_MARGIN)
+    weights = np.maximum(image[box] - _SPOT_FLOOR * peak, 0) * spot
     return float((weights * x).sum() / weights.sum()), float((weights * y).sum() / weights.sum())
-
-
-def _dilated(mask: Mask) -> Mask:
-    padded = np.pad(mask, 1)
-    tall = padded[:-2] | padded[1:-1] | padded[2:]
-    return tall[:, :-2] | tall[:, 1:-1] | tall[:, 2:]
 
 
 def _reflected(x: float, y: float, circle: Circle) -> Light:
     """The lamp is the view direction mirrored in the ball's normal, so its slant is twice the normal's."""
     right, up = (x - circle.x) / circle.radius, (circle.y - y) / circle.radius
     slant = 2 * math.degrees(math.asin(min(math.hypot(right, up), 1)))
-    if slant > 92:
+    if slant > 90 + BELOW_HORIZON:
         raise InputError(
             f"its highlight puts the lamp {slant - 90:.0f} degrees below the horizon; check the circle"
         )

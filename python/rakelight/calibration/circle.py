@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from ..arrays import Array, Floats, Mask
 from ..errors import InputError
@@ -12,7 +13,22 @@ from ..filters import gaussian
 
 _SEARCH_SIDE = 400
 _EDGE_POINTS = 20_000
-_RAYS = 360
+_RAYS, _POINTS_ON_A_RAY = 360, 81
+_OUT_OF_ROUND, _OUT_OF_ROUND_PIXELS = 0.06, 1.5
+"""By how much of its radius, and how many pixels more, a drawn mask may depart from a disc."""
+_SMALLEST_RADIUS, _LARGEST_RADIUS = 6, 0.52
+"""In pixels of the reduced picture, and as a share of its shorter side."""
+_LOG_FLOOR = 0.3
+"""Of the mean. It keeps the logarithm from bringing out the noise in black."""
+_HIGHLIGHTS_WITHIN = 0.85
+"""Of the radius. A lamp on the horizon shows at 0.71."""
+_EDGE_TOP = 0.6
+"""Of a ray's steepest slope: the edge is the centroid of what is steeper."""
+_STRAY_EDGE = 0.15
+"""Of the reach: an edge this far from the circle counts half."""
+_AGREEING_WEIGHT, _AGREEING_RAYS = 0.3, 0.25
+"""A ball has this weight on this share of the rays."""
+_ROUNDS = 10
 _NOT_FOUND = "no ball was found; give its circle (--circle X,Y,R) or put a mask.png of it in the folder"
 
 
@@ -25,10 +41,14 @@ class Circle(NamedTuple):
 
 
 def circle_of_mask(mask: Mask) -> Circle:
+    """The circle with the centroid and the area of a disc that was drawn."""
     rows, columns = mask.sum(1), mask.sum(0)
     x, y = (float(counts @ np.arange(len(counts)) / counts.sum()) for counts in (columns, rows))
     radius = float(np.sqrt(rows.sum() / np.pi))
-    if max(abs(np.count_nonzero(counts) / 2 - radius) for counts in (rows, columns)) > 0.06 * radius + 1.5:
+    if (
+        max(abs(np.count_nonzero(counts) / 2 - radius) for counts in (rows, columns))
+        > _OUT_OF_ROUND * radius + _OUT_OF_ROUND_PIXELS
+    ):
         raise InputError("the mask is not one whole disc; draw the ball alone, or give --circle X,Y,R")
     return Circle(x, y, radius)
 
@@ -36,7 +56,7 @@ def circle_of_mask(mask: Mask) -> Circle:
 def find_circle(background: Floats, highlights: Array) -> Circle:
     """The circle in a picture without highlights that holds most of the (x, y) `highlights`."""
     # The logarithm shows the rim of a dark ball against a dark ground.
-    tones = np.log(np.maximum(background, 0) + 0.3 * float(background.mean()) + 1e-9)
+    tones = np.log(np.maximum(background, 0) + _LOG_FLOOR * float(background.mean()) + 1e-9)
     step = max(round(max(tones.shape) / _SEARCH_SIDE), 1)
     x, y, radius = _vote(gaussian(tones, 1.2 * step)[::step, ::step], highlights / step)
     circle, tones = Circle(x * step, y * step, radius * step), gaussian(tones, max(0.7, step / 4))
@@ -56,7 +76,7 @@ def _vote(tones: Floats, highlights: Array) -> tuple[float, float, float]:
     weight = np.tile(np.minimum(strength[y, x] / np.quantile(strength[y, x], 0.75), 1), 2)
     dy, dx = (np.outer([1, -1], part[y, x] / strength[y, x]) for part in (down, right))
     best = (0.0, 0.0, 0.0, 0.0)
-    for radius in np.arange(6, 0.52 * min(rows, columns)):
+    for radius in np.arange(_SMALLEST_RADIUS, _LARGEST_RADIUS * min(rows, columns)):
         cy, cx = np.rint(y + radius * dy).astype(int).ravel(), np.rint(x + radius * dx).astype(int).ravel()
         seen = (cy >= 0) & (cy < rows) & (cx >= 0) & (cx < columns)
         votes = np.bincount((cy * columns + cx)[seen], weight[seen], rows * columns).reshape(rows, columns)
@@ -64,7 +84,10 @@ def _vote(tones: Floats, highlights: Array) -> tuple[float, float, float]:
         reach = np.quantile(np.hypot(*(highlights - np.median(highlights, 0)).T), 0.75)
         if votes.max() > best[0] and radius > reach:
             mx, my = np.median(highlights, 0)
-            votes[np.hypot(*np.ogrid[-my : rows - my - 0.5, -mx : columns - mx - 0.5]) > 0.85 * radius] = 0
+            votes[
+                np.hypot(*np.ogrid[-my : rows - my - 0.5, -mx : columns - mx - 0.5])
+                > _HIGHLIGHTS_WITHIN * radius
+            ] = 0
             row, column = np.unravel_index(votes.argmax(), votes.shape)
             best = max(best, (float(votes[row, column]), float(column), float(row), float(radius)))
     if not best[0]:
@@ -72,28 +95,24 @@ def _vote(tones: Floats, highlights: Array) -> tuple[float, float, float]:
     return best[1:]
 
 
-def _interpolated(image: Floats, y: Array, x: Array) -> Array:
-    y, x = np.clip(y, 0, image.shape[0] - 1.001), np.clip(x, 0, image.shape[1] - 1.001)
-    top, left = y.astype(int), x.astype(int)
-    upper, lower = (
-        image[row, left] + (image[row, left + 1] - image[row, left]) * (x - left) for row in (top, top + 1)
-    )
-    return upper + (lower - upper) * (y - top)
-
-
 def _refined(tones: Floats, circle: Circle, reach: float) -> Circle:
     """Finds the steepest point along each ray, and fits the circle to those that agree."""
-    angles, offsets = np.linspace(0, 2 * np.pi, _RAYS, endpoint=False), np.linspace(-reach, reach, 81)
+    angles, offsets = (
+        np.linspace(0, 2 * np.pi, _RAYS, endpoint=False),
+        np.linspace(-reach, reach, _POINTS_ON_A_RAY),
+    )
     cos, sin, radii = np.cos(angles), np.sin(angles), circle.radius + offsets
-    profiles = _interpolated(tones, circle.y + np.outer(sin, radii), circle.x + np.outer(cos, radii))
+    profiles = ndimage.map_coordinates(
+        tones, [circle.y + np.outer(sin, radii), circle.x + np.outer(cos, radii)], order=1, mode="nearest"
+    )
     slopes = abs(np.gradient(profiles, axis=1))
-    peaks = np.maximum(slopes - 0.6 * slopes.max(1, keepdims=True), 0)
+    peaks = np.maximum(slopes - _EDGE_TOP * slopes.max(1, keepdims=True), 0)
     found = peaks @ offsets / (peaks.sum(1) + 1e-30)
     clear = np.minimum(slopes.max(1) / (np.quantile(slopes.max(1), 0.7) + 1e-30), 1) ** 2
     design, weights = np.column_stack([cos, sin, np.ones(_RAYS)]), clear
-    for _ in range(10):
+    for _ in range(_ROUNDS):
         shift = np.linalg.lstsq(design * weights[:, None], found * weights)[0]
-        weights = clear / (1 + ((found - design @ shift) / (0.15 * reach)) ** 2)
-    if (weights > 0.3).mean() < 0.25:
+        weights = clear / (1 + ((found - design @ shift) / (_STRAY_EDGE * reach)) ** 2)
+    if (weights > _AGREEING_WEIGHT).mean() < _AGREEING_RAYS:
         raise InputError(_NOT_FOUND)
     return Circle(*np.add(circle, shift).tolist())

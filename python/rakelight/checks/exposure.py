@@ -1,35 +1,51 @@
-"""Checks of the levels: clipping, darkness, the lamps, ambient light and the response."""
+"""Checks of the levels: darkness, clipping, a colour filter's mosaic, ambient light and the response."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import Array
-from ..stereo.response import can_tell_response, from_srgb, misfit, to_srgb
+from ..data.names import listed
+from ..stereo.response import (
+    GLOSSY,
+    JUDGED_PIXELS,
+    can_tell_response,
+    misfit,
+    read_as_the_other,
+    to_srgb,
+    winner,
+)
 from .evidence import Evidence
-from .findings import Finding, Verdict, leaving_out, listed, names_of
+from .findings import Finding
 
-_CLIPPED, _LOST = 0.05, 0.5
-"""Shares of a photograph's pixels."""
-_FEWEST_LEVELS = 12
-_GRAZING = 80.0
-_SLANT_DOUBT = 5.0
-_DEAD, _DIM, _DIM_AMONG_FEW = 0.15, 0.6, 0.8
-"""Shares of the brightness that a lamp should have. From six lamps, robust stereo corrects small gains."""
+_CLIPPED = 0.05
+"""The share of a photograph's pixels from which clipping is worth a warning."""
+_MOSTLY_CLIPPED, _UNSOLVED = 0.5, 0.25
+"""It is a fault if most photographs lose this share, or this share of pixels lacks three good samples."""
+_FEWEST_LEVELS, _FEW_LEVELS = 12, 24
+"""Of the brightest photograph. With 12, rounding alone costs about three degrees."""
 _AMBIENT = 0.15
-_WORSE, _FAR_WORSE = 1.12, 1.6
-"""Ratios of residuals."""
+"""Of a lamp's light. That much flattens slopes by about three degrees."""
+_LIT = 0.2
+"""Of the median albedo: darker pixels are background."""
+_LOW_LAMP = 72.0
+"""The slant from which any relief has shadows."""
+_ROBUST_ROUNDS = 15
+_MOSAIC_CONTRAST, _MOSAIC_SIDE = 0.08, 32
+"""How much the colours of a mosaic differ at least, and the pixels each way that average a texture out."""
+_LAMBERTIAN, _FAR_WORSE = GLOSSY / 2, 2.0
+"""A response is a fault if the other fits as well as matte samples do, and this many times better."""
 
 
 def clipping(evidence: Evidence) -> Finding:
-    shares = (~np.isfinite(evidence.sample)).mean(1)
-    if not (names := names_of(evidence.window, np.flatnonzero(shares > _CLIPPED))):
+    """How much of each photograph is saturated."""
+    usable = np.isfinite(evidence.sample)
+    shares = 1 - usable.mean(1)
+    if not (names := evidence.names_of(np.flatnonzero(shares > _CLIPPED))):
         return Finding("clipping", "ok", f"at most {shares.max():.1%} of any photograph is saturated")
-    # Robust stereo needs three samples that are not clipped.
-    unsolved = (np.isfinite(evidence.sample).sum(0) < 3).mean()
+    lost = (usable.sum(0) < 3).mean() > _UNSOLVED or np.median(shares) > _MOSTLY_CLIPPED
     return Finding(
         "clipping",
-        "fault" if unsolved > _LOST / 2 or np.median(shares) > _LOST else "warning",
+        "fault" if lost else "warning",
         f"clipped: up to {shares.max():.0%} of the pixels of {listed(names)} are saturated",
         "shorten the exposure, for all photographs alike",
         names,
@@ -38,11 +54,11 @@ def clipping(evidence: Evidence) -> Finding:
 
 def darkness(evidence: Evidence) -> Finding:
     """Judged by the number of levels in use, which holds for any depth, white level and type."""
-    brightest = evidence.sample[np.argmax(evidence.brightness)]
-    top = float(np.percentile(np.nan_to_num(brightest, nan=1), 99))
-    stored = evidence.window.stack.steps
-    steps = (stored or 1) * float(to_srgb(np.array(top)) if evidence.window.response == "srgb" else top)
-    if top <= 0 or (stored and steps < 2 * _FEWEST_LEVELS):
+    top = float(np.percentile(evidence.levels[np.argmax(evidence.brightness)], 99))
+    top = top if top > 0 else float(evidence.levels.max())  # a small part on a black ground
+    stored = evidence.capture.stack.steps
+    steps = (stored or 1) * float(to_srgb(np.array(top)) if evidence.capture.response == "srgb" else top)
+    if top <= 0 or (stored and steps < _FEW_LEVELS):
         return Finding(
             "darkness",
             "fault" if top <= 0 or steps < _FEWEST_LEVELS else "warning",
@@ -52,101 +68,76 @@ def darkness(evidence: Evidence) -> Finding:
     return Finding("darkness", "ok", f"the brightest photograph reaches {top:.0%} of white")
 
 
-def lamp_strengths(evidence: Evidence) -> Array:
-    """Each lamp's brightness over the cosine of its slant, against its neighbours; NaN where grazing."""
-    judged = np.flatnonzero(evidence.slants <= _GRAZING)
-    strengths = np.full(len(evidence.slants), np.nan)
-    if len(judged) > 1:
-        vectors = evidence.vectors[judged]
-        level = np.maximum(evidence.brightness[judged] / vectors[:, 2], 1e-30)
-        nearest = np.argsort(-(vectors @ vectors.T - 9 * np.eye(len(judged))), 1)[
-            :, : min(6, len(judged) - 1)
-        ]
-        strengths[judged] = level / np.median(level[nearest], 1)
-    return strengths
-
-
-def lamps(evidence: Evidence) -> Finding:
-    strengths = lamp_strengths(evidence)
-    if np.isnan(strengths).all():
-        return Finding(
-            "lamps", "unknown", f"lamps beyond slant {_GRAZING:.0f} cannot be judged by their brightness"
-        )
-    # A slant that is a little off changes the cosine much when the lamp is low.
-    doubt = np.cos(np.radians(evidence.slants + _SLANT_DOUBT)) / np.cos(np.radians(evidence.slants))
-    if names := names_of(evidence.window, np.flatnonzero(strengths < _DEAD)):
-        message = f"dead lamp: {listed(names)} has next to no light"
-        return Finding(
-            "lamps", "fault", message, f"mend the lamp, or use {leaving_out(names)}", names, leave_out=True
-        )
-    dim = np.flatnonzero(strengths < doubt * (_DIM if len(strengths) > 5 else _DIM_AMONG_FEW))
-    if names := names_of(evidence.window, dim):
-        spare = len(strengths) - len(names) >= 5  # among fewer lamps, a sample that leans looks the same
-        return Finding(
-            "lamps",
-            "warning" if spare else "fault",
-            f"dim lamp: {listed(names)} has {strengths[dim].min():.0%} "
-            "of the light that its slant should give",
-            f"calibrate the gains with a white card, or use {leaving_out(names)}",
-            names,
-            leave_out=spare,
-        )
-    weakest = evidence.window.names[np.nanargmin(strengths)]
+def mosaic(evidence: Evidence) -> Finding | None:
+    """A colour sensor's raw output saved as grey. Each 2 x 2 has two equal greens on a diagonal."""
+    rows, columns = (side // 2 * 2 for side in evidence.window.shape)
+    if evidence.capture.stack.chroma is not None or min(rows, columns) < _MOSAIC_SIDE:
+        return None
+    contrast = evidence.contrast[np.argmax(evidence.brightness), :rows, :columns]
+    (first, second), (third, fourth) = contrast.reshape(rows // 2, 2, columns // 2, 2).mean((0, 2))
+    spread = np.ptp([first, second, third, fourth])
+    if spread < _MOSAIC_CONTRAST or min(abs(first - fourth), abs(second - third)) > spread / 4:
+        return None
     return Finding(
-        "lamps", "ok", f"the weakest, {weakest}, has {np.nanmin(strengths):.0%} of its neighbours' light"
+        "mosaic",
+        "fault",
+        f"the photographs, from {evidence.names[0]} on, are a colour sensor's Bayer mosaic saved as grey",
+        "set the camera to RGB or mono, or demosaic them",
     )
 
 
 def ambient(evidence: Evidence) -> Finding:
     """Ambient light fills the shadows, and leaves a brightness that does not fall with the cosine."""
-    albedo = evidence.fit[1]
-    lit = albedo > 0.2 * np.median(albedo)
+    albedo = evidence.fit.albedo
+    lit = albedo > _LIT * np.median(albedo)
     if not lit.any():
         return Finding("ambient", "unknown", "the photographs are black")
-    shading = np.nan_to_num(evidence.sample[:, lit] / albedo[lit], nan=1)
-    darkest, typical = np.percentile(shading, [1, 50], axis=1)
+    shading = np.sort(np.nan_to_num(evidence.sample[:, lit] / albedo[lit], nan=1), 1)
+    darkest, typical = shading[:, shading.shape[1] // 100], shading[:, shading.shape[1] // 2]
     floor = max(float(darkest.min()), 0)
     if floor < _AMBIENT:
-        return Finding(
-            "ambient",
-            "ok",
-            f"the darkest shading is {floor:.0%} of the albedo, so there is little ambient light",
-        )
+        message = f"the darkest shading is {floor:.0%} of the albedo, so there is little ambient light"
+        return Finding("ambient", "ok", message)
     remedy = "shut out the room, or add a photograph with the lamps off to the folder as dark.png"
-    if not can_tell_response(evidence.window.lights):
-        return Finding(
-            "ambient", "unknown", "with no shadows and one slant, ambient light cannot be seen", remedy
-        )
+    if not can_tell_response(evidence.lights):
+        message = "with no shadows and one slant, ambient light cannot be seen"
+        return Finding("ambient", "unknown", message, remedy)
+    # Typical shading = light . normal + ambient, fitted by least absolute deviations.
     design, weights = np.column_stack([evidence.vectors, np.ones(len(typical))]), np.ones(len(typical))
-    for _ in range(15):
+    for _ in range(_ROBUST_ROUNDS):
         terms = np.linalg.lstsq(design * weights[:, None], typical * weights, rcond=1e-3)[0]
         weights = (abs(typical - design @ terms) + 0.01) ** -0.5
-    share = max(
-        min(floor, terms[3]), floor - 0.5 * evidence.vectors[:, 2].min() if evidence.slants.max() > 72 else 0
-    )
+    share = min(floor, terms[3])
+    if evidence.slants.max() > _LOW_LAMP:  # the darkest places get at most half of such a lamp
+        share = max(share, floor - evidence.vectors[:, 2].min() / 2)
     if share < _AMBIENT:
         return Finding("ambient", "ok", "brightness falls with the cosine of the slant")
-    return Finding(
-        "ambient",
-        "warning",
-        f"ambient light is about {share:.0%} of a lamp's, and flattens the relief",
-        remedy,
-    )
+    message = f"ambient light is about {share:.0%} of a lamp's, and flattens the relief"
+    return Finding("ambient", "warning", message, remedy)
 
 
 def response(evidence: Evidence) -> Finding:
-    capture, sample = evidence.window, evidence.sample
-    used, other = capture.response, "linear" if capture.response == "srgb" else "srgb"
-    if not can_tell_response(capture.lights):
+    """Whether the other response fits Lambert's law better than the one that was used."""
+    used = evidence.capture.response
+    other = "linear" if used == "srgb" else "srgb"
+    if not can_tell_response(evidence.lights):
         return Finding("response", "unknown", f"read as {used}; lights of one slant cannot test the response")
-    residuals = capture.response_residuals or {
-        used: misfit(sample, capture, used),
-        other: misfit(to_srgb(sample) if used == "srgb" else from_srgb(sample), capture, other),
-    }
-    figures = f"median residual {residuals[used]:.4f} as {used}, {residuals[other]:.4f} as {other}"
-    if residuals[used] <= _WORSE * residuals[other] + 1e-4:
+    residuals = evidence.capture.response_residuals
+    if not residuals or len(evidence) < len(evidence.capture):
+        sample = evidence.sample[:, :: max(evidence.sample.shape[1] // JUDGED_PIXELS, 1)]
+        residuals = {
+            used: misfit(sample, evidence.vectors, used),
+            other: misfit(read_as_the_other(sample, used), evidence.vectors, other),
+        }
+    figures = f"median residual {residuals[used]:.1%} as {used}, {residuals[other]:.1%} as {other}"
+    found, far_worse = winner(residuals, len(evidence)), residuals[used] > _FAR_WORSE * residuals[other]
+    if found == used:
         return Finding("response", "ok", f"read as {used}: {figures}")
-    verdict: Verdict = "fault" if residuals[used] > _FAR_WORSE * residuals[other] else "warning"
+    if found is None and not far_worse:
+        return Finding("response", "unknown", f"read as {used}, and neither fits clearly better: {figures}")
     return Finding(
-        "response", verdict, f"the response looks {other}, not {used}: {figures}", f"use --response {other}"
+        "response",
+        "fault" if found and far_worse and residuals[other] < _LAMBERTIAN else "warning",
+        f"the response looks {other}, not {used}: {figures}",
+        f"use --response {other}",
     )

@@ -2,18 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
-
-from ..data.capture import Capture
 
 Verdict = Literal["ok", "unknown", "warning", "fault"]
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A "fault" would give a wrong result, a "warning" a poorer one; "unknown" cannot be seen."""
+    """The result of one check.
+
+    Args:
+        check: Its name, such as "lamps".
+        verdict: A "fault" would give a wrong result, and a "warning" a poorer one. "unknown" means that these
+            photographs cannot show it. Otherwise it is "ok".
+        message: What was seen.
+        remedy: What to do about it.
+        photographs: The names of those that it concerns.
+        leave_out: Whether leaving those photographs out is a certain remedy.
+        align: Whether aligning the photographs is a certain remedy.
+
+    Example:
+        >>> Finding("lamps", "fault", "dead lamp", photographs=("3.png",), leave_out=True).mendable
+        True
+    """
 
     check: str
     verdict: Verdict
@@ -21,16 +33,9 @@ class Finding:
     remedy: str = ""
     photographs: tuple[str, ...] = ()
     leave_out: bool = False
-    """Whether leaving those photographs out is a certain remedy."""
+    align: bool = False
 
-
-def names_of(capture: Capture, indices: Iterable[int]) -> tuple[str, ...]:
-    return tuple(capture.names[k] for k in indices)
-
-
-def listed(names: tuple[str, ...]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
-
-
-def leaving_out(names: tuple[str, ...]) -> str:
-    return " ".join(f'--leave-out "{name}"' if " " in name else f"--leave-out {name}" for name in names[:3])
+    @property
+    def mendable(self) -> bool:
+        """Whether `Diagnosis.mended` can put it right."""
+        return self.leave_out or self.align

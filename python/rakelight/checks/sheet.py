@@ -8,7 +8,7 @@ from .. import pictures
 from ..arrays import Bytes
 from ..stereo.recovery import recover
 from ..views.sheets import relief_picture
-from . import Diagnosis
+from .diagnosis import Diagnosis
 
 _BLUE, _RED, _GREY = (0, 114, 178), (230, 20, 30), (170, 170, 170)
 

@@ -27,8 +27,18 @@ def write_luminance(
 
     `stored_as(out.dtype)` says what `out` then holds. Each channel is first multiplied by its `balance`.
     """
-    rgb = packed(np.broadcast_to(levels, (*levels.shape[:2], 3)), levels.dtype)
-    _core.luminance(rgb, encoding, can_clip, balance, out, None if sums is None else sums.planes)
+    _core.luminance(_as_rgb(levels), encoding, can_clip, balance, out, None if sums is None else sums.planes)
+
+
+def _as_rgb(levels: Array) -> Array:
+    return packed(levels if levels.shape[2] == 3 else np.broadcast_to(levels, (*levels.shape[:2], 3)), levels.dtype)
+
+
+def linear_colour(levels: Array, encoding: Encoding) -> Floats:
+    """(H, W, 3) linear RGB from (H, W, 1 or 3) levels."""
+    rgb = _as_rgb(levels)
+    _core.decode_image((rgb.reshape(len(rgb), -1), encoding), out := empty((len(rgb), rgb[0].size)))
+    return out.reshape(rgb.shape)
 
 
 def stored_as(dtype: np.dtype[np.generic]) -> tuple[Encoding, str]:
@@ -48,6 +58,15 @@ class ChromaSums:
         self.planes = (empty((2, *shape)), empty(shape))
         for plane in self.planes:
             plane.fill(0)
+
+    def add_without(
+        self, unlit: Array, levels: Array, encoding: Encoding, can_clip: bool, balance: Sequence[float]
+    ) -> None:
+        """Adds a photograph less the linear colour that it has `unlit`, which would tint the chroma."""
+        lit = linear_colour(levels, encoding)
+        # A saturated channel stays at white, so that it is still known for one.
+        np.subtract(lit, unlit, out=lit, where=lit < 1 if can_clip else True)
+        write_luminance(lit, (1.0, False), empty(lit.shape[:2]), can_clip=can_clip, balance=balance, sums=self)
 
     def finish(self) -> Floats:
         """(2, H, W): red over luminance, and blue over luminance."""

@@ -7,37 +7,51 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..arrays import RESPONSES, Floats, Realigned, packed, real
+from ..arrays import Doubles, Floats, Realigned, packed, real
 from ..errors import InputError, choice, number, positive
-from .acquisition import Acquisition
-from .light import Light, as_lights
+from .acquisition import Acquisition, as_response
+from .light import Light, as_lights, falloff_on_a_plane
 
 
 @dataclass(frozen=True, eq=False)
 class Rig(Realigned):
-    """The calibration that `calibrate` makes. Lamps are in the order in which they are photographed."""
+    """The calibration of a camera and its lamps, which `calibrate` makes.
+
+    Args:
+        lights: The lamps, in the order in which they are photographed.
+        gains: Each lamp's brightness, about 1.
+        flat_field: (lamps, rows, columns): how evenly each lamp lit a white card, on a coarse grid from edge
+            to edge. Where a lamp has a distance, the part that the distance explains is not corrected twice.
+        shape: The rows and columns of the photographs that the flat field holds for.
+        ambient: The room's light as a share of one lamp's.
+        black_level: The linear value, from 0 to 1, that the sensor gives for no light.
+        response: "linear" or "srgb". None leaves it to be found for each capture.
+        white_level: The stored level of white, such as 4095.
+        pixel_size: On the sample, in millimetres.
+
+    Example:
+        >>> rig = Rig([(0, 45), (120, 45), (240, 45)], gains=(1, 0.5, 1))
+        >>> rl.Capture(np.full((3, 8, 8), 0.25), rig=rig).images[:, 0, 0].tolist()
+        [0.25, 0.5, 0.25]
+    """
 
     lights: tuple[Light, ...]
     gains: tuple[float, ...] | None = None
-    """Each lamp's brightness, about 1."""
     flat_field: Floats | None = field(default=None, repr=False)
-    """(lamps, rows, columns): each lamp's evenness, on a coarse grid from edge to edge."""
     shape: tuple[int, ...] | None = None
-    """The rows and columns of the photographs that the flat field holds for."""
     ambient: float = 0.0
-    """The room's light as a share of one lamp's."""
     black_level: float = 0.0
-    """The linear value, from 0 to 1, that the sensor gives for no light."""
     response: str | None = None
     white_level: float | None = None
     pixel_size: float | None = None
-    """On the sample, in millimetres."""
 
     def __post_init__(self) -> None:
         def keep(name: str, value: object) -> None:
             object.__setattr__(self, name, value)
 
         keep("lights", as_lights(self.lights))
+        if not self.lights:
+            raise InputError("the rig has no lamps; give each one's tilt and slant")
         if self.gains is not None:
             keep("gains", tuple(positive("a gain", gain) for gain in real(self.gains, "gains", 1)))
         if self.flat_field is not None:
@@ -54,7 +68,7 @@ class Rig(Realigned):
             if not 0 <= getattr(self, name) < 1:
                 raise InputError(f"{name} is {getattr(self, name):g}, and must be from 0 to below 1")
         if self.response is not None:
-            choice("response", self.response, RESPONSES)
+            keep("response", as_response(self.response))
         for name in "white_level", "pixel_size":
             if getattr(self, name) is not None:
                 keep(name, positive(name, getattr(self, name)))
@@ -73,14 +87,33 @@ class Rig(Realigned):
             flat_field=None if self.flat_field is None else self.flat_field[list(lamps)],
         )
 
-    def falloff(self, shape: tuple[int, ...]) -> Floats | None:
-        """Gains and flat field as one grid for each lamp, for photographs of `shape`."""
+    def falloff(
+        self, shape: tuple[int, ...], lights: Sequence[Light] | None = None, pixel_size: float | None = None
+    ) -> Floats | None:
+        """Gains and flat field as one grid for each lamp, for photographs of `shape`.
+
+        Stereo corrects for the distances of `lights`, by default the rig's, so their falloff is taken out.
+        """
         if self.flat_field is not None and self.shape not in (None, shape):
             raise InputError(
                 f"the rig's flat field is for photographs of {self.shape} pixels, and these are {shape}; "
                 "calibrate again at this size"
             )
+        grid, pixel_size = self.flat_field, pixel_size or self.pixel_size
+        if grid is not None and pixel_size is not None:
+            x, y = grid_positions(grid.shape[1:], shape, pixel_size)
+            grid = packed(grid / np.array([falloff_on_a_plane(each, x, y) for each in lights or self.lights]))
         if self.gains is None:
-            return self.flat_field
+            return grid
         gains = np.array(self.gains, np.float32)[:, None, None]
-        return gains if self.flat_field is None else gains * self.flat_field
+        return gains if grid is None else gains * grid
+
+
+def grid_positions(nodes: tuple[int, ...], shape: tuple[int, ...], pixel_size: float) -> tuple[Doubles, Doubles]:
+    """x and y, in millimetres from the middle, of a grid of `nodes` that runs from edge to edge."""
+    down, across = (
+        np.linspace(-0.5, 0.5, count) * (side - 1) * pixel_size if count > 1 else np.zeros(1)
+        for count, side in zip(nodes, shape, strict=True)
+    )
+    x, y = np.meshgrid(across, -down)
+    return x, y

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -25,6 +26,8 @@ _ZERO_IS_WHITE, _ZERO_IS_BLACK = 0, 1
 _LAB = (8, 9, 10)
 _RAW = (32803, 34892)
 _PREVIEW = 1
+_EXIF_ORIENTATION, _EXIF_SOFTWARE = 274, 305
+_BYTES = np.dtype(np.uint8)
 _LINEAR_PROFILE = re.compile(r"linear|g10\b|gamma[ =]*1(\.0+)?\b(?!\.)", re.I)
 _PNM_HEADER = re.compile(rb"P[2356](?:(?:\s|#[^\n]*\n)+(\d+)){3}")
 _PNM_HEADER_BYTES = 4096
@@ -39,23 +42,23 @@ class Header:
     shape: tuple[int, int]
     channels: int
     """Of the photograph: 1 or 3."""
-    dtype: np.dtype[Any]
+    dtype: np.dtype[Any] = _BYTES
     """That the levels are read in: uint8, uint16 or float32."""
-    pages: tuple[int, ...]
+    pages: tuple[int, ...] = (0,)
     """The sub-images of the full size."""
-    software: str
-    format: str
+    software: str = ""
+    format: str = ""
     """OpenImageIO's name for it, such as "jpeg"."""
-    planes: tuple[int, ...]
+    planes: tuple[int, ...] = (0,)
     """Where the photograph's channels are among the file's."""
-    alpha: int | None
-    profile: str | None
+    alpha: int | None = None
+    profile: str | None = None
     """The description of its ICC profile; None if it has none."""
-    orientation: int
+    orientation: int = 1
     """The Exif tag: 1 if viewers show the pixels as they are stored."""
-    inverted: bool
+    inverted: bool = False
     """Whether the library gives levels in which zero is white."""
-    declared_white: int | None
+    declared_white: int | None = None
     """Of a file that declares a smaller range than its type's. The library stretches that to the type's."""
 
     @property
@@ -123,6 +126,8 @@ def opened(path: Path) -> Iterator[Any]:
 
 def read_header(path: Path) -> Header:
     """Refuses a file that holds no photograph, or one past the limits."""
+    if path.suffix.casefold() in (".jpg", ".jpeg") and (header := _jpeg_header(path)):
+        return header
     with opened(path) as file:
         pages, spec = _full_pages(file)
         if min(spec.height, spec.width, spec.nchannels) < 1 or spec.depth != 1 or spec.deep:
@@ -157,6 +162,32 @@ def read_header(path: Path) -> Header:
             inverted=inverted,
             declared_white=_declared_white(path, file.format_name(), spec, dtype),
         )
+
+
+def _jpeg_header(path: Path) -> Header | None:
+    """From Pillow, since OpenImageIO decodes all of a progressive JPEG to open it. None if it is no JPEG."""
+    from PIL.JpegImagePlugin import JpegImageFile
+
+    if not path.is_file():
+        return None
+    try:
+        with JpegImageFile(path) as image:
+            tags = image.getexif() if "exif" in image.info else {}
+    except (OSError, SyntaxError, ValueError, struct.error):
+        return None
+    with about(path):
+        limits.check_pixels(image.height, image.width)
+    planes = (0,) if image.mode == "L" else (0, 1, 2)
+    orientation = tags.get(_EXIF_ORIENTATION)
+    return Header(
+        path,
+        (image.height, image.width),
+        len(planes),
+        software=str(tags.get(_EXIF_SOFTWARE, "")),
+        format="jpeg",
+        planes=planes,
+        orientation=orientation if isinstance(orientation, int) else 1,
+    )
 
 
 def read_single_header(path: Path) -> Header:

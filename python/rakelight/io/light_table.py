@@ -6,6 +6,7 @@ import csv
 import io
 import math
 import re
+import string
 from collections.abc import Iterator
 from itertools import islice
 
@@ -22,12 +23,17 @@ _COLUMNS = {
     "x": "x lx",
     "y": "y ly",
     "z": "z lz",
+    "distance": "distance dist",
 }
 _MEANING = {word: column for column, words in _COLUMNS.items() for word in words.split()}
-_FILLERS = {"light", "angle", "deg", "degree", "degrees", "in", "rad", "radians"}
+_FILLERS = {"light", "angle", "deg", "degree", "degrees", "in", "rad", "radians", "lamp", "dir"}
+_MILLIMETRES = {"mm": 1.0, "millimetres": 1.0, "millimeters": 1.0, "cm": 10.0, "m": 1000.0, "inch": 25.4, "inches": 25.4}
 _FORMS = (("tilt", "slant"), ("tilt", "elevation"), ("x", "y", "z"))
+_MAY_HAVE_HEADER = re.compile(r"tilt|azimuth|z", re.I)
+_FARTHEST = 1e9
 _TITLE_ROWS = 30
 _MOST_ROWS = 100_000
+ADD_HEADER = "has no header with tilt and slant, azimuth and elevation, or x, y and z; add: file,tilt,slant"
 
 
 def _words(heading: str) -> list[str]:
@@ -35,7 +41,7 @@ def _words(heading: str) -> list[str]:
 
 
 def _meaning(heading: str) -> str | None:
-    return _MEANING.get("".join(word for word in _words(heading) if word not in _FILLERS))
+    return _MEANING.get("".join(word for word in _words(heading) if word not in _FILLERS | set(_MILLIMETRES)))
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -50,19 +56,22 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
         raise InputError(f"line {reader.line_num}: {error}; is a quotation mark left open?") from None
 
 
-def parse_table(text: str) -> list[LightRow]:
+def parse_table(text: str) -> list[LightRow] | None:
+    """The rows under the header. None if there is no header."""
+    if not _MAY_HAVE_HEADER.search(text):
+        return None
     for delimiter in ",;\t| ":
         rows = _rows(text, delimiter)
         for line, header in islice(rows, _TITLE_ROWS):
+            # NumPy writes its header as a comment.
+            header = header[1:] if header[0] == "#" and delimiter == " " else header
             meanings = [_meaning(heading) for heading in header[:256]]
             if form := next((form for form in _FORMS if set(form) <= set(meanings)), None):
-                for column in "file", *form:
+                for column in "file", "distance", *form:
                     if meanings.count(column) > 1:
                         raise InputError(f"line {line}: two columns give the {column}; keep one")
                 return _lights(rows, header, meanings, form)
-    raise InputError(
-        "has no header with tilt and slant, azimuth and elevation, or x, y and z; add: file,tilt,slant"
-    )
+    return None
 
 
 def _lights(
@@ -95,13 +104,34 @@ def _lights(
             value = math.degrees(value) if radians else value
             values.append(90 - value if column == "elevation" else value)
         place = f"line {line}"
-        lights.append(
-            from_vector(name, values, place)
-            if len(form) == 3
-            else from_angles(name, values[0], values[1], place)
-        )
+        distance = None
+        if "distance" in meanings:
+            distance = _distance(named.get("distance", ""), header[meanings.index("distance")], place)
+        if len(form) == 3:
+            lights.append(from_vector(name, values, place, distance))
+        else:
+            lights.append(from_angles(name, values[0], values[1], place, distance))
         limits.check_light_count(len(lights))
+    near, far = ([row for row in lights if row.light and (row.light.distance is None) == blank] for blank in (False, True))
+    if near and far:
+        raise InputError(f"{far[0].place}: has no distance, and {near[0].place} has one; give every lamp's")
     return lights
+
+
+def _distance(cell: str, heading: str, place: str) -> float | None:
+    """In millimetres, from the unit in the cell or else in the heading. None for an empty cell."""
+    if not cell:
+        return None
+    digits = cell.rstrip(string.ascii_letters)
+    in_heading = [word for word in _words(heading) if word in _MILLIMETRES] or _words(heading)[1:]
+    unit = cell[len(digits) :].lower() or (in_heading[-1] if in_heading else "mm")
+    scale = _MILLIMETRES.get("inch" if unit == "in" else unit, 1.0 if unit in ("distance", "dist") else None)
+    value = _value(digits)
+    if scale is None or value is None or not 0 < value < _FARTHEST:
+        raise InputError(f"{place}: distance is {cell[:40]!r}, and must be a number of millimetres above 0")
+    if scale == 1 and re.fullmatch(r"[1-9]\d{0,2},\d{3}", digits.strip()):
+        raise InputError(f"{place}: the comma in the distance {cell!r} can be read two ways; leave it out")
+    return value * scale
 
 
 def _value(cell: str) -> float | None:

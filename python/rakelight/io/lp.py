@@ -52,7 +52,7 @@ def parse_lp(text: str, source: object) -> list[LightRow]:
         if name and len(extra := name.split(None, 8)) > 1 and _numbers(extra[-1:]) and _has_suffix(extra[-2]):
             raise InputError(f"line {number}: has more than three numbers; write a file's name, then x y z")
         rows.append(from_vector(name, vector, f"line {number}"))
-    if declared not in (None, len(rows)) and rows:
+    if declared not in (None, len(rows)) and rows and not any(row.fault for row in rows):
         warn(f"{source}: declares {declared} lights and lists {len(rows)}; the rows were used")
     return rows
 

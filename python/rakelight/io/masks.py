@@ -15,6 +15,8 @@ _JPEG_RINGING = 24
 """Levels out of 255 that compression can leave beside an edge."""
 _NEARLY_BLACK = 0.25
 """Of the brightest level: a background up to this is black."""
+_MOST_SOFT = 0.4
+"""The share of a mask that its soft edges may take up."""
 _SUBSTANTIAL = 0.02
 """A share of the painted pixels that is no accident."""
 
@@ -25,6 +27,8 @@ def read_mask(source: Header | PathLike) -> Mask:
     levels, painted = np.nan_to_num(read_levels(header)), opaque_part(header)
     with about(header.path):
         if painted is None:
+            if _is_photograph(levels.max(2)):
+                raise InputError("looks like a photograph, not a mask; rename it, or leave it out")
             return _not_black(levels, _JPEG_RINGING if header.format == "jpeg" else 0)
         paint = levels[painted]
         black, white = ((paint == level).all(1).mean() for level in (0, paint.max()))
@@ -57,13 +61,25 @@ def solid_part(values: Array) -> Mask:
 
 def brighter_than_edges(values: Array, noise: float) -> Mask:
     """The pixels that are at least half as bright as the faintest flat region above `noise`."""
+    from scipy import ndimage
+
+    levels, counts = np.unique(values[solid_part(values) & (values > noise)], return_counts=True)
     if len(np.unique(values)) <= _MOST_HARD_LEVELS:
-        return values > noise
-    flat = values[solid_part(values) & (values > noise)]
-    levels, counts = np.unique(flat, return_counts=True)
+        # A thin line of a faint label is marked too, unless it is the edge of something brighter.
+        on_its_own = (values > noise) & (values > ndimage.maximum_filter(values, 5) / 2)
+        return on_its_own | (values > (levels[0] if len(levels) else values.max()) / 2)
     # The tail of a wide soft edge is flat too, but small beside the regions themselves.
     regions = levels[counts >= _SUBSTANTIAL * counts.max(initial=0)]
     return values > (regions[0] if len(regions) else values.max()) / 2
+
+
+def _is_photograph(brightness: Array) -> bool:
+    """A mask is flat, or nearly black or white, over most of its area."""
+    if len(np.unique(brightness)) <= _MOST_HARD_LEVELS:
+        return False
+    shares = brightness / brightness.max()
+    grey = (shares > _NEARLY_BLACK / 2) & (shares < 1 - _NEARLY_BLACK / 2)
+    return bool((grey & ~solid_part(brightness)).mean() > _MOST_SOFT)
 
 
 def _not_black(levels: Array, noise: float) -> Mask:

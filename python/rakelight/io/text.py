@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from pathlib import Path
 
 from .. import limits
@@ -33,6 +34,7 @@ def parse_number(text: str) -> float | None:
     return float(text.lower().replace(",", ".").replace("d", "e"))
 
 
+@lru_cache(maxsize=4096)
 def natural_key(name: str) -> tuple[list[str], str]:
     """Sorts 2 before 10, in any letter case."""
     return [

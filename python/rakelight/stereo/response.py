@@ -2,30 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from ..arrays import Array, Floats
-from ..data.capture import Capture
+from ..arrays import Array, Floats, linear
 from ..data.light import Light
-from .recovery import recover
+from .lambert_fit import fit_lambert, median
 
-SAMPLE = 3000
-"""Pixels that a response is judged on."""
+JUDGED_PIXELS = 500
+"""That a response is judged on. More do not change the verdict."""
 _SLANT_SPAN = 17.0
+"""Degrees. Below this the lamps are one ring, whose photographs are equally bright under any response."""
+LAMP_DOUBT = {"srgb": 0.073, "linear": 0.03}
+"""The `advantage` that lamps which differ by 10% can give each response. From tools/response_margin.py."""
+_LEAST_RATIO = 1.1
+"""Residuals that are closer than this differ by the chance of which pixels were taken."""
+_DECISIVE_RATIO, _FEWEST_FOR_DECISIVE = 4.0, 6
+"""So many unequal lamps do not mimic the other response this closely, however small the residuals are."""
+GLOSSY = 0.12
+"""A residual, as a share of the median level, that no matte sample leaves."""
+_GLOSS_RATIO = 1.5
+"""Gloss has more contrast than Lambert's law, which sRGB flattens. So glossy sRGB can pass for linear."""
 
 
-def to_srgb(linear: Array) -> Floats:
-    linear = np.maximum(linear, 0)
-    return np.where(linear > 0.0031308, 1.055 * linear ** (1 / 2.4) - 0.055, 12.92 * linear).astype(
-        np.float32
-    )
+def to_srgb(values: Array) -> Floats:
+    """Encodes linear values (IEC 61966-2-1). The core decodes them: see `arrays.linear`."""
+    values = np.maximum(values, 0, dtype=np.float32)
+    return np.where(values > 0.0031308, 1.055 * values ** (1 / 2.4) - 0.055, 12.92 * values)
 
 
-def from_srgb(encoded: Array) -> Floats:
-    curve = ((np.maximum(encoded, 0) + 0.055) / 1.055) ** 2.4
-    return np.where(encoded > 0.04045, curve, encoded / 12.92).astype(np.float32)
+def read_as_the_other(sample: Floats, response: str) -> Floats:
+    """What a linear (N, pixels) `sample` would be, had its files not been read with `response`."""
+    return to_srgb(sample) if response == "srgb" else linear(sample, "srgb")
 
 
 def can_tell_response(lights: Iterable[Light]) -> bool:
@@ -34,20 +44,36 @@ def can_tell_response(lights: Iterable[Light]) -> bool:
     return len(slants) > 3 and max(slants) - min(slants) >= _SLANT_SPAN
 
 
-def predicted(sample: Floats, capture: Capture) -> tuple[Floats, Floats]:
-    """Lambert's law, fitted robustly to (N, pixels) values under the capture's lights, and its albedo.
+def misfit(sample: Floats, vectors: Array, response: str) -> float:
+    """The median residual of a linear `sample` over its median level, both encoded as under `response`.
 
     The lamps' gains stay fixed: free ones would absorb a wrong response.
     """
-    pixels = Capture(sample[:, None], capture.lights).replace(vectors=capture.vectors)
-    surface = recover(pixels, estimate_gains=False)
-    shading = np.einsum("lk,pk->lp", capture.vectors, surface.normals[0])
-    return np.maximum(shading, 0) * surface.albedo, surface.albedo[0]
+    fitted = fit_lambert(sample, vectors).predicted
+    lit = np.isfinite(sample) & (sample > 0)
+    if not lit.any():
+        return 0.0
+    seen, fitted = sample[lit], fitted[lit]
+    if response == "srgb":
+        seen, fitted = to_srgb(seen), to_srgb(fitted)
+    return float(median(abs(seen - fitted)) / median(seen))
 
 
-def misfit(sample: Floats, capture: Capture, response: str) -> float:
-    """The median residual of a linear `sample`, encoded as its files would be under `response`."""
-    fitted, _ = predicted(sample, capture)
-    gap = to_srgb(sample) - to_srgb(fitted) if response == "srgb" else sample - fitted
-    lit = np.isfinite(gap) & (sample > 0)
-    return float(np.median(abs(gap[lit]))) if lit.any() else 0.0
+def advantage(winning: float, losing: float, count: int) -> float:
+    """The part of the losing residual that the winning one lacks, on one scale for any `count` of lights.
+
+    Unequal lamps add to both squared residuals. Their difference scatters as one over the root of the
+    degrees of freedom, which are the lights less the three that the normal and the albedo take.
+    """
+    return math.sqrt(max(losing**2 - winning**2, 0) * math.sqrt(count - 3))
+
+
+def winner(residuals: Mapping[str, float], count: int) -> str | None:
+    """The response that fits `count` lights better by more than unequal lamps or gloss could explain."""
+    better, worse = sorted(residuals, key=residuals.__getitem__)
+    winning, losing = residuals[better], residuals[worse]
+    ratio = _GLOSS_RATIO if better == "linear" and winning > GLOSSY else _LEAST_RATIO
+    if count >= _FEWEST_FOR_DECISIVE and losing > _DECISIVE_RATIO * winning:
+        return better
+    clear = losing > ratio * winning and advantage(winning, losing, count) > LAMP_DOUBT[better]
+    return better if clear else None

@@ -1,0 +1,176 @@
+"""A sample that moved between photographs.
+
+Highlights and shadows travel with the lamp too. So a shift counts only if it is the one clear match of the
+fine detail, and holds all over the window.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Array, Floats, Mask
+from ..data.alignment import estimate_shifts
+from ..data.capture import Capture
+from ..data.names import leaving_out, listed
+from ..data.stack import Stack
+from .evidence import Evidence, unit_rows
+from .findings import Finding
+
+_SMALLEST, _LARGEST = 32, 192
+"""Sides of the window."""
+_FINEST = 0.2
+"""Cycles a pixel. Finer detail is mostly noise and JPEG's blocks, which stay put when the sample moves."""
+_LEAST_SHIFT, _HARMFUL_SHIFT = 2.0, 3.0
+"""Pixels."""
+_PEAK_RADIUS = 2
+_CLEAR_PEAK = 1.5
+"""The best match over the best one elsewhere. Ribs match all along themselves, and fail this."""
+_TILES, _AGREEING_TILES, _BETTER = 3, 6, 0.1
+"""Tiles each way, how many must correlate better when shifted, and by how much."""
+_RIDGE = 0.02
+"""Keeps the weights of a prediction small where the neighbours lie in a line."""
+_FOLLOWS_LAMP = 0.85
+"""The correlation of the shifts with the lamps' directions from which gloss is the cause."""
+_SPARE_ONE_IN = 8
+_FEW = 12
+"""Up to this many photographs, the full alignment is cheap enough to try on every capture."""
+_IN_PLACE = 0.5
+"""A correlation of the fine detail that no shifted photograph reaches."""
+_MOST_SEARCHED = 48
+"""Of the photographs that match worst. If they have moved, the alignment finds the rest."""
+_QUANTUM = 8
+"""Sides that are multiples of this transform fast."""
+
+
+def movement(evidence: Evidence) -> tuple[Finding, Capture | None]:
+    """The finding, and the aligned photographs where their shifts are certain."""
+    count, large_enough = len(evidence), min(evidence.window.shape) >= _SMALLEST
+    # Three photographs predict nothing of one another.
+    shifts = _against_neighbours(evidence) if count > 3 and large_enough else np.zeros((count, 2))
+    if _follow_the_lamps(shifts, evidence.vectors):
+        shifts[:] = 0
+    certain = False
+    if large_enough and (shifts.any() or count <= _FEW or _moved_midway(evidence)):
+        capture = (
+            evidence.capture if count == len(evidence.capture) else evidence.capture.select(evidence.kept)
+        )
+        estimate = estimate_shifts(capture)
+        if estimate.moved and not _follow_the_lamps(estimate.shifts, evidence.vectors):
+            # Each is measured from the photograph that agrees with most others.
+            apart = np.linalg.norm(estimate.shifts[:, None] - estimate.shifts, axis=2)
+            from_usual = apart[apart.sum(1).argmin()]
+            if from_usual.max() >= _LEAST_SHIFT:
+                finding = _moved(evidence, from_usual)
+                remedy = "the commands align the photographs; in Python, use .mended() or capture.aligned()"
+                aligned = capture.aligned(estimate.shifts)
+                return replace(finding, remedy=remedy, leave_out=False, align=True), aligned
+        certain = estimate.certain
+    if shifts.any():
+        return _moved(evidence, np.hypot(*shifts.T)), None
+    if not large_enough or (count == 3 and not certain):
+        return Finding("movement", "unknown", "these photographs share too little to show a movement"), None
+    return Finding("movement", "ok", "the photographs are in register"), None
+
+
+def _moved(evidence: Evidence, distances: Array) -> Finding:
+    names = evidence.names_of(np.flatnonzero(distances >= _LEAST_SHIFT))
+    few = len(names) <= len(evidence) // _SPARE_ONE_IN
+    return Finding(
+        "movement",
+        "warning" if few or distances.max() < _HARMFUL_SHIFT else "fault",
+        f"the sample moved by up to {distances.max():.0f} pixels in {listed(names)}",
+        "fix the sample and the camera, and photograph again"
+        + (f", or use {leaving_out(names)}" if few else ""),
+        names,
+        leave_out=few,
+    )
+
+
+def _moved_midway(evidence: Evidence) -> bool:
+    """Photographs that moved together still match their neighbours, so a few from all over are tried."""
+    some = np.linspace(0, len(evidence) - 1, _FEW // 2).astype(int).tolist()
+    window = evidence.window
+    return estimate_shifts(_Some(window.stack.select(some), window.vectors[some], window.mask)).moved
+
+
+@dataclass
+class _Some:
+    """Photographs whose lights need not be enough for a capture."""
+
+    stack: Stack
+    vectors: Floats
+    mask: Mask | None
+
+
+def _against_neighbours(evidence: Evidence) -> Array:
+    """(N, 2): the rows and columns from where its neighbours predict each photograph; 0 unless clear."""
+    rows, columns = (min(side, _LARGEST) // _QUANTUM * _QUANTUM for side in evidence.window.shape)
+    top, left = (
+        (side - kept) // 2 for side, kept in zip(evidence.window.shape, (rows, columns), strict=True)
+    )
+    seen = np.ascontiguousarray(evidence.contrast[:, top : top + rows, left : left + columns])
+    expected, shifts = _predicted(seen, evidence), np.zeros((len(seen), 2))
+    # A photograph that matches well in place has not moved, which spares most of them the transforms.
+    in_place = np.einsum("kp,kp->k", *(unit_rows(_fine(each)) for each in (seen, expected)))
+    for k in np.argsort(in_place)[: min(np.count_nonzero(in_place < _IN_PLACE), _MOST_SEARCHED)]:
+        shift = _clear_peak(seen[k], expected[k])
+        if np.hypot(*shift) >= _LEAST_SHIFT and _holds_all_over(seen[k], expected[k], shift):
+            shifts[k] = shift
+    return shifts
+
+
+def _fine(images: Floats) -> Floats:
+    """(N, pixels) of second differences across a diagonal. Ribs along either axis give none."""
+    corners = images[:, ::2, ::2]
+    fine = corners[:, 1:, 1:] - corners[:, 1:, :-1] - corners[:, :-1, 1:] + corners[:, :-1, :-1]
+    return fine.reshape(len(images), -1)
+
+
+def _predicted(seen: Floats, evidence: Evidence) -> Floats:
+    """Contrast is nearly linear in a light's x and y, so each photograph is a sum of its neighbours."""
+    offsets = evidence.vectors[evidence.neighbours, :2] - evidence.vectors[:, None, :2]
+    offsets /= np.linalg.norm(offsets, axis=2).mean(1)[:, None, None] + 1e-9
+    design = np.dstack([np.ones(offsets.shape[:2]), offsets])
+    normal = design.swapaxes(1, 2) @ design + _RIDGE * np.eye(3)
+    weights = np.linalg.solve(normal, design.swapaxes(1, 2))[:, 0].astype(np.float32)
+    flat = seen.reshape(len(seen), -1)
+    return np.array(
+        [each @ flat[others] for each, others in zip(weights, evidence.neighbours, strict=True)]
+    ).reshape(seen.shape)
+
+
+def _clear_peak(seen: Floats, expected: Floats) -> tuple[int, int]:
+    """Phase correlation."""
+    rows, columns = seen.shape
+    taper = np.outer(np.hanning(rows), np.hanning(columns)).astype(np.float32)
+    product = np.fft.rfft2(seen * taper) * np.fft.rfft2(expected * taper).conj()
+    frequency = np.hypot(np.fft.fftfreq(rows)[:, None], np.fft.rfftfreq(columns))
+    match = np.fft.irfft2(product / (abs(product) + 1e-20) * np.exp(-0.5 * (frequency / _FINEST) ** 2))
+    row, column = np.unravel_index(match.argmax(), match.shape)
+    from_peak = np.roll(match, (_PEAK_RADIUS - row, _PEAK_RADIUS - column), (0, 1))
+    from_peak[: 2 * _PEAK_RADIUS + 1, : 2 * _PEAK_RADIUS + 1] = 0
+    if not match[row, column] > _CLEAR_PEAK * max(abs(from_peak).max(), abs(match[0, 0])):
+        return 0, 0
+    return int((row + rows // 2) % rows - rows // 2), int((column + columns // 2) % columns - columns // 2)
+
+
+def _holds_all_over(seen: Floats, expected: Floats, shift: tuple[int, int]) -> bool:
+    def tiles(image: Floats) -> Array:
+        rows, columns = (side // _TILES for side in image.shape)
+        cut = image[: _TILES * rows, : _TILES * columns].reshape(_TILES, rows, _TILES, columns)
+        flat = cut.swapaxes(1, 2).reshape(_TILES**2, -1)
+        return unit_rows(flat - flat.mean(1, keepdims=True))
+
+    gains = (tiles(seen) * (tiles(np.roll(expected, shift, (0, 1))) - tiles(expected))).sum(1)
+    return bool(np.count_nonzero(gains > _BETTER) >= _AGREEING_TILES)
+
+
+def _follow_the_lamps(shifts: Array, vectors: Floats) -> bool:
+    """The highlights on a ball, or on many like beads, travel toward the lamp in every photograph."""
+    if np.count_nonzero(np.hypot(*(shifts - np.median(shifts, 0)).T) >= 1) <= len(shifts) / 2:
+        return False
+    toward = vectors[:, 1::-1] * (-1, 1)  # in rows and columns
+    shifts, toward = shifts - shifts.mean(0), toward - toward.mean(0)
+    return bool(np.vdot(shifts, toward) > _FOLLOWS_LAMP * np.linalg.norm(shifts) * np.linalg.norm(toward))
