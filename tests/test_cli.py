@@ -1,6 +1,7 @@
 import csv
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from PIL import Image
 
 import rakelight as rl
 from rakelight.cli.frame import app
+from rakelight.synthetic import flawed
 from scenes import DOME, NAMES, RING, mixture, piece, quantised, read, srgb, write, write_capture
 
 COMMANDS = [each.callback.__name__ for each in app.registered_commands]
@@ -15,7 +17,9 @@ LIGHT = rl.Light(40, 50)
 
 
 def test_demo_tells_the_story(cli):
-    errors = cli("demo", "-o", "shown")["errors"]
+    said = cli("demo", "-o", "shown")
+    errors, (sound, bad) = said["errors"], said["inspection"].values()
+    assert sound["passed"] and not bad["passed"] and {"dent", "mark"} <= set(bad["defects"])
     assert errors["default"] < errors["model_based"] < errors["naive"] / 3
     assert read("shown/demo.png").shape[1] > 900
 
@@ -110,9 +114,104 @@ def test_relight_writes_an_image_or_a_sweep_and_spares_the_photographs(cli, tmp_
     cli("relight", "c", "--sweep", 6, "-o", "a.gif")
     with Image.open("a.gif") as animation:
         assert animation.n_frames == 6
-    assert (
-        "one of the capture's" in cli("relight", "c", "--light", "0,0", "-o", "c/img1.png", code=2)["error"]
-    )
+    assert "one of the inputs" in cli("relight", "c", "--light", "0,0", "-o", "c/img1.png", code=2)["error"]
+
+
+def rows_of(path):
+    with Path(path).open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_from_good_parts_to_verdicts(cli, tmp_path):
+    def photographed(folder, part):
+        write_capture(tmp_path / folder, part.capture(RING).images, RING)
+
+    for k in range(6):
+        photographed(f"good/{k}", piece("fracture2", k, 128))
+    photographed("line/dented", flawed(piece("fracture2", 7, 128), "dent", 40, 70))
+    for name in "dark", "sound":
+        photographed(f"line/{name}", piece("fracture2", 8, 128))
+    write(tmp_path / "line/dark/img2.png", np.zeros((128, 128), np.uint16))
+    out, _ = cli("train", "good", "--task", "inspect", "--pixel-size", 0.1, "-o", "m.npz", text=True)
+    assert "6 captures, read as linear" in out and "% of good parts" in out
+
+    said = cli("inspect", "m.npz", "line", "-o", "out", code=3)
+    verdicts = [(Path(row["part"]).name, row["verdict"], row["fault"]) for row in rows_of("out/verdicts.csv")]
+    assert verdicts == [("dark", "fail", "dead lamp"), ("dented", "fail", ""), ("sound", "pass", "")]
+    dent = rows_of("out/defects.csv")[0]
+    assert (dent["kind"], dent["unit"], float(dent["x"])) == ("dent", "mm", pytest.approx(7, abs=0.3))
+    assert read("out/dented.map.tif")[40, 70] > 1 > read("out/sound.map.tif").max()
+    again = cli("inspect", "m.npz", "line", "-o", "out", code=3)
+    assert again["parts"] == [{**part, "resumed": True} for part in said["parts"]]
+
+    cli("inspect", "m.npz", "line/dented", "-o", "lenient", "--smallest", 10)
+    (tmp_path / "line/sound/img1.png").write_text("broken")
+    cli("inspect", "m.npz", "line", "-o", "out", code=2)
+    assert rows_of("out/verdicts.csv")[2]["verdict"] == "error"
+    assert not (tmp_path / "out/sound.overlay.png").exists()
+
+
+def test_from_strokes_on_a_capture_to_masks(cli, tmp_path):
+    images, truths = zip(*(mixture(NAMES[:3], light) for light in RING), strict=True)
+    write_capture(tmp_path / "c", images, RING)
+    strokes = np.where(np.arange(256)[:, None] % 48 < 12, truths[0] + 1, 0)
+    write(tmp_path / "strokes.png", strokes.astype(np.uint8))
+    write(tmp_path / "left.png", np.tile(np.uint8([255] * 200 + [0] * 56), (256, 1)))
+    cli("train", "c", "--labels", "strokes.png", "--names", "a,../b,c", "-o", "m.npz")
+    cli("segment", "m.npz", "c", "--capture", "--class-masks", "--mask", "left.png", "-o", "out")
+    labels = read("out/c.labels.png")
+    assert np.mean(labels[:, :200] == truths[0][:, :200]) > 0.9 and (labels[:, 200:] == 255).all()
+    assert np.array_equal(read("out/c.class-1-_b.png") == 255, labels == 1)
+    assert sum(int(row["pixels"]) for row in rows_of("out/areas.csv")) == 256 * 200
+    assert cli("evaluate", "m.npz", "c", "--labels", "strokes.png")["accuracy"] > 0.9
+
+
+def test_classes_from_folders_of_colour_photographs_keep_their_acquisition(cli, tmp_path):
+    tints = {"red": (1, 0.5, 0.4), "green": (0.5, 0.9, 0.4)}
+    for name, tint in tints.items():
+        for k, folder in enumerate(["known"] * 3 + ["asked"]):
+            image = piece("fracture2", k).photograph(RING[k])[..., None] * tint
+            write(tmp_path / folder / name / f"{k}.png", quantised(srgb(image), np.uint8))
+    assert cli("train", "known", "--pixel-size", 0.5, "-o", "m.npz")["response"] == "srgb"
+    (entry,) = cli("segment", "m.npz", "asked/red", "--strictness", 0, "-o", "out")["images"]
+    _, red, rejected = entry["areas"]
+    assert (entry["response"], rejected["pixels"], red["area_mm2"]) == ("srgb", 0, red["pixels"] / 4)
+    assert red["percent"] > 95
+
+
+def test_a_normal_map_stands_for_a_capture(cli, tmp_path):
+    write_capture(tmp_path / "c", piece("burlap").capture(RING).images, RING)
+    first = cli("recover", "c", "-o", "burlap")
+    assert "one of the inputs" in cli("recover", "burlap/normals.png", "-o", "burlap", code=2)["error"]
+    second = cli("recover", "burlap/normals.png", "-o", "again")
+    assert second["roughness"]["sdq"] == pytest.approx(first["roughness"]["sdq"], rel=0.02)
+    cli("relight", "burlap/normals.png", "--light", "30,60", "-o", "relit.png")
+    assert np.corrcoef(read("relit.png").ravel(), piece("burlap").photograph((30, 60)).ravel())[0, 1] > 0.8
+    assert cli("train", "burlap", "--task", "recognize", "-o", "m.npz")["classes"] == ["burlap"]
+    assert cli("recognize", "m.npz", "again/normals.png")["matches"][0]["name"] == "burlap"
+
+
+def test_relight_keeps_the_colour(cli, tmp_path):
+    tint = np.float32([1, 0.6, 0.3])
+    write_capture(tmp_path / "c", piece("seeds").capture(RING).images[..., None] * tint, RING)
+    cli("relight", "c", "--light", "30,40", "-o", "a.png")
+    colour = read("a.png").mean((0, 1))
+    assert colour / colour[0] == pytest.approx(tint, abs=0.02)
+    cli("relight", "c", "--sweep", 3, "-o", "a.gif")
+    with Image.open("a.gif") as animation:
+        red, green, blue = np.mean(animation.convert("RGB"), (0, 1))
+    assert red > 1.1 * green > 1.3 * blue
+
+
+def test_moved_photographs_are_aligned_and_a_mirrored_list_is_refused(cli, recognizer, tmp_path):
+    images = np.array(piece("seeds", 1).capture(DOME).images)
+    write_capture(tmp_path / "mirrored", images, [light.flipped("y") for light in DOME])
+    images[2] = np.roll(images[2], (4, -3), (0, 1))
+    write_capture(tmp_path / "moved", images, DOME)
+    said = cli("recover", "moved", "-o", "out")
+    assert said["shifts"][2] == pytest.approx([4, -3], abs=0.5) and "align" in " ".join(said["warnings"])
+    recognizer.save("m.npz")
+    assert "flip" in cli("recognize", "m.npz", "mirrored", code=2)["matches"][0]["error"]
 
 
 @pytest.mark.parametrize(
@@ -137,6 +236,16 @@ def test_relight_writes_an_image_or_a_sweep_and_spares_the_photographs(cli, tmp_
         "segment m.npz nowhere.png -o out --light 1,2",
         "segment c/img1.png c/img1.png -o out",
         "recognize m.npz c",
+        "inspect m.npz c -o out",
+        "train c -o m2.npz --false-alarms 0.1",
+        "train c -o m2.npz --task inspect --false-alarms 5",
+        "train c -o m2.npz --task recognize --add-to m.npz",
+        "train c -o m2.npz --task recognize --any-rotation",
+        "train c c/img1.png -o m2.npz --labels c/img2.png",
+        "segment m.npz c -o out --light 1,2 --capture",
+        "segment m.npz c -o out --light 1,2 --turn 90",
+        "segment m.npz c -o out --light 1,2 --white-level -3",
+        "evaluate m.npz nowhere",
         "calibrate c -o rig.json --circle 1,2",
         "simulate -o . --material steel",
         "experiment everything -o out",

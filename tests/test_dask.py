@@ -11,7 +11,9 @@ import pytest
 from distributed import Client, LocalCluster
 
 import rakelight as rl
-from scenes import NAMES, mixture, quantised, read, write
+from rakelight import tasks
+from rakelight.errors import collected_warnings, warn
+from scenes import NAMES, RING, mixture, piece, quantised, read, write, write_capture
 
 LIGHT = rl.Light(40, 50)
 
@@ -80,3 +82,37 @@ def test_batches_and_experiments_take_a_scheduler(client, segmenter, cli, tmp_pa
         json.loads((tmp_path / "far/summary.json").read_text())["accuracy"]
         == rl.experiment("rotation", quick=True).summary["accuracy"]
     )
+
+
+def test_inspection_takes_a_scheduler(client, cli, tmp_path):
+    for k in range(5):
+        write(tmp_path / f"in/{k}.png", quantised(piece("fracture2", k, 128).photograph(LIGHT)))
+    cli("train", "in", "--task", "inspect", "-o", "m.npz")
+    cli("inspect", "m.npz", "in", "-o", "here")
+    cli("inspect", "m.npz", "in", "-o", "there", "--scheduler", client.scheduler.address)
+    assert (tmp_path / "here/verdicts.csv").read_text() == (tmp_path / "there/verdicts.csv").read_text()
+
+
+def test_workers_pass_their_warnings_on_and_keep_no_old_photographs(client, tmp_path):
+    with pytest.warns(rl.InputWarning, match="from afar"):
+        list(tasks.each_result(warn, ["from afar"], client.scheduler.address))
+    for material in "seeds", "seeds", "burlap":
+        write_capture(tmp_path / "a", piece(material, 0, 128).capture(RING).images, RING)
+        far = rl.experiment("prediction", tmp_path, scheduler=client.scheduler.address)
+    assert far.summary["materials"] == rl.experiment("prediction", tmp_path).summary["materials"]
+
+
+def test_a_cluster_without_workers_is_named_and_a_lost_one_is_one_error(monkeypatch):
+    monkeypatch.setattr(tasks, "_PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(tasks, "_CONNECT_SECONDS", 1)
+    cluster = LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None, silence_logs=50)
+
+    def close_once_told():
+        while not told:
+            time.sleep(0.02)
+        cluster.close()
+
+    with collected_warnings() as told, pytest.raises(ConnectionError, match="lost the Dask scheduler"):
+        threading.Thread(target=close_once_told, daemon=True).start()
+        list(tasks.each_result(abs, [1], cluster.scheduler_address))
+    assert "no workers" in told[0]

@@ -1,4 +1,5 @@
 import csv
+import html
 import json
 import re
 import sys
@@ -9,6 +10,7 @@ import pytest
 import oracle
 import rakelight as rl
 from rakelight.experiments.prediction_findings import determinant, fit_lobes
+from rakelight.io.authorship import is_ours
 from scenes import DOME, RING, piece, write_capture
 
 
@@ -19,7 +21,7 @@ def test_each_experiment_writes_a_report_that_stands_alone_and_repeats(cli, tmp_
         (tmp_path / "out/report.html").read_text("utf-8"),
         json.loads((tmp_path / "out/summary.json").read_text()),
     )
-    assert "not the paper's samples" in page
+    assert "not the paper's samples" in html.unescape(page)
     assert f"Seed 3. rakelight {rl.__version__}" in page
     assert (
         re.findall(r'(?:src|href)="(.{5})', page)
@@ -32,6 +34,9 @@ def test_each_experiment_writes_a_report_that_stands_alone_and_repeats(cli, tmp_
             [float(row["value"]) for row in csv.DictReader(file)], again.table.values(), rtol=1e-5
         )
     assert summary["findings"] == again.summary["findings"]
+    assert {each["verdict"] for each in summary["findings"]} == {"cannot tell"}
+    assert "Andreu Gonzalez" in page and "Mike J. Chantler" in page
+    assert all(map(is_ours, (tmp_path / "out").iterdir()))
 
 
 def test_prediction_measures_equation_6_1():

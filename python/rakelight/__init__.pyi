@@ -9,7 +9,9 @@ from .data.rig import Rig as Rig
 from .data.surface import Surface as Surface
 from .errors import InputError as InputError
 from .errors import InputWarning as InputWarning
-from .experiments.report import experiment as experiment
+from .evaluation.assessment import assess as assess
+from .evaluation.evaluating import evaluate as evaluate
+from .experiments import experiment as experiment
 from .filters import GaborBank as GaborBank
 from .filters import gaussian as gaussian
 from .io.captures import load_capture as load_capture
@@ -19,7 +21,6 @@ from .io.rigs import load_rig as load_rig
 from .io.rigs import save_rig as save_rig
 from .io.surfaces import load_surface as load_surface
 from .io.surfaces import save_surface as save_surface
-from .models.assessment import assess as assess
 from .models.inspector import Inspector as Inspector
 from .models.loading import load_model as load_model
 from .models.recognizer import Recognizer as Recognizer

@@ -62,12 +62,10 @@ def _on_cluster(work: Callable[[T], R], items: Sequence[T], address: str) -> Ite
 
 def _wait_for(future: Any, client: Any, address: str) -> None:
     """A cluster may be starting its workers, so one without any is waited for, but not in silence."""
-    from distributed import wait
-
     told = False
     while not future.done():
         try:
-            wait([future], _PATIENCE_SECONDS)
+            future.result(_PATIENCE_SECONDS)
         except TimeoutError:
             if client.status != "running":
                 raise ConnectionError from None

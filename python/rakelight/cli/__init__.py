@@ -1,28 +1,45 @@
-"""The `rakelight` command."""
+"""The `rakelight` command. Each command has a file of its own name."""
 
 from __future__ import annotations
 
+import os
 import sys
 
-from . import classify, rigs, showcase, surfaces, training
-from .frame import app, run
+from . import (
+    calibrate,
+    check,
+    demo,
+    evaluate,
+    experiment,
+    inspect,
+    recognize,
+    recover,
+    relight,
+    segment,
+    simulate,
+    train,
+)
+from .frame import app, run, with_wildcards_expanded
 
 __all__ = ["main"]
 
 for _command in (
-    showcase.demo,
-    showcase.simulate,
-    rigs.check,
-    rigs.calibrate,
-    surfaces.recover,
-    surfaces.relight,
-    training.train,
-    classify.segment,
-    classify.recognize,
-    showcase.experiment,
+    demo.demo,
+    simulate.simulate,
+    check.check,
+    calibrate.calibrate,
+    recover.recover,
+    relight.relight,
+    train.train,
+    segment.segment,
+    recognize.recognize,
+    inspect.inspect,
+    evaluate.evaluate,
+    experiment.experiment,
 ):
     app.command()(_command)
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    # The shells of Windows leave wildcards to the program.
+    sys.exit(run(with_wildcards_expanded(sys.argv[1:]) if os.name == "nt" else sys.argv[1:]))

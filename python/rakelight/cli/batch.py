@@ -1,152 +1,162 @@
-"""The tasks of a batch, one for each file. A segmented file's record lets an interrupted batch go on."""
+"""What `segment` and `inspect` share: a task for each item, here or on a cluster, that a later run skips."""
 
 from __future__ import annotations
 
-import json
 import math
+import os
 import zlib
+from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from .. import __version__
-from ..data.light import Light
-from ..errors import InputError, about
+from ..errors import InputError, about, collected_warnings, warn
 from ..io import folders
-from ..io.images import load_image, read_header
-from ..io.segmentations import output_paths, save_segmentation
-from ..io.tables import write_json
-from ..models.loading import load_model
-from ..models.recognizer import Recognizer
-from ..models.segmenter import Segmenter
+from ..io.datasets import class_name
+from ..io.images import read_header
+from ..io.outputs import Inputs, check_outputs, writing
+from ..io.tables import write_csv
+from ..tasks import each_result
 from .reading import Reading
+from .records import FOLDER, Record, state_of
+from .terminal import complain, progress, wrote
 
-ModelKind = TypeVar("ModelKind", Segmenter, Recognizer)
-_RECORDS = ".rakelight"
-_SMALL = 8_000_000
-
-
-def _state(path: Path) -> list[object]:
-    with about(path):
-        status = path.stat()
-    return [str(path), status.st_size, status.st_mtime_ns]
+Row = dict[str, Any]
+_SMALL_PIXELS = 8_000_000
+_LONGEST_STEM = 160
+"""In bytes. It leaves room for the endings of the results in a name of 255."""
 
 
-@lru_cache(2)
-def _cached(path: Path, _state: str) -> Segmenter | Recognizer:
-    return load_model(path)
+@dataclass(frozen=True)
+class Job(ABC):
+    """What to do with each item. Its paths are absolute, since a worker's folder may be another."""
 
+    model: Path
+    folder: Path
+    reading: Reading
+    takes_captures: bool
 
-def open_model(path: Path, kind: type[ModelKind]) -> ModelKind:
-    """Each process opens a model once."""
-    model = _cached(path.absolute(), repr(_state(path)))
-    if not isinstance(model, kind):
-        raise InputError(
-            f"{path}: was trained to {model.TASK}; use rakelight {model.TASK}, "
-            f"or train with --task {kind.TASK}"
-        )
-    return model
+    @abstractmethod
+    def outputs(self, folder: Path, stem: str) -> dict[str, Path]:
+        """The files of one item."""
 
+    @abstractmethod
+    def work(self, path: Path, outputs: Mapping[str, Path]) -> Row:
+        """Writes the files of one item, and returns what was found as plain data."""
 
-def match_capture(model: Path, reading: Reading, path: Path) -> dict[str, Any]:
-    """The record of one capture. A bad one gives a record with its error."""
-    try:
-        with about(path):
-            match = open_model(model, Recognizer).recognize(reading.load(path))
-    except InputError as error:
-        return {"error": str(error)}
-    ranking = [{"name": name, "confidence": chance} for name, chance in match.ranking[:5]]
-    return {name: getattr(match, name) for name in ("name", "rotation", "period", "confidence")} | {
-        "ranking": ranking
-    }
+    def other_inputs(self) -> list[Path]:
+        """The files that every item depends on, beside the model."""
+        return self.reading.inputs()
 
+    def record(self, path: Path, stem: str) -> Record:
+        return Record(self.folder, stem, path.absolute(), self.takes_captures)
 
-def images_in(paths: list[Path]) -> list[Path]:
-    found: list[Path] = []
-    for path in paths:
-        inner = folders.photograph_paths(path, relit=True) if path.is_dir() else [path]
-        if not inner:
-            raise InputError(f"{path}: holds no images")
-        found += inner
-    return list(dict.fromkeys(found))
-
-
-def all_small(images: list[Path]) -> bool:
-    """Small images go several at a time, since writing them takes longer than labelling."""
-
-    def pixels(path: Path) -> int:
+    def __call__(self, item: tuple[Path, str]) -> Row:
+        """What was found for one item. A bad one gives its error, and loses its old results."""
+        record = self.record(*item)
         try:
-            return math.prod(read_header(path).shape)
-        except InputError:
-            return 0
+            source = record.source(self.model, [repr(self), *map(state_of, self.other_inputs())])
+            if result := record.finished(source):
+                return {**result, "resumed": True}
+            outputs = self.outputs(self.folder, record.stem)
+            with collected_warnings() as messages, writing([*outputs.values(), *record.old_files()]):
+                result = {**self.work(record.item, outputs), "warnings": messages}
+        except InputError as error:
+            # Where only an option is at fault, the old results still hold.
+            stale = [] if record.item_is_unchanged() else record.old_files()
+            with writing(stale):
+                return {"error": str(error), "lost_results": bool(stale)}
+        record.write(source, list(outputs.values()), result)
+        return {**result, "resumed": False}
 
-    return all(pixels(path) < _SMALL for path in images)
+
+@dataclass(frozen=True)
+class Table:
+    """A CSV file of the whole batch."""
+
+    name: str
+    columns: Sequence[str]
+    rows: Callable[[Row], Sequence[Row]]
+    """Of one item's entry."""
 
 
-def stems(images: list[Path]) -> list[str]:
-    """Each file's stem, made longer where two would write to the same outputs."""
-    names = [folders.stem(path) for path in images]
+def run(
+    job: Job, paths: list[Path], output: Path, tables: Sequence[Table], scheduler: str | None, doing: str
+) -> list[Row]:
+    """An entry for each path: its "file", and either its "error" or its "outputs" and what was found."""
+    items = list(zip((path.absolute() for path in paths), stems(paths, job.takes_captures), strict=True))
+    table_paths = [output / table.name for table in tables]
+    results = [path for _, stem in items for path in job.outputs(output, stem).values()]
+    check_outputs([*results, *table_paths], inputs=Inputs([job.model, *job.other_inputs(), *paths]))
+    for item in items:
+        job.record(*item).check_owner()
+    with about(output):
+        (output / FOLDER).mkdir(parents=True, exist_ok=True)
+
+    entries: list[Row] = []
+    # Small photographs go several at a time, since writing their results takes longer than finding them.
+    threads = None if not job.takes_captures and all(map(_is_small, paths)) else 1
+    with progress(doing, len(items)) as step:
+        for path, (_, stem), found in zip(
+            paths, items, each_result(job, items, scheduler, threads), strict=True
+        ):
+            step()
+            for message in found.pop("warnings", ()):
+                warn(message)
+            if "error" in found:
+                complain(f"error: {found['error']}")
+            else:
+                found["outputs"] = job.outputs(output, stem)
+            entries.append({"file": path, **found})
+
+    changed = [entry.pop("lost_results", True) for entry in entries]
+    # A run in which every name was mistyped leaves the tables of the last one.
+    if any(changed) or any(path.exists() for path in paths):
+        with writing(table_paths):
+            for table, path in zip(tables, table_paths, strict=True):
+                write_csv(path, (row for entry in entries for row in table.rows(entry)), table.columns)
+    return entries
+
+
+def written(output: Path, entries: list[Row]) -> str:
+    """The last line of a batch."""
+    skipped = sum(entry.get("resumed", False) for entry in entries)
+    return wrote(output) + (f" ({skipped} done before)" if skipped else "")
+
+
+def _is_small(image: Path) -> bool:
+    try:
+        return math.prod(read_header(image).shape) < _SMALL_PIXELS
+    except InputError:
+        return True
+
+
+def stems(paths: list[Path], captures: bool = False) -> list[str]:
+    """What each item's results are called: its stem, made longer where two would be the same."""
+
+    def own(path: Path) -> str:
+        is_folder_or_list = path.is_dir() or (captures and not folders.may_be_image(path))
+        return class_name(path) if is_folder_or_list else folders.stem(path)
+
+    def checksum(path: Path) -> str:
+        return f"{zlib.crc32(bytes(path.absolute())):08x}"
+
+    def writable(name: str, path: Path) -> str:
+        cut = os.fsencode(name)[:_LONGEST_STEM].decode(errors="ignore")
+        return name if cut == name else f"{cut}.{checksum(path)}"
+
+    names = list(map(own, paths))
     longer = (
         lambda path: path.name,
-        lambda path: f"{path.absolute().parent.name}.{folders.stem(path)}",
-        lambda path: f"{path.name}.{zlib.crc32(bytes(path.absolute())):08x}",
+        lambda path: f"{path.absolute().parent.name}.{own(path)}",
+        lambda path: f"{path.name}.{checksum(path)}",
     )
     for rename in longer:
         counts = Counter(name.casefold() for name in names)
         names = [
             rename(path) if counts[name.casefold()] > 1 else name
-            for path, name in zip(images, names, strict=True)
+            for path, name in zip(paths, names, strict=True)
         ]
-    return names
-
-
-@dataclass(frozen=True)
-class Job:
-    """Paths are absolute, since a worker's folder may be another."""
-
-    model: Path
-    folder: Path
-    light: Light | None
-    response: str
-    white_level: float | None
-
-    def __call__(self, item: tuple[Path, str]) -> dict[str, Any]:
-        """The record of one image. A bad file gives a record with its error."""
-        try:
-            return self._segment(*item)
-        except InputError as error:
-            return {"error": str(error)}
-
-    def _segment(self, path: Path, stem: str) -> dict[str, Any]:
-        source = [
-            __version__,
-            *_state(self.model),
-            *_state(path),
-            repr(self.light),
-            self.response,
-            self.white_level,
-        ]
-        record_file, outputs = (
-            self.folder / _RECORDS / f"{stem}.json",
-            output_paths(self.folder, stem).values(),
-        )
-        try:
-            record = json.loads(record_file.read_text("utf-8"))
-            if record["source"] == source and record["outputs"] == list(map(_state, outputs)):
-                return {**record["result"], "resumed": True}
-        except (OSError, ValueError, KeyError, TypeError):
-            pass  # not done yet
-        model = open_model(self.model, Segmenter)
-        image, response, white_level = load_image(path, self.response, self.white_level), "linear", None
-        with about(path):
-            found = model.segment(image, self.light, response=response, white_level=white_level)
-        save_segmentation(found, image, response, self.folder, stem)
-        result = {
-            "light": vars(found.light),
-            "tilt_period": found.tilt_period,
-            "pixels": list(found.areas().values()),
-        }
-        write_json(record_file, {"source": source, "outputs": list(map(_state, outputs)), "result": result})
-        return {**result, "resumed": False}
+    return list(map(writable, names, paths))

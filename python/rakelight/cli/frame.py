@@ -1,5 +1,6 @@
 """What all commands share: options, output as text or JSON, and exit codes."""
 
+import glob
 import inspect
 import os
 import sys
@@ -14,9 +15,10 @@ import typer
 from .. import __version__, set_threads
 from ..errors import InputError, InputWarning
 from ..io.tables import json_text
+from ..io.text import natural_key
 from .terminal import complain
 
-BAD_INPUT, FAILURE, INTERRUPTED = 2, 1, 130
+FAILURE, BAD_INPUT, PART_FAILED, INTERRUPTED = 1, 2, 3, 130
 
 app = typer.Typer(
     add_completion=False,
@@ -98,15 +100,14 @@ def command(function: Callable[..., Outcome]) -> Callable[..., None]:
     return wrapper
 
 
-def numbers(option: str, text: str, form: str) -> list[float]:
-    """Such as "40,55" for the form "TILT,SLANT"."""
-    try:
-        values = [float(part) for part in text.split(",")]
-    except ValueError:
-        values = []
-    if len(values) != form.count(",") + 1:
-        raise InputError(f"{option} is {text!r}, and must be {form}, with decimal points")
-    return values
+def with_wildcards_expanded(arguments: list[str]) -> list[str]:
+    """As a Unix shell would. Only * and ? count: they are in no file's name on Windows, and [ may be."""
+    expanded = []
+    for argument in arguments:
+        has_wildcard = "*" in argument or "?" in argument
+        matches = glob.glob(argument.replace("[", "[[]")) if has_wildcard else []  # noqa: PTH207
+        expanded += sorted(matches, key=natural_key) or [argument]
+    return expanded
 
 
 def run(arguments: list[str]) -> int:

@@ -1,45 +1,106 @@
-"""The options with which every command reads a capture."""
+"""The options with which every command reads captures, photographs and normal maps."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
+from ..data.acquisition import Acquisition
 from ..data.capture import Capture
-from ..errors import InputError, about, number, warn
+from ..data.photograph import Photograph
+from ..data.surface import Surface
+from ..errors import InputError, about, collected_warnings, number, warn
 
-_PANEL = "Reading the capture"
+if TYPE_CHECKING:
+    from ..io.datasets import Entry
 
-CapturePath = Annotated[Path, Argument(metavar="CAPTURE", help="A folder of photographs, or its light file.")]
-Force = Annotated[bool, Option("--force", help="Go on with the capture as it is, whatever the checks find.")]
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")]
+Progress = Callable[..., None] | None
+
+
+def _option(text: str, metavar: str | None = None) -> Any:
+    return Option(help=text, metavar=metavar, rich_help_panel="Reading the photographs")
 
 
 @dataclass(frozen=True)
 class Reading:
-    response: Annotated[str, Option(help="linear, srgb or auto.", rich_help_panel=_PANEL)] = "auto"
-    rig: Annotated[Path | None, Option(help="A file from calibrate.", rich_help_panel=_PANEL)] = None
-    white_level: Annotated[float | None, Option(help="Such as 4095 for 12 bits.", rich_help_panel=_PANEL)] = (
-        None
-    )
-    pixel_size: Annotated[float | None, Option(help="On the sample, in mm.", rich_help_panel=_PANEL)] = None
-    leave_out: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="Skip this photograph; may be repeated.", rich_help_panel=_PANEL),
-    ] = None
-    flip: Annotated[str | None, Option(metavar="x|y", help="Mirror the lights.", rich_help_panel=_PANEL)] = (
-        None
-    )
-    turn: Annotated[
-        float, Option(metavar="DEGREES", help="Then turn them counter-clockwise.", rich_help_panel=_PANEL)
-    ] = 0
-    rotation: Annotated[
-        int | None, Option(help="Which rotation of a PhoTex sample.", rich_help_panel=_PANEL)
-    ] = None
+    response: Annotated[str, _option("linear, srgb or auto.")] = "auto"
+    rig: Annotated[Path | None, _option("A file from calibrate, or a light list.")] = None
+    lights: Annotated[Path | None, _option("The light list, if it is kept somewhere else.")] = None
+    distance: Annotated[float | None, _option("Of all the lamps from the sample.", "MM")] = None
+    white_level: Annotated[float | None, _option("Such as 4095 for 12 bits.")] = None
+    pixel_size: Annotated[float | None, _option("On the sample, in mm.")] = None
+    leave_out: Annotated[list[str] | None, _option("Skip this photograph; may be repeated.", "NAME")] = None
+    flip: Annotated[str | None, _option("Mirror the lights.", "x|y")] = None
+    turn: Annotated[float, _option("Then turn them counter-clockwise.", "DEGREES")] = 0
+    rotation: Annotated[int | None, _option("Which rotation of a PhoTex sample.")] = None
+    investigation: Annotated[str | None, _option("Which investigation of a PhoTex sample.")] = None
+    convention: Annotated[str, _option("Of a normal map that is read: opengl, directx or auto.")] = "auto"
 
-    def load(self, path: Path, progress: Callable[..., None] | None = None) -> Capture:
+    def inputs(self, *paths: Path) -> list[Path]:
+        """All that reading `paths` may open. A light list or a stack is read with the files beside it."""
+        from ..io.datasets import is_capture_file
+
+        beside = [path.parent for path in paths if is_capture_file(path)]
+        return [*paths, *beside, *filter(None, [self.rig, self.lights])]
+
+    @property
+    def has_lights(self) -> bool:
+        """Whether a folder of bare photographs is a capture."""
+        return bool(self.rig or self.lights)
+
+    def absolute(self) -> "Reading":
+        """For a worker, whose folder may be another."""
+        return replace(
+            self, rig=self.rig and self.rig.absolute(), lights=self.lights and self.lights.absolute()
+        )
+
+    def capture_options(self) -> dict[str, object]:
+        """Those that mean nothing for a lone photograph; None where they are not given."""
+        return {
+            "leave_out": self.leave_out or None,
+            "flip": self.flip,
+            "turn": self.turn or None,
+            **{name: getattr(self, name) for name in ("lights", "distance", "rotation", "investigation")},
+        }
+
+    def stated(self) -> dict[str, Any]:
+        """What the options, or else the rig, say of the acquisition. The rest is None."""
+        from ..io.rigs import as_rig
+
+        rig = as_rig(self.rig)
+        own = {
+            "response": None if self.response.casefold() == "auto" else self.response,
+            "white_level": self.white_level,
+            "pixel_size": self.pixel_size,
+            "black_level": None,
+        }
+        stated = {name: getattr(rig, name, None) if value is None else value for name, value in own.items()}
+        Acquisition().stating(**stated)  # refuses a bad value before any file is read
+        return stated
+
+    def defaulting_to(self, usual: Acquisition) -> "Reading":
+        """With a model's response and pixel size, where none is stated."""
+        known = usual.stating(**self.stated())
+        return replace(self, response=known.response, pixel_size=known.pixel_size)
+
+    def photograph(self, path: Path, usual: Acquisition | None = None) -> Photograph:
+        """What is not stated is as in `usual`, which is a model's, or else as is usual for such a file."""
+        from ..io.images import read_photograph, usual_acquisition
+
+        stated = self.stated()
+        if usual is None:
+            usual = Acquisition() if stated["response"] else usual_acquisition(path)
+        return read_photograph(path, usual.stating(**stated))
+
+    def normal_map(self, path: Path) -> Surface:
+        from ..io.surfaces import load_surface
+
+        return load_surface(path, self.convention, pixel_size=self.stated()["pixel_size"])
+
+    def load(self, path: Path, progress: Progress = None) -> Capture:
+        """The capture as it is."""
         from ..io.captures import load_capture
 
         capture = load_capture(
@@ -50,6 +111,9 @@ class Reading:
             pixel_size=self.pixel_size,
             leave_out=self.leave_out or (),
             rotation=self.rotation,
+            investigation=self.investigation,
+            lights=self.lights,
+            distance=self.distance,
             progress=progress,
         )
         if self.flip is None and not number("--turn", self.turn):
@@ -57,38 +121,86 @@ class Reading:
         flipped = (light if self.flip is None else light.flipped(self.flip) for light in capture.lights)
         return capture.with_lights(light.turned(self.turn) for light in flipped)
 
-    def checked(self, path: Path, force: bool, progress: Callable[..., None] | None = None) -> Capture:
+    def load_or_as(self, usual: Acquisition, path: Path) -> Capture:
+        """A capture that cannot tell its own response has that of `usual`, which is a model's."""
+        try:
+            return self.load(path)
+        except InputError:
+            if self.stated()["response"]:
+                raise
+            return replace(self, response=usual.response).load(path)
+
+    def checked(self, path: Path, force: bool, progress: Progress = None) -> Capture:
         """Mends what is certain, and refuses what else would give a wrong result."""
-        from ..checks import check
-
         capture = self.load(path, progress)
-        if force:
-            return capture
+        return capture if force else mended(capture, path)
+
+    def capture_or_normal_map(self, path: Path, force: bool, progress: Progress = None) -> Capture | Surface:
+        from ..io.datasets import entry_at, is_capture_file
+
+        if path.is_file() and not is_capture_file(path):
+            if entry_at(path).kind == "photograph":
+                raise InputError(
+                    f"{path}: is one photograph, and no normal map; give the folder with one for each light"
+                )
+            return self.normal_map(path)
+        return self.checked(path, force, progress)
+
+    def specimen(
+        self, entry: "Entry", force: bool, usual: Acquisition | None = None
+    ) -> Capture | Photograph | Surface:
+        """Whichever kind `entry` is."""
+        if entry.kind == "photograph":
+            return self.photograph(entry.path, usual)
+        return self.checked(entry.path, force) if entry.kind == "capture" else self.normal_map(entry.path)
+
+    def part(self, entry: "Entry", usual: Acquisition) -> Capture | Photograph | Surface:
+        """For an inspector. It is not checked, since a dead lamp must fail the part and not be mended."""
+        if entry.kind != "capture":
+            return self.specimen(entry, True, usual)
+        return aligned_if_moved(self.defaulting_to(usual).load(entry.path), entry.path)
+
+
+def mended(capture: Capture, path: Path) -> Capture:
+    """Runs the checks, and says under the capture's name what they found and did."""
+    from ..checks import check
+
+    with about(path), collected_warnings() as messages:
         diagnosis = check(capture)
-        for finding in diagnosis.findings:
-            if finding.verdict == "warning" and not finding.leave_out:
-                warn(f"{path}: {finding.message}; {finding.remedy}")
-        with about(path):
-            try:
-                return diagnosis.mended()
-            except InputError as error:
-                raise InputError(f"{error}. --force overrules this") from None
+        try:
+            capture = diagnosis.mended()
+        except InputError as error:
+            raise InputError(f"{error}. --force overrules this") from None
+    doubts = [each for each in diagnosis.findings if each.verdict == "warning" and not each.mendable]
+    for message in *(f"{each.message}; {each.remedy}" for each in doubts), *messages:
+        warn(f"{path}: {message}")
+    return capture
 
 
-def described(capture: Capture) -> dict[str, object]:
-    return {
-        "photographs": len(capture),
-        "width": capture.shape[1],
-        "height": capture.shape[0],
-        "response": capture.response,
-        "response_residuals": capture.response_residuals,
-    }
+def aligned_if_moved(capture: Capture, path: Path) -> Capture:
+    """Aligns a capture that has certainly moved, and says so."""
+    from ..data.alignment import estimate_shifts
+
+    if not (found := estimate_shifts(capture)).moved:
+        return capture
+    warn(f"{path}: aligned the photographs, which had moved by up to {abs(found.shifts).max():.1f} pixels")
+    return capture.aligned(found.shifts)
 
 
-def headline(capture: Capture) -> str:
-    fits = ", ".join(f"{name} {value:.4f}" for name, value in capture.response_residuals.items())
-    size = f"{capture.shape[1]} x {capture.shape[0]}"
-    return (
-        f"{len(capture)} photographs of {size}, read as {capture.response}"
-        + f" (residuals: {fits})" * bool(fits)
-    )
+def described(source: Capture | Surface) -> dict[str, object]:
+    """For --json."""
+    data = {"width": source.shape[1], "height": source.shape[0], "response": source.response}
+    if isinstance(source, Surface):
+        return {"photographs": 0, **data}
+    fitted = {"response_residuals": source.response_residuals, "shifts": source.shifts}
+    return {"photographs": len(source), **data, **fitted}
+
+
+def headline(source: Capture | Surface) -> str:
+    """What was read, and how."""
+    size = f"{source.shape[1]} x {source.shape[0]}"
+    if isinstance(source, Surface):
+        return f"a normal map of {size}, read as {source.response}"
+    fits = ", ".join(f"{name} {value:.2%}" for name, value in source.response_residuals.items())
+    evidence = f" (residuals: {fits})" if fits else ""
+    return f"{len(source)} photographs of {size}, read as {source.response}{evidence}"

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -19,6 +20,18 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
     cells = [[printable("-" if cell is None else cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def read_as(responses: Iterable[str]) -> str:
+    """Which response the inputs were read with."""
+    counts = Counter(responses)
+    if len(counts) == 1:
+        return f"read as {next(iter(counts))}"
+    return "read as " + " and as ".join(f"{response} ({count})" for response, count in counts.items())
 
 
 def wrote(*paths: object) -> str:

@@ -1,137 +1,183 @@
-"""`train`."""
+"""The three ways of `train`: from classes in folders, from painted strokes, and from good parts."""
 
-from collections.abc import Callable, Iterator, Mapping
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from typer import Argument, Option
+from typing import Any
 
 from ..data.capture import Capture
-from ..errors import InputError, choice, warn
-from .frame import Outcome, command
-from .reading import Force, Reading
-from .terminal import printable, progress, table, wrote
+from ..errors import InputError, about, warn
+from ..evaluation.assessment import Assessment, HeldOut
+from ..io.datasets import Entry, OnDemand, classes_in, entries_in
+from ..io.masks import read_mask
+from ..io.truth import has_flawed_parts
+from ..models.inspector import Inspector
+from ..models.recognizer import Recognizer
+from ..models.segmenter import Segmenter
+from ..pictures import NONE_OF_THESE
+from .frame import Outcome
+from .reading import Reading, mended
+from .terminal import counted, printable, progress, read_as, table
 
-if TYPE_CHECKING:
-    from ..models.assessment import Assessment
-
-
-class _OnDemand(Mapping[str, list[Capture]]):
-    """Reads a class when training asks for it, so that one is in memory at a time."""
-
-    def __init__(self, paths: dict[str, list[Path]], read: Callable[[str, Path], Capture]) -> None:
-        self._paths, self._read = paths, read
-
-    def __getitem__(self, name: str) -> list[Capture]:
-        return [self._read(name, path) for path in self._paths[name]]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._paths)
-
-    def __len__(self) -> int:
-        return len(self._paths)
+Classifier = Segmenter | Recognizer
 
 
-@command
-def train(
-    captures: Annotated[
-        list[Path],
-        Argument(
-            metavar="CAPTURE...", help="A folder's name is its class. A folder of captures is all of them."
-        ),
-    ],
-    output: Annotated[Path, Option("-o", "--output", metavar="MODEL", help="The model file to write.")],
-    reading: Reading,
-    task: Annotated[str, Option(help="segment or recognize.")] = "segment",
-    method: Annotated[str, Option(help="default; gonzalez2002 to segment; wu2003 to recognize.")] = "default",
-    any_rotation: Annotated[
-        bool, Option("--any-rotation", help="Segment pieces that lie at any angle.")
-    ] = False,
-    add_to: Annotated[
-        Path | None, Option(metavar="MODEL", help="Start from this model, and keep its settings.")
-    ] = None,
-    assess: Annotated[bool, Option(help="Train again on parts, and test on the rest.")] = True,
-    force: Force = False,
+def _described(entries: list[Entry]) -> str:
+    kinds = [entry.kind for entry in entries]
+    return ", ".join(counted(kinds.count(kind), kind) for kind in dict.fromkeys(kinds))
+
+
+def _refuse_known(model: Classifier, names: list[str]) -> None:
+    for name in names:
+        if name in model.names:
+            raise InputError(f"the model that is added to already has a class {name!r}")
+
+
+def _settings(model: Classifier) -> dict[str, Any]:
+    return {"method": model.method, "classes": model.names, "response": model.response}
+
+
+def from_classes(
+    model: Classifier, sources: list[Path], reading: Reading, force: bool, assess: bool
 ) -> Outcome:
-    """Learn materials from their captures, and report which will be confused.
+    """Each specimen is read when the model asks for it."""
+    classes = classes_in(sources, bare=reading.has_lights)
+    _refuse_known(model, list(classes))
+    if isinstance(model, Recognizer) or model.method != "default":
+        for name, entries in classes.items():
+            if any(entry.kind == "photograph" for entry in entries):
+                raise InputError(
+                    f"class {name!r} has photographs without lights, from which only the default segmenter "
+                    "learns; add a light list (.lp, lights.csv), or give a rig"
+                )
+    usual = model.acquisition if model.names else None
+    responses: dict[str, dict[str, None]] = defaultdict(dict)
+    held_out = HeldOut(list(classes))
 
-    Example: rakelight train captures/slate captures/felt -o model.npz
+    def read(name: str, entry: Entry) -> Any:
+        specimen = reading.specimen(entry, force, usual)
+        responses[name][specimen.acquisition.response] = None
+        if assess:
+            held_out.offer(name, specimen)
+        return specimen
 
-    Example: rakelight train captures --task recognize -o names.npz
-    """
-    from ..io.datasets import captures_in, class_name
-    from ..models.assessment import assess_parts, split
-    from ..models.loading import TASKS, load_model
-    from ..models.segmenter import Segmenter
-
-    kind = TASKS[choice("--task", task, list(TASKS))]
-    model = (
-        load_model(add_to)
-        if add_to
-        else Segmenter(method, any_rotation)
-        if kind is Segmenter
-        else kind(method)
-    )
-    if output.is_dir():
-        raise InputError(f"{output}: is a folder; give the name of a file to write, such as model.npz")
-    paths: dict[str, list[Path]] = {}
-    for path in dict.fromkeys(inner for given in captures for inner in captures_in(given)):
-        if (name := class_name(path)) in model.names:
-            raise InputError(f"{add_to}: already has a class {name!r}")
-        paths.setdefault(name, []).append(path)
-    for name, folders in paths.items():
-        if len(folders) > 1:
-            warn(f"{' and '.join(map(str, folders))} have one name, and are one class, {name!r}")
-
-    parts: dict[str, tuple[Capture, Capture] | None] = {}
-    responses: dict[str, str] = {}
-
-    def read(name: str, path: Path) -> Capture:
-        capture = reading.checked(path, force)
-        parts[name], responses[name] = (
-            parts.get(name) or (split(capture) if assess else None),
-            capture.response,
+    with progress("training", len(classes) * (2 if assess else 1)) as step:
+        model.extend(
+            {name: OnDemand(entries, partial(read, name)) for name, entries in classes.items()}, step
         )
-        return capture
-
-    with progress("training", len(paths) * (1 + assess)) as step:
-        model.extend(_OnDemand(paths, read), step)
-        model.save(output)
-        assessment = assess_parts(model, parts, step) if assess else None
-    if odd := [name for name, response in responses.items() if response != model.response]:
+        assessment = held_out.assess(model, step) if assess else None
+    if odd := [name for name, own in responses.items() if list(own) != [model.response]]:
         warn(
-            f"the captures differ in response: the model keeps {model.response}, "
+            f"the classes differ in response: the model keeps {model.response}, "
             f"and {', '.join(odd)} had the other"
         )
 
+    used = {name: " and ".join(own) for name, own in responses.items()}
     accuracy = dict(zip(assessment.names, assessment.confusion.diagonal(), strict=True)) if assessment else {}
     rows = [
-        (k, name, responses.get(name), f"{accuracy[name]:.1%}" if name in accuracy else None)
-        for k, name in enumerate(model.names)
+        (
+            label,
+            name,
+            _described(classes[name]) if name in classes else "the earlier model",
+            used.get(name),
+            f"{accuracy[name]:.1%}" if name in accuracy else None,
+        )
+        for label, name in enumerate(model.names)
     ]
-    data: dict[str, object] = {
-        "task": model.TASK,
-        "method": model.method,
-        "classes": model.names,
-        "response": model.response,
-    }
-    data |= {"responses": responses, "held_out": assessment and vars(assessment), "files": [output]}
-    text = [
-        *table(("label", "class", "response", "held-out part right"), rows),
-        *_told(assessment),
-        wrote(output),
-    ]
-    return Outcome(data, text)
+    text = table(("label", "class", "from", "response", "held-out part right"), rows)
+    data = _settings(model) | {"responses": used, "held_out": assessment and vars(assessment)}
+    return Outcome(data, text + (_confusions(assessment) if assessment else []))
 
 
-def _told(assessment: "Assessment | None") -> list[str]:
-    if assessment is None:
-        return []
+def _confusions(assessment: Assessment) -> list[str]:
     lines = [
-        f"{name} is taken for {other or 'none of these'} in {share:.0%}"
+        f"{name} is taken for {other or NONE_OF_THESE} in {share:.0%}"
         for name, other, share in assessment.confused()
     ]
     if assessment.names and not lines:
         lines.append("no class is confused with another on the parts that were held out")
     lines += [f"{name} is too small to hold a part out, so it was not tested" for name in assessment.untested]
     return list(map(printable, lines))
+
+
+def from_strokes(
+    model: Classifier,
+    sources: list[Path],
+    reading: Reading,
+    force: bool,
+    labels: Path,
+    names: list[str] | None,
+) -> Outcome:
+    """`labels` is painted on the one capture or photograph of `sources`."""
+    from ..models.painting import painted
+
+    entries = [entry for path in sources for entry in entries_in(path, bare=reading.has_lights)]
+    if len(entries) != 1:
+        raise InputError(
+            f"--labels belong to one capture or photograph, and there are {_described(entries) or 'none'}; "
+            "give that one, and add others with --add-to"
+        )
+    with progress("training"):
+        source = reading.specimen(entries[0], force, model.acquisition if model.names else None)
+        with about(labels):
+            classes = painted(source, labels, names)
+        _refuse_known(model, list(classes))
+        model.extend(classes)
+    response = source.acquisition.response
+    text = [*table(("label", "class"), list(enumerate(model.names))), read_as([response])]
+    return Outcome(_settings(model) | {"responses": dict.fromkeys(classes, response), "held_out": None}, text)
+
+
+def from_good_parts(
+    sources: list[Path],
+    reading: Reading,
+    force: bool,
+    false_alarms: float | None,
+    smallest: float | None,
+    region: Path | None,
+) -> tuple[Inspector, Outcome]:
+    """All that is given is good."""
+    settings: dict[str, Any] = {} if false_alarms is None else {"false_alarms": false_alarms}
+    inspector = Inspector(smallest=smallest, region=read_mask(region) if region else None, **settings)
+    for path in sources:
+        if path.is_dir() and has_flawed_parts(path):
+            raise InputError(
+                f"{path}: holds flawed parts too; give only its folder of good parts to train on"
+            )
+    found = (entry for path in sources for entry in entries_in(path, bare=reading.has_lights))
+    entries = [each for each in dict.fromkeys(found) if not region or each.path.resolve() != region.resolve()]
+    if not entries:
+        raise InputError(f"{sources[0]}: holds no photographs and no captures")
+    responses: dict[Entry, str] = {}
+
+    def read(entry: Entry) -> Any:
+        part = reading.specimen(entry, force=True)
+        if isinstance(part, Capture) and not force:
+            count, part = len(part), mended(part, entry.path)
+            if len(part) < count:
+                raise InputError(
+                    f"{entry.path}: a good part needs all its photographs; leave the part out, "
+                    "or the lamp out of every part with --leave-out"
+                )
+        responses[entry] = part.acquisition.response
+        return part
+
+    with progress("training", len(entries)) as step:
+        inspector.fit(OnDemand(entries, read), lambda _: step())
+    strays = [entries[k].path for k in inspector.strays]
+    text = [
+        f"{_described(entries)}, {read_as(responses.values())}",
+        *inspector.summary().splitlines(),
+        *(printable(f"seems flawed: {path}") for path in strays),
+    ]
+    data = {
+        "parts": len(entries),
+        "response": inspector.acquisition.response,
+        "has_layout": inspector.has_layout,
+        "strays": strays,
+        "false_alarms": inspector.false_alarms,
+        "expected_false_alarms": inspector.expected_false_alarms,
+    }
+    return inspector, Outcome(data, text)

@@ -1,25 +1,29 @@
-"""The papers' experiments. They measure, and `rakelight.report` draws."""
+"""The papers' experiments. They measure, and `report` draws."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 from .._core import VERSION
 from ..errors import choice
 from ..io.atomic import PathLike, as_path
+from ..io.authorship import is_figure_of_report
+from ..io.outputs import writing
 from . import classification, prediction, rotation
 from .subjects import Setting, forget_photographs
-from .table import Results, Table
+from .table import Results, Row, Table, finding
 
-__all__ = ["EXPERIMENTS", "Results", "Table", "run"]
+__all__ = ["EXPERIMENTS", "Results", "Table", "experiment"]
 
 EXPERIMENTS = {"prediction": prediction.run, "classification": classification.run, "rotation": rotation.run}
 
 
-def run(
+def experiment(
     name: str,
     dataset: PathLike | None = None,
+    output: PathLike | None = None,
     *,
     seed: int = 0,
     quick: bool = False,
@@ -28,25 +32,59 @@ def run(
     scheduler: str | None = None,
     progress: Callable[[int, int], object] | None = None,
 ) -> Results:
-    """Runs one of `EXPERIMENTS` on a folder of captures, or on simulated surfaces."""
+    """Repeats an experiment of the papers, with the default methods beside the published ones.
+
+    Args:
+        name: "prediction", "classification" or "rotation".
+        dataset: A folder of captures. Without one, the surfaces are simulated.
+        output: A folder for `results.csv`, `summary.json`, the figures and `report.html`.
+        seed: Chooses the simulated pieces, or the members of a dataset's montages.
+        quick: A trial on a few materials and lights. It measures, but gives no verdicts.
+        response: Of the dataset: "linear", "srgb" or "auto".
+        rig: Of the dataset: a file from `calibrate`.
+        scheduler: The address of a Dask cluster to spread the work over.
+        progress: Called with the number of tasks that are done, and of all.
+
+    Example:
+        >>> experiment("prediction", quick=True).summary["findings"][0]["verdict"]
+        'cannot tell'
+    """
     protocol = EXPERIMENTS[choice("the experiment", name, list(EXPERIMENTS))]
-    folder, rig_file = (
-        None if dataset is None else as_path(dataset),
-        None if rig is None else as_path(rig).absolute(),
-    )
-    try:
-        results = protocol(
-            Setting.of(folder, seed, quick, response, rig_file, scheduler), progress or (lambda *_: None)
-        )
-    finally:
-        forget_photographs()
-    data = "simulated" if folder is None else folder.resolve().name
-    about = {
-        "experiment": name,
-        "data": data,
-        "simulated": folder is None,
-        "seed": seed,
-        "quick": quick,
-        "version": VERSION,
-    }
-    return replace(results, summary={**about, **results.summary})
+    folder = None if dataset is None else as_path(dataset)
+    rig_file = None if rig is None else as_path(rig).absolute()
+    with writing([] if output is None else _files_of_report(as_path(output)), inputs=[folder, rig_file]):
+        setting = Setting.of(folder, seed, quick, response, rig_file, scheduler)
+        try:
+            results = protocol(setting, progress or (lambda *_: None))
+            responses = {subject.name: subject.response_used() for subject in setting.some()}
+        finally:
+            forget_photographs()
+        summary = {
+            "experiment": name,
+            "data": "simulated" if folder is None else folder.resolve().name,
+            "simulated": folder is None,
+            "seed": seed,
+            "quick": quick,
+            "version": VERSION,
+            "responses": responses,
+            **results.summary,
+        }
+        if quick:
+            summary["findings"] = list(map(_withheld, results.summary["findings"]))
+        results = replace(results, summary=summary)
+        if output is not None:
+            from .report.page import write_report
+
+            write_report(results, as_path(output))
+    return results
+
+
+def _files_of_report(folder: Path) -> list[Path]:
+    """With the figures of an earlier report there, which go when that report does."""
+    figures = filter(is_figure_of_report, folder.glob("*.png"))
+    return [folder / "results.csv", folder / "summary.json", folder / "report.html", *figures]
+
+
+def _withheld(found: Row) -> Row:
+    """A few small pieces can give the opposite of what the whole experiment finds."""
+    return finding(found["claim"], None, f"a quick run is too small to judge; in it, {found['evidence']}")

@@ -176,12 +176,14 @@ def _findings(same: list[Row], other: list[Row]) -> list[Row]:
         finding(
             "Model-based lies near best",
             efficiency >= 0.8,
-            f"E has {spread('efficiency')}; the thesis has 0.8 and more",
+            f"the efficiency E, best error over model-based error, has {spread('efficiency')}; "
+            "the thesis has 0.8 and more",
         ),
         finding(
             "Model-based lies well under naive",
             reduction >= 0.3,
-            f"R has {spread('reduction')}; the thesis has 0.11 to 0.72",
+            f"the reduction R, 1 less model-based error over naive error, has {spread('reduction')}; "
+            "the thesis has 0.11 to 0.72",
         ),
         finding(
             "The default method beats the published one (not a claim of the thesis)",

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import uuid
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -35,6 +37,9 @@ class Simulated:
     size: int
     rotations = tuple(range(0, 181, 30))
 
+    def response_used(self) -> str:
+        return "linear"
+
     def standing_for(self, light: Light, tolerance: float = _TOLERANCE) -> Light | None:
         return light
 
@@ -58,7 +63,12 @@ class Photographed:
     response: str
     rig: Path | None
     rotations: tuple[int, ...]
+    run: str
+    """Differs in each run, so that a worker never answers from the photographs of an earlier one."""
     family = "photographed"
+
+    def response_used(self) -> str:
+        return _middle(self, self.rotations[0]).response
 
     def standing_for(self, light: Light, tolerance: float = _TOLERANCE) -> Light | None:
         """The light of the nearest photograph, if it is near enough."""
@@ -96,7 +106,7 @@ Subject: TypeAlias = Simulated | Photographed
 
 
 def forget_photographs() -> None:
-    """Frees the memory, and lets the next run see files that have changed."""
+    """Frees the memory."""
     _piece.cache_clear()
     _middle.cache_clear()
 
@@ -146,9 +156,13 @@ class Setting:
                 Simulated(name, each.family, seed, 192 if quick else SIDE) for name, each in MATERIALS.items()
             ]
         else:
-            paths = captures_in(dataset.absolute())
+            paths, run = captures_in(dataset.absolute()), uuid.uuid4().hex
+            # Captures of one name in different folders are different subjects.
+            names = Counter(map(class_name, paths))
+            titles = {path: class_name(path) for path in paths}
+            titles |= {path: f"{path.parent.name}.{path.name}" for path in paths if names[titles[path]] > 1}
             subjects = [
-                Photographed(class_name(path), path, response, rig, tuple(rotations_in(path)))
+                Photographed(titles[path], path, response, rig, tuple(rotations_in(path)), run)
                 for path in paths
             ]
             subjects = [subject for subject in subjects if subject.name != "reg"]  # PhoTex's white card

@@ -61,7 +61,7 @@ def is_ours(path: Path) -> bool:
     suffix = path.suffix.casefold()
     try:
         if suffix in SUFFIXES:
-            return software_of(path).startswith(RESULT) or _is_figure_of_report(path)
+            return software_of(path).startswith(RESULT) or is_figure_of_report(path)
         if suffix == ".lp":
             return _lists_simulated_photographs(path) or _repeats_rig(path)
         with path.open("rb") as file:
@@ -71,7 +71,7 @@ def is_ours(path: Path) -> bool:
     return any(re.match(pattern, opening) for pattern in _OPENINGS.get(suffix, ()))
 
 
-def _is_figure_of_report(path: Path) -> bool:
+def is_figure_of_report(path: Path) -> bool:
     """Figures have no tag, but the page beside them holds a copy of each."""
     page = path.with_name("report.html")
     return is_ours(page) and b'base64,%b"' % base64.b64encode(path.read_bytes()) in page.read_bytes()

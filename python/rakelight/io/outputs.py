@@ -16,8 +16,9 @@ from pathlib import Path
 from ..errors import InputError
 from .atomic import FileSet, PathLike, as_path, check_folder, check_target, open_set, real_path
 from .authorship import SIMULATED, is_ours, software_of
+from .folders import may_be_image
 from .image_writer import check_name
-from .images import SUFFIXES
+from .images import RELIT, SUFFIXES, read_header
 
 _SEARCH_DEPTH = 4
 """Folders below an input in which its photographs may lie."""
@@ -41,15 +42,22 @@ def _files_below(folder: Path, depth: int = _SEARCH_DEPTH) -> Iterator[Path]:
                 yield from _files_below(Path(entry.path), depth - 1)
 
 
-def _may_be_read(path: Path) -> bool:
+def may_be_read(path: Path) -> bool:
     """Whether a file in an input folder may be a photograph, a mask or a light list."""
     suffix = path.suffix.casefold()
     if suffix in SUFFIXES:
-        return not is_ours(path) or software_of(path) == SIMULATED
+        return not is_ours(path) or software_of(path) in (SIMULATED, RELIT)
     if suffix == ".csv":
         return "light" in path.name.casefold()
-    # PhoTex photographs end in a number, or have no suffix.
-    return suffix in _LIST_SUFFIXES or not suffix[1:].isalpha()
+    return suffix in _LIST_SUFFIXES or (may_be_image(path) and _is_photograph(path))
+
+
+def _is_photograph(path: Path) -> bool:
+    try:
+        header = read_header(path)
+    except InputError:
+        return False
+    return header.format != "gif" or len(header.pages) == 1  # an animation is a sweep
 
 
 class Inputs:
@@ -71,7 +79,7 @@ class Inputs:
         if (identity := _identity(path)) is None:
             return
         if identity in self._given or (
-            identity in self._in_folders and _may_be_read(self._in_folders[identity])
+            identity in self._in_folders and may_be_read(self._in_folders[identity])
         ):
             raise InputError(f"{path}: is one of the inputs; write to another name")
 

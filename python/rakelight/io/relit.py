@@ -2,51 +2,56 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import io
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
 from .. import pictures
-from ..arrays import Floats
-from ..data.light import Light
-from ..data.surface import Surface
+from ..arrays import Array, Floats
 from ..stereo.response import to_srgb
-from .atomic import replacing
+from .atomic import write_bytes
 from .image_writer import write_image
-from .images import RELIT
+from .images import RELIT, RESULT
 from .surfaces import words
 
 _LONGEST_FRAME = 900
 _SWEEP_MILLISECONDS = 3000
+_SHORTEST_FRAME_MILLISECONDS = 20
+"""Browsers slow quicker frames down."""
+_HEADROOM = 1.15
+"""Other tilts are a little brighter than the first, which sets the exposure."""
+_PALETTE_FRAMES = 4
+_FLOAT_FORMATS = (".tif", ".tiff", ".exr", ".pfm", ".hdr")
+_SIXTEEN_BIT_FORMATS = (".png", ".pgm", ".ppm")
 
 
 def save_relit(path: Path, image: Floats, response: str) -> None:
-    """As the camera would have stored it: in its response, and as deep as the format allows."""
-    encoded, suffix = to_srgb(image) if response == "srgb" else image, path.suffix.casefold()
-    if suffix in (".tif", ".tiff", ".exr", ".pfm", ".hdr"):
-        write_image(path, encoded, RELIT)
-    else:
-        write_image(
-            path, words(encoded) if suffix in (".png", ".pgm") else pictures.levels(encoded, 0, 1), RELIT
-        )
+    """Grey or RGB as the camera would have stored it: in its response, and as deep as the format allows."""
+    suffix = path.suffix.casefold()
+    levels: Array = to_srgb(image) if response == "srgb" else image
+    if suffix not in _FLOAT_FORMATS:
+        levels = words(levels) if suffix in _SIXTEEN_BIT_FORMATS else pictures.levels(levels, 0, 1)
+    write_image(path, levels, RELIT, srgb=response == "srgb")
 
 
-def save_animation(
-    path: Path, surface: Surface, lights: Sequence[Light], shadows: str, progress: Callable[[], object]
-) -> None:
-    """A looping GIF, with one exposure for all its frames."""
+def save_animation(path: Path, images: Iterable[Floats]) -> None:
+    """Linear grey or RGB images as a looping GIF, with one exposure and one palette for all."""
     from PIL import Image
 
     frames, white = [], 0.0
-    step = -(-max(surface.shape) // _LONGEST_FRAME)
-    for light in lights:
-        image = np.asarray(Image.fromarray(surface.render(light, shadows)).reduce(step))
-        white = white or 1.15 * float(np.percentile(image, 99.5))
-        frames.append(Image.fromarray(pictures.tones(image, white)))
-        progress()
-    with replacing(path) as draft:
-        duration = max(_SWEEP_MILLISECONDS // len(frames), 20)
-        frames[0].save(
-            draft, "GIF", save_all=True, append_images=frames[1:], duration=duration, loop=0, optimize=False
-        )
+    for image in images:
+        step = -(-max(image.shape[:2]) // _LONGEST_FRAME)
+        channels = np.moveaxis(np.atleast_3d(image), -1, 0)
+        small = np.dstack([np.asarray(Image.fromarray(channel).reduce(step)) for channel in channels])
+        white = white or _HEADROOM * float(np.percentile(small, 99.5))
+        frames.append(Image.fromarray(pictures.tones(small if image.ndim == 3 else small[..., 0], white)))
+    if frames[0].mode == "RGB":  # a palette for each frame would flicker
+        some = frames[:: -(-len(frames) // _PALETTE_FRAMES)]
+        palette = Image.fromarray(np.vstack([np.asarray(frame) for frame in some])).quantize()
+        frames = [frame.quantize(palette=palette) for frame in frames]
+    duration, file = max(_SWEEP_MILLISECONDS // len(frames), _SHORTEST_FRAME_MILLISECONDS), io.BytesIO()
+    animation = {"save_all": True, "append_images": frames[1:], "duration": duration, "loop": 0}
+    frames[0].save(file, "GIF", optimize=False, comment=RESULT, **animation)
+    write_bytes(path, file.getvalue())

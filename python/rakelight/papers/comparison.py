@@ -17,6 +17,7 @@ from ..data.light import THESIS_LIGHTS, Light, LightLike, as_light, as_lights, d
 from ..data.segmentation import blank_outputs
 from ..data.surface import Surface
 from ..errors import InputError, instance
+from ..evaluation.scores import error_share, tally
 from ..models.segmenter import Segmenter
 from ..stereo.recovery import recover
 from .montages import Stencil, class_layout
@@ -95,10 +96,26 @@ def compare(
     """Labels a montage of the captures under each of `lights`; by default, those of the first capture.
 
     As in thesis 7.2, each classifier is trained on the montage itself: "best" on the photographs under the
-    test light, "naive" on those under `naive` (the first of `training`), and "model_based" on a rendering
-    of the surfaces recovered from `training`. Each capture lends the photograph nearest to each light. With
-    `test`, other specimens are labelled instead. A trained `segmenter` is scored too. `layout` is as in
-    `montage`.
+    test light, "naive" on those under one fixed light, and "model_based" on a rendering of the recovered
+    surfaces. Each capture lends the photograph nearest to each light.
+
+    Args:
+        captures: Two or more, as a list or a dict.
+        lights: To test under.
+        layout: As in `montage`.
+        training: The lights of the photographs that the surfaces are recovered from.
+        naive: The naive classifier's light; by default the first of `training`.
+        test: Other specimens of the same materials, which are labelled instead.
+        segmenter: A trained one, with its classes in the order of `captures`. It is scored too.
+        shape: The montage's rows and columns; by default what all the captures cover.
+        progress: Called after each light.
+
+    Example:
+        >>> lights = [(0, 45), (90, 45), (180, 45), (110, 50)]
+        >>> captures = [sample(name, size=256).capture(lights) for name in ("fracture2", "embossed1")]
+        >>> found = compare(captures, [(110, 50)])
+        >>> bool(found.model_based[0] < found.naive[0])
+        True
     """
     known = _listed(captures)
     tested = known if test is None else _listed(test)
@@ -126,6 +143,7 @@ def compare(
     fixed = trained_on(photographed(known, training[0] if naive is None else as_light(naive)))
     errors: dict[str, list[float]] = {}
     hardest: dict[str, Array] = {}
+    classes = max(len(known), len(segmenter.names) if segmenter else 0)
     for light in lights:
         seen = photographed(known, light)
         image = seen if test is None else photographed(tested, light)
@@ -138,7 +156,7 @@ def compare(
         if segmenter:
             maps["segmenter"] = segmenter.segment(image, light).labels
         for name, labels in maps.items():
-            errors.setdefault(name, []).append(100 * np.count_nonzero(labels != stencil.truth) / labels.size)
+            errors.setdefault(name, []).append(100 * error_share(tally(stencil.truth, labels, classes)))
         if np.argmax(errors["naive"]) == len(errors["naive"]) - 1:
             hardest = {"montage": image, **maps}
         if progress:

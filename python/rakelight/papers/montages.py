@@ -55,8 +55,18 @@ def montage(
 ) -> tuple[Array, Labels]:
     """One image with a region from each of `images`, and the index of the image that each pixel came from.
 
-    `layout` is "grid" (equal areas), "cells" (irregular, by `seed`), (rows, columns), or a map of indices,
-    which is stretched to fit. The result has the size that all the images cover, and keeps their type.
+    The result has the size that all the images cover, and keeps their type.
+
+    Args:
+        images: Each (H, W).
+        layout: "grid" for equal areas, "cells" for irregular ones, (rows, columns), or a map of indices,
+            which is stretched to fit.
+        seed: Chooses the cells.
+
+    Example:
+        >>> image, truth = montage([np.zeros((2, 4)), np.ones((2, 4))])
+        >>> truth.tolist()
+        [[0, 0, 1, 1], [0, 0, 1, 1]]
     """
     pieces = [real(image, "an image", 2) for image in images]
     if not pieces:

@@ -4,14 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ...io.pages import Grid, Picture, Section
 from ...papers.sheet import comparison_sheet
-from .. import Results, Table, printed
-from .parts import Grid, Picture, Section, lines, panels
+from .. import printed
+from ..table import Results, Table
+from .parts import lines, panels, picture
 
 TITLE = "Classifying texture under a moving lamp"
 PAPER = "Gonzalez 2002, chapter 7"
 _KEYS = ("best", "model_based", "naive", "reduction", "efficiency", "sensitivity")
 _HEADER = ["montage", "best %", "model-based %", "naive %", "R", "E", "S"]
+_MEASURES = (
+    "Best is trained on photographs under the test light, naive on photographs under another light, and "
+    "model-based on a rendering under the test light. From their mean errors: the reduction "
+    "R = 1 - model-based / naive is the share of the naive errors that the rendering removes; the efficiency "
+    "E = best / model-based is 1 where a rendering serves as well as a photograph; and the sensitivity "
+    "S = naive / best says how much moving the lamp hurts."
+)
 
 
 def sections(results: Results) -> Iterator[Section]:
@@ -39,7 +48,7 @@ def sections(results: Results) -> Iterator[Section]:
         "As in the thesis, the three published classifiers are trained on "
         "the montage itself. The default method is "
         "trained on each material alone, from three photographs. The second "
-        f"table tests all four on {others}.{nearest}",
+        f"table tests all four on {others}.{nearest} {_MEASURES}",
         [
             ours("Tables 7.2 and 7.3, ours: the specimens that were trained on", "montages"),
             ours("Ours: other specimens", "other_specimens"),
@@ -75,10 +84,10 @@ def sections(results: Results) -> Iterator[Section]:
         "Model-based less best (section 7.4, experiment 7.3)",
         "Under a light that the surfaces were recovered from, the rendering "
         "is the photograph, and the two are equal.",
-        [Picture("differences", "Figure 7.7. The absolute difference.", figure)],
+        [picture("differences", "Figure 7.7. The absolute difference.", figure)],
     )
     maps = [
-        Picture(
+        picture(
             f"maps-{name}",
             f"{name}, with each classifier's error.",
             comparison_sheet(found, summary["members"][name], 280),
@@ -100,4 +109,4 @@ def _sweep(table: Table, sweep: str, caption: str, name: str | None = None) -> P
         lines(
             axes, curves, axes is all_axes[0], title=montage, xlabel=sweep, ylabel="error, %", ylim=(0, None)
         )
-    return Picture(name or sweep, caption, figure)
+    return picture(name or sweep, caption, figure)

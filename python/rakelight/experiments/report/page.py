@@ -2,35 +2,48 @@
 
 from __future__ import annotations
 
-import base64
 from pathlib import Path
 
-import jinja2
 import matplotlib
 
-from ...io.atomic import PathLike, as_path, replacing, write_text
+from ...io.atomic import write_bytes
+from ...io.pages import Item, Picture, Section, write_page
 from ...io.tables import write_csv, write_json
-from .. import Results
+from ..table import Results
 from . import classification, prediction, rotation
-from .parts import STYLE, Picture
+from .parts import STYLE
 
 _REPORTS = {"prediction": prediction, "classification": classification, "rotation": rotation}
+_REFERENCES = (
+    "Andreu Gonzalez. Model-based texture classification under varying illumination. "
+    "Dissertation RM/02/8, Heriot-Watt University, Edinburgh, September 2002.",
+    "Jiahua Wu and Mike J. Chantler. Combining gradient and albedo data for rotation invariant "
+    "classification of 3D surface texture. IEEE International Conference on Computer Vision, 2003.",
+)
 
 
-def write_report(results: Results, output: PathLike) -> None:
-    folder, report, embedded = as_path(output), _REPORTS[results.summary["experiment"]], {}
+def write_report(results: Results, folder: Path) -> None:
+    summary = results.summary
+    report = _REPORTS[summary["experiment"]]
     write_csv(folder / "results.csv", results.table.rows, results.table.columns)
-    write_json(folder / "summary.json", results.summary)
+    write_json(folder / "summary.json", summary)
+    sections = [Section("Findings", "", points=[Item(**each) for each in summary["findings"]])]
+    if lacking := summary["unsupported"]:
+        sections.append(Section("What these data cannot support", "", points=list(map(Item, lacking))))
     with matplotlib.rc_context(STYLE):
-        sections = list(report.sections(results))
-        for picture in (part for section in sections for part in section.parts if isinstance(part, Picture)):
-            with replacing(folder / f"{picture.name}.png") as draft:
-                draft.write_bytes(png := picture.png())
-            embedded[picture.name] = base64.b64encode(png).decode()
-    template = jinja2.Template(
-        Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True, trim_blocks=True
-    )
-    page = template.render(
-        title=report.TITLE, paper=report.PAPER, summary=results.summary, sections=sections, embedded=embedded
-    )
-    write_text(folder / "report.html", page)
+        sections += report.sections(results)
+    sections.append(Section("References", "", points=list(map(Item, _REFERENCES))))
+    for part in (part for section in sections for part in section.parts):
+        if isinstance(part, Picture):
+            write_bytes(folder / f"{part.name}.png", part.png)
+
+    if summary["simulated"]:
+        notice = "These surfaces are simulated. They are not the paper's samples, so compare"
+    else:
+        notice = "These are your photographs. Unless they are the paper's own samples, compare"
+    notice += " the findings and not the numbers."
+    if summary["quick"]:
+        notice += " This was a quick run, on too few materials and lights to judge the findings."
+    responses = " and ".join(dict.fromkeys(summary["responses"].values()))
+    about = f"After {report.PAPER}. Data: {summary['data']}, read as {responses}. Seed {summary['seed']}."
+    write_page(folder / "report.html", report.TITLE, about, sections, notice)

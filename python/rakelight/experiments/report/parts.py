@@ -1,11 +1,10 @@
-"""What a report is made of, and the few kinds of chart that it draws."""
+"""The few kinds of chart that the reports draw."""
 
 from __future__ import annotations
 
 import io
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -13,6 +12,8 @@ from matplotlib.figure import Figure
 
 from ... import pictures
 from ...arrays import Array, Bytes
+from ...io.images import RESULT
+from ...io.pages import Picture
 
 COLOURS = {
     "published": "#0072b2",
@@ -24,45 +25,14 @@ COLOURS = {
 STYLE: dict[Any, Any] = {"axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
 
 
-@dataclass(frozen=True)
-class Picture:
-    name: str
-    caption: str
-    drawing: Figure | Bytes
-
-    def png(self) -> bytes:
-        if not isinstance(self.drawing, Figure):
-            return pictures.png(self.drawing, 2000)
-        self.drawing.savefig(file := io.BytesIO(), format="png", dpi=100, metadata={"Software": None})
-        return file.getvalue()
+_WIDEST_PICTURE = 2000
 
 
-@dataclass(frozen=True)
-class Grid:
-    caption: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[object]]
-
-    def cells(self) -> Iterator[list[str]]:
-        for row in self.rows:
-            yield [shown(cell) for cell in row]
-
-
-def shown(value: object) -> str:
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        return "\N{EN DASH}"
-    return (
-        (f"{value:.0f}" if abs(value) >= 1000 else f"{value:#.3g}".rstrip("."))
-        if isinstance(value, float)
-        else str(value)
-    )
-
-
-@dataclass(frozen=True)
-class Section:
-    title: str
-    text: str
-    parts: Sequence[Picture | Grid] = field(default_factory=list)
+def picture(name: str, caption: str, drawing: Figure | Bytes) -> Picture:
+    if not isinstance(drawing, Figure):
+        return Picture(name, caption, pictures.png(drawing, _WIDEST_PICTURE))
+    drawing.savefig(file := io.BytesIO(), format="png", dpi=100, metadata={"Software": RESULT})
+    return Picture(name, caption, file.getvalue())
 
 
 def plain(name: object) -> str:

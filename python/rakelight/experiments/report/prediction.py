@@ -6,11 +6,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .. import Results, Table, printed
+from ...io.pages import Grid, Section
+from .. import printed
 from ..prediction import SLANTS
 from ..prediction_findings import LOBES, determinant, lobe
-from ..table import Row
-from .parts import COLOURS, Grid, Picture, Section, lines, panels, plain
+from ..table import Results, Row, Table
+from .parts import COLOURS, lines, panels, picture, plain
 
 TITLE = "Predicting photographs from a recovered surface"
 PAPER = "Gonzalez 2002, chapter 6 and appendix B"
@@ -55,7 +56,7 @@ def _roughness(rows: Table, aasr: dict[str, float]) -> Section:
         }
         lines(axes, curves, ylabel=_MSE, yscale="log")
         parts.append(
-            Picture(
+            picture(
                 "fractures",
                 "Figure 6.3. One kind of fracture, from rough to smooth; published rendering.",
                 figure,
@@ -75,7 +76,7 @@ def _roughness(rows: Table, aasr: dict[str, float]) -> Section:
         axes.set(title=f"slant {slant:g}", xlabel="AASR", ylabel="RMS error", ylim=(0, None))
     all_axes[0].legend(frameon=False)
     parts.append(
-        Picture("roughness", "Figure 6.4. One point a material, averaged over twelve tilts.", figure)
+        picture("roughness", "Figure 6.4. One point a material, averaged over twelve tilts.", figure)
     )
     return Section(
         "Roughness (experiments 6.1 and 6.2)",
@@ -117,12 +118,12 @@ def _tilt(rows: Table, materials: list[Row]) -> Section:
         "construction, since those are the photographs "
         f"that were fitted. The thesis prints {printed.LOBES}.",
         [
-            Picture(
+            picture(
                 "tilt",
                 "Figures 6.6 to 6.10. Mean square error at slant 45, with the fitted parabolas.",
                 figure,
             ),
-            Picture(
+            picture(
                 "naive",
                 "Figure 6.16. The same, averaged over materials, beside the photograph at tilt 0.",
                 naive,
@@ -157,7 +158,7 @@ def _slant(rows: Table) -> Section:
         "The noise gain of the three lights, and the error at tilt 270: means, with each material in grey."
     )
     text = "Input and output slants are equal, and run from 10 to 80 degrees, as section 8.3 asks."
-    return Section("Slant (experiment 6.5)", text, [Picture("slant", caption, figure)])
+    return Section("Slant (experiment 6.5)", text, [picture("slant", caption, figure)])
 
 
 def _matrix(matrices: dict[str, dict[str, dict[str, float]]]) -> Section:
@@ -195,7 +196,7 @@ def _slopes(rows: Table, materials: list[Row]) -> Section:
             "The thesis's AASR runs from {} to {}."
         ).format(*printed.AASR_RANGE),
         [
-            Picture("histograms", "Histograms of p and q.", figure),
+            picture("histograms", "Histograms of p and q.", figure),
             Grid("Table B.1", ["material", "AASR", "mean p", "mean q"], table),
         ],
     )

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...io.pages import Grid, Picture, Section
 from ...pictures import NONE_OF_THESE
-from .. import Results, Table, printed
-from .parts import Grid, Picture, Section, lines, panels, plain
+from .. import printed
+from ..table import Results, Table
+from .parts import lines, panels, picture, plain
 
 TITLE = "Recognising turned surfaces"
 PAPER = "Wu and Chantler 2003, section 4"
@@ -94,7 +96,7 @@ def sections(results: Results) -> Iterator[Section]:
         "answer in whole degrees and always modulo 180, so a square weave can cost them 90.",
         [
             Grid("Error in degrees", ["method", "median", "90th percentile"], errors),
-            Picture("angles", "The distribution of the error.", figure),
+            picture("angles", "The distribution of the error.", figure),
         ],
     )
     captions = {
@@ -104,7 +106,7 @@ def sections(results: Results) -> Iterator[Section]:
     plots = []
     for name, caption in captions.items():
         (label, first), *others = results.exhibits[name].items()
-        plots.append(Picture(f"spectra-{name}", caption, first.plot(dict(others), label)))
+        plots.append(picture(f"spectra-{name}", caption, first.plot(dict(others), label)))
     yield Section("Spectra", "", plots)
 
 
@@ -123,4 +125,4 @@ def _by_material(by_method: dict[str, Table], methods: list[str], name: str, cap
     )
     axes.set(ylabel="percent right", xlim=(-0.7, len(shares) - 0.3))
     figure.legend(loc="outside upper center", ncols=len(methods), frameon=False)
-    return Picture(name, caption, figure)
+    return picture(name, caption, figure)

@@ -1,0 +1,120 @@
+"""What a batch does with one item. Workers of a cluster import this file."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..data.acquisition import Acquisition
+from ..data.capture import Capture
+from ..data.light import Light
+from ..data.photograph import Photograph
+from ..errors import about
+from ..io.datasets import Entry, entry_at
+from ..io.images import linear_luminance
+from ..io.inspections import defect_rows, inspection_names, verdict_row, write_inspection
+from ..io.masks import read_mask
+from ..io.segmentations import output_paths, save_segmentation
+from ..models.inspector import Inspector
+from ..models.segmenter import Segmenter
+from ..pictures import NONE_OF_THESE
+from .batch import Job, Row
+from .models import open_model
+from .reading import mended
+
+_LONGEST_OVERLAY = 4096
+
+
+@dataclass(frozen=True)
+class SegmentJob(Job):
+    light: Light | None
+    mask: Path | None
+    strictness: float | None
+    masked_classes: tuple[str, ...]
+    force: bool
+
+    def outputs(self, folder: Path, stem: str) -> dict[str, Path]:
+        return output_paths(folder, stem, self.masked_classes)
+
+    def other_inputs(self) -> list[Path]:
+        return [*super().other_inputs(), *([self.mask] if self.mask else [])]
+
+    def work(self, path: Path, outputs: Mapping[str, Path]) -> Row:
+        model = open_model(self.model, Segmenter)
+        source = self._read(path, model.acquisition)
+        options: dict[str, Any] = {} if self.strictness is None else {"strictness": self.strictness}
+        with about(path):
+            mask = read_mask(self.mask) if self.mask else source.mask
+            known = source.acquisition
+            image = linear_luminance(np.atleast_3d(source.levels), known.response, known.white_level)
+            found = model.segment(image, self.light, **options, **({} if mask is None else {"mask": mask}))
+            overlay = found.overlay(image, _LONGEST_OVERLAY)
+        save_segmentation(found, overlay, outputs)
+        pixels = list(found.areas().values())
+        if mask is not None:  # what lies outside has the label of "none of these", but was not looked at
+            pixels[-1] -= mask.size - int(np.count_nonzero(mask))
+        pixel_size = source.acquisition.pixel_size or model.acquisition.pixel_size
+        labels, names = [*range(len(found.names)), -1], [*found.names, NONE_OF_THESE]
+        areas = [
+            {
+                "label": label,
+                "class": name,
+                "pixels": int(count),
+                "percent": float(100 * count / sum(pixels)),
+                "area_mm2": pixel_size and float(count * pixel_size**2),
+            }
+            for label, name, count in zip(labels, names, pixels, strict=True)
+        ]
+        return {
+            "light": found.light and vars(found.light),
+            "tilt_period": found.tilt_period,
+            "response": source.acquisition.response,
+            "areas": areas,
+        }
+
+    def _read(self, path: Path, usual: Acquisition) -> Capture | Photograph:
+        if not self.takes_captures:
+            return self.reading.photograph(path, usual)
+        capture = self.reading.load_or_as(usual, path)
+        return capture if self.force else mended(capture, path)
+
+
+@dataclass(frozen=True)
+class InspectJob(Job):
+    false_alarms: float | None
+    smallest: float | None
+    region: Path | None
+
+    def outputs(self, folder: Path, stem: str) -> dict[str, Path]:
+        overlay, scores = inspection_names(stem)
+        return {"overlay": folder / overlay, "map": folder / scores}
+
+    def other_inputs(self) -> list[Path]:
+        return [*super().other_inputs(), *([self.region] if self.region else [])]
+
+    def inspector(self) -> Inspector:
+        """The model, with the settings that were given."""
+        region = read_mask(self.region) if self.region else None
+        return open_model(self.model, Inspector).with_settings(self.false_alarms, self.smallest, region)
+
+    def work(self, path: Path, outputs: Mapping[str, Path]) -> Row:
+        inspector = self.inspector()
+        entry = entry_at(path) if self.takes_captures else Entry(path, "photograph")
+        part = self.reading.part(entry, inspector.acquisition)
+        with about(path):
+            result = inspector.inspect(part)
+        write_inspection(result, outputs["overlay"], outputs["map"])
+        return {
+            "passed": bool(result.passed),
+            "score": float(result.score),
+            "fault": result.fault and result.fault.name,
+            "unit": result.unit,
+            "defects": [{**vars(defect), "outline": defect.outline.tolist()} for defect in result.defects],
+            "rows": {"verdict": verdict_row(result), "defects": defect_rows(result)},
+            "summary": str(result),
+            "response": part.acquisition.response,
+        }

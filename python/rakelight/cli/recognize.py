@@ -1,0 +1,93 @@
+"""`recognize`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from ..errors import InputError, about
+from ..pictures import NONE_OF_THESE
+from ..tasks import each_result
+from .frame import BAD_INPUT, Outcome, command
+from .options import Force, ModelPath, Scheduler
+from .reading import Reading
+from .terminal import complain, printable, progress, read_as, table
+
+_COLUMNS = ("capture", "name", "rotation", "period", "confidence", "error", "response")
+_RANKS_KEPT = 5
+
+
+@command
+def recognize(
+    model: ModelPath,
+    captures: Annotated[
+        list[Path], Argument(metavar="CAPTURE...", help="Captures, folders of them, or normal maps.")
+    ],
+    reading: Reading,
+    csv: Annotated[bool, Option("--csv", help="Print the result as CSV.")] = False,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="FILE", help="Also write a .csv or .json.")
+    ] = None,
+    force: Force = False,
+    scheduler: Scheduler = None,
+) -> Outcome:
+    """Name the material of each capture, and say how far it is turned.
+
+    Example: rakelight recognize names.npz unknown/ --csv
+    """
+    from ..io.datasets import captures_in
+    from ..io.outputs import writing
+    from ..io.tables import csv_text, write_csv, write_json
+    from ..models.recognizer import Recognizer
+    from .models import open_model
+
+    open_model(model, Recognizer)
+    reading.stated()  # bad options are refused once, and not for each capture
+    paths, matches = [inner for path in captures for inner in captures_in(path)], []
+    work = partial(_match, model.absolute(), reading.absolute(), force)
+    with writing(named=[output] if output else [], inputs=[model, *reading.inputs(*paths)]):
+        with progress("recognizing", len(paths)) as step:
+            found = each_result(work, [path.absolute() for path in paths], scheduler, threads=1)
+            for path, match in zip(paths, found, strict=True):
+                step()
+                matches.append({"capture": str(path), **match})
+                if "error" in match:
+                    complain(f"error: {match['error']}")
+        if output and output.suffix.casefold() == ".json":
+            write_json(output, {"matches": matches})
+        elif output:
+            write_csv(output, matches, _COLUMNS)
+    done, text = [match for match in matches if "error" not in match], []
+    if csv:
+        harmless = [
+            {name: printable(cell) if isinstance(cell, str) else cell for name, cell in match.items()}
+            for match in matches
+        ]
+        text = csv_text(harmless, _COLUMNS).splitlines()
+    elif done:
+        header = ("capture", "material", "rotation", "confidence", "nearest other")
+        text = [*table(header, list(map(_row, done))), read_as(match["response"] for match in done)]
+    return Outcome({"matches": matches}, text, BAD_INPUT if len(done) < len(matches) else 0)
+
+
+def _match(model: Path, reading: Reading, force: bool, path: Path) -> dict[str, Any]:
+    """The answer for one capture, as plain data. A bad one gives its error."""
+    from ..models.recognizer import Recognizer
+    from .models import open_model
+
+    try:
+        with about(path):
+            source = reading.capture_or_normal_map(path, force)
+            match = open_model(model, Recognizer).recognize(source)
+    except InputError as error:
+        return {"error": str(error)}
+    answer = {name: getattr(match, name) for name in ("name", "rotation", "period", "confidence")}
+    ranking = [{"name": name, "confidence": chance} for name, chance in match.ranking[:_RANKS_KEPT]]
+    return {**answer, "ranking": ranking, "response": source.response}
+
+
+def _row(match: dict[str, Any]) -> tuple[object, ...]:
+    turn = match["period"] and f"{round(match['rotation'], 1) % match['period']:.1f} of {match['period']:.0f}"
+    other = next((each["name"] for each in match["ranking"] if each["name"] != match["name"]), None)
+    return match["capture"], match["name"] or NONE_OF_THESE, turn, f"{match['confidence']:.2f}", other

@@ -1,0 +1,101 @@
+"""`segment`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from ..errors import InputError
+from .frame import BAD_INPUT, Outcome, command
+from .options import Folder, Force, ModelPath, Scheduler, Strictness, light_of, refuse_unless
+from .reading import Reading
+from .terminal import read_as, table
+
+_AREA_COLUMNS = ("file", "label", "class", "pixels", "percent", "area_mm2")
+_AREAS_SHOWN = 4
+
+
+@command
+def segment(
+    model: ModelPath,
+    images: Annotated[list[Path], Argument(metavar="IMAGE...", help="Photographs, or folders of them.")],
+    output: Folder,
+    reading: Reading,
+    capture: Annotated[
+        bool, Option("--capture", help="Each folder is one capture: use all its photographs together.")
+    ] = False,
+    light: Annotated[str | None, Option(metavar="TILT,SLANT", help="In degrees, if it is known.")] = None,
+    mask: Annotated[Path | None, Option(metavar="IMAGE", help="White on the pixels to label.")] = None,
+    strictness: Strictness = None,
+    class_masks: Annotated[bool, Option("--class-masks", help="Also write a mask for each class.")] = False,
+    force: Force = False,
+    scheduler: Scheduler = None,
+) -> Outcome:
+    """Label every pixel of each photograph, or of each capture. Run again, it skips those that are done.
+
+    Example: rakelight segment model.npz line/ -o maps
+
+    Example: rakelight segment model.npz captures/coin --capture --class-masks -o maps
+    """
+    from ..io.datasets import captures_in, photographs_in
+    from ..io.masks import read_mask
+    from ..models.segmenter import Segmenter
+    from . import batch
+    from .jobs import SegmentJob
+    from .models import open_model
+
+    refuse_unless(not capture, "photographs, since a capture has its own lights", light=light)
+    refuse_unless(capture, "--capture", force=force, **reading.capture_options())
+    lamp = None if light is None else light_of(light)
+    segmenter = open_model(model, Segmenter)
+    if lamp is None and segmenter.method != "default":
+        raise InputError(
+            f"{segmenter.method} needs one photograph and its light; "
+            "give --light TILT,SLANT, or train the default method"
+        )
+    # Bad options are refused once, and not for each file.
+    reading.stated()
+    if mask:
+        read_mask(mask)
+    if capture:
+        paths = list(dict.fromkeys(inner for path in images for inner in captures_in(path)))
+    else:
+        paths = [path for path in photographs_in(images) if not mask or path.resolve() != mask.resolve()]
+    job = SegmentJob(
+        model.absolute(),
+        output.absolute(),
+        reading.absolute(),
+        capture,
+        light=lamp,
+        mask=mask and mask.absolute(),
+        strictness=strictness,
+        masked_classes=segmenter.names if class_masks else (),
+        force=force,
+    )
+    areas = batch.Table("areas.csv", _AREA_COLUMNS, _areas)
+    entries = batch.run(job, paths, output, [areas], scheduler, "segmenting")
+    done, text = [entry for entry in entries if "error" not in entry], []
+    for entry in done:
+        entry["areas"] = _areas(entry)
+    if done:
+        text = [
+            *table(("file", "light", "largest areas"), list(map(_row, done))),
+            read_as(entry["response"] for entry in done),
+            batch.written(output, done),
+        ]
+    failed = len(entries) - len(done)
+    data = {"classes": segmenter.names, "images": entries, "failed": failed}
+    return Outcome(data, text, BAD_INPUT if failed else 0)
+
+
+def _areas(entry: dict[str, Any]) -> list[dict[str, Any]]:
+    return [{"file": str(entry["file"]), **area} for area in entry.get("areas", ())]
+
+
+def _row(entry: dict[str, Any]) -> tuple[object, ...]:
+    light = entry["light"] and "{tilt:.0f},{slant:.0f}".format(**entry["light"])
+    if light and entry["tilt_period"] == 180:
+        light += " (tilt modulo 180)"
+    largest = sorted(entry["areas"], key=lambda area: -area["pixels"])[:_AREAS_SHOWN]
+    shares = ", ".join(f"{area['class']} {area['percent']:.1f}%" for area in largest if area["pixels"])
+    return entry["file"], light, shares

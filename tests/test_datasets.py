@@ -1,0 +1,98 @@
+"""Whatever is in an input folder is used, or named."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from rakelight.errors import collected_warnings
+from rakelight.io.datasets import classes_in, photographs_in
+from rakelight.io.truth import examples_in, has_flawed_parts, parts_in
+
+NOISE = np.random.default_rng(0).integers(0, 255, (16, 16), np.uint8)
+
+
+@pytest.fixture
+def tree(tmp_path, monkeypatch):
+    """Makes files. A name that ends in / is a capture, and one that ends in ! is a mask."""
+    monkeypatch.chdir(tmp_path)
+
+    def make(names):
+        for name in names.split():
+            path = Path(name.rstrip("!"))
+            (path if name.endswith("/") else path.parent).mkdir(parents=True, exist_ok=True)
+            if name.endswith("/"):
+                make(" ".join(f"{name}{k}.png" for k in range(3)))
+                (path / "lights.lp").write_text("0 0 1\n1 0 1\n0 1 1\n")
+            else:
+                Image.fromarray(NOISE > 99 if name.endswith("!") else NOISE).save(path)
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("files", "given", "expected", "named"),
+    [
+        ("all/slate/ all/felt/", "all", {"felt": "c", "slate": "c"}, ""),
+        ("all/slate/ all/felt/1/ all/felt/2/", "all", {"felt": "cc", "slate": "c"}, ""),
+        ("all/slate/a.png all/slate/sheet.png all/felt/day1/a.png", "all", {"felt": "p", "slate": "pp"}, ""),
+        ("slate/a.png slate/solder_mask.png felt/", "slate felt", {"slate": "pp", "felt": "c"}, ""),
+        ("slate/a.png slate/a_mask.png!", "slate", {"slate": "p"}, "a_mask.png"),
+        ("all/slate/ all/1.png all/2.png all/3.png", "all", {"slate": "c"}, "3.png"),
+        ("all/felt/1/ all/felt/overview.png all/slate/", "all", {"felt": "c", "slate": "c"}, "overview.png"),
+        ("slate/a.png slate/b.png slate/old/a.png", "slate", {"slate": "pp"}, "old"),
+        ("slate.png felt.png", "slate.png felt.png", {"slate": "p", "felt": "p"}, ""),
+        ("slate/1.png slate/2.png", "slate/1.png slate/2.png", {"slate": "pp"}, ""),
+        ("slate/a.png felt/b.png", "slate/a.png felt/b.png", {"slate": "p", "felt": "p"}, ""),
+        ("slate/", "slate/lights.lp", {"slate": "c"}, ""),
+        ("mon/slate/ tue/slate/", "mon tue", {"slate": "cc"}, "one class"),
+    ],
+)
+def test_the_classes_of_folders(tree, files, given, expected, named):
+    tree(files)
+    with collected_warnings() as told:
+        classes = classes_in(map(Path, given.split()))
+    assert {name: "".join(entry.kind[0] for entry in own) for name, own in classes.items()} == expected
+    assert named in told[0] if named else not told
+
+
+def test_with_a_rig_a_folder_of_bare_photographs_is_a_capture(tree):
+    tree("all/felt/1/a.png all/felt/2/a.png all/slate/a.png")
+    kinds = {name: [entry.kind for entry in own] for name, own in classes_in([Path("all")], True).items()}
+    assert kinds == {"felt": ["capture"] * 2, "slate": ["capture"]}
+
+
+def test_no_photograph_is_skipped_for_its_name_and_inner_folders_are_named(tree):
+    names = ["albedo.png", "dark.png", "mask.png", "normals.png", "sheet.png", "x.overlay.png"]
+    tree(" ".join(f"in/{name}" for name in [*names, "more/a.png"]))
+    with collected_warnings() as told:
+        assert [path.name for path in photographs_in([Path("in")])] == names
+    assert "more" in told[0]
+
+
+@pytest.mark.parametrize(
+    ("files", "given", "mask"),
+    [
+        ("d/train/good/0.png d/test/good/0.png d/test/cut/0.png", "d", "d/ground_truth/cut/0_mask.png"),
+        ("d/train/good/0.png d/test/good/0.png d/test/cut/0.png", "d/test", "d/ground_truth/cut/0_mask.png"),
+        ("d/train/0.png d/good/0.png d/cut/0.png", "d", "d/truth/0.png"),
+    ],
+)
+def test_parts_find_their_masks_and_training_parts_stay_out(tree, files, given, mask):
+    tree(f"{files} {mask}!")
+    flawed, good = parts_in(Path(given), False)
+    assert (flawed.name, flawed.labels.resolve()) == ("cut", Path(mask).resolve())
+    assert (good.name, good.labels) == ("good", None)
+    assert has_flawed_parts(Path("d")) and not has_flawed_parts(Path("d/train"))
+
+
+def test_label_files_are_found_beside_their_photographs(tree):
+    tree("d/a.png d/a.truth.png! d/b.png d/b_mask.png! d/c.png")
+    with collected_warnings() as told:
+        found = examples_in([Path("d")], None, False)
+    assert {each.entry.path.name: each.labels.name for each in found} == {
+        "a.png": "a.truth.png",
+        "b.png": "b_mask.png",
+    }
+    assert len(told) == 1 and "c.png" in told[0]
