@@ -93,7 +93,10 @@ class Capture(Realigned):
             self.vectors[:, 2] += rig.ambient / np.array(rig.gains or 1, np.float32)
             if rig.black_level:
                 stack = replace(stack, dark=np.full(stack.shape, rig.black_level, np.float32))
-        if rig is not None and (falloff := rig.falloff(stack.shape)) is not None:
+        if (
+            rig is not None
+            and (falloff := rig.falloff(stack.shape, self.lights, acquisition.pixel_size)) is not None
+        ):
             stack = stack.divided_by(falloff)
         self.stack = stack
         self.acquisition = acquisition if stack.chroma is None else replace(acquisition, channels=3)

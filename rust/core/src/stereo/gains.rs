@@ -14,6 +14,8 @@ use crate::runtime::simd::*;
 const ENOUGH_FOR_TREND: usize = 9;
 /// The joint fit costs the square of the lights. Past this many, small gains average out anyway.
 const MOST_JOINT: usize = 128;
+/// Rounds of each kind: every one refits the normals under the gains so far.
+const ODD_ROUNDS: usize = 2;
 const JOINT_ROUNDS: usize = 3;
 /// A change of gain that is not worth making.
 const NEGLIGIBLE: f64 = 0.004;
@@ -25,8 +27,25 @@ const LEAST_MISFIT: f64 = 0.005;
 const LAMBERTIAN: f64 = 0.01;
 /// The natural logarithm of the largest gain.
 const LARGEST: f64 = 0.7;
+/// A lamp is odd if its log gain passes this many median deviations of the others, plus a flicker.
+const ODD_IN_MEDIANS: f64 = 3.0;
+const LEAST_ODD: f64 = 0.02;
+/// The cosines, of a facet and of the whole sample, below which a lamp lights it too faintly to be judged.
+const WELL_LIT: f32 = 0.15;
+const WELL_LIT_PLANE: f32 = 0.2;
+/// A lamp that lights fewer pixels than this is taken to be usual.
+const FEWEST_RATIOS: usize = 16;
+/// Samples of less weight are skipped.
+const LEAST_WEIGHT: f32 = 1e-3;
+/// These keep the equations solvable: of one pixel, and of the explanations when the lights lie in one ring.
+const PIXEL_RIDGE: f32 = 1e-4;
+const RIDGE: f64 = 1e-3;
+/// Least absolute deviations by reweighting: the rounds, and the deviation below which it is least squares.
+const L1_ROUNDS: usize = 30;
+const L1_SMOOTHING: f64 = 0.002;
 
-pub(crate) fn median(values: &mut [f64]) -> f64 {
+/// Reorders `values`, which must not be empty.
+pub(super) fn median(values: &mut [f64]) -> f64 {
     let (middle, even) = (values.len() / 2, values.len().is_multiple_of(2));
     let (below, &mut upper, _) = values.select_nth_unstable_by(middle, f64::total_cmp);
     if even { (below.iter().copied().fold(f64::MIN, f64::max) + upper) / 2.0 } else { upper }
@@ -42,7 +61,7 @@ pub(super) fn lamp_gains(samples: &Plane, lights: &[Light]) -> Result<Vec<f32>> 
     };
     // First the lamps that stand out, however far; then all of them together, a little.
     let mut fits = fitted(&gains)?;
-    for _ in 0..2 {
+    for _ in 0..ODD_ROUNDS {
         let odd = odd_lamps(&fits.scaled, samples, lights);
         if odd != gains {
             (fits, gains) = (fitted(&odd)?, odd);
@@ -102,12 +121,12 @@ impl Fits {
         for (i, scaled) in self.scaled.iter().enumerate() {
             let weight = |k: usize| self.weights[k * pixels + i];
             let own: Matrix3<f32> = (0..count).map(|k| lights[k] * lights[k].transpose() * weight(k)).sum();
-            let whitener = (own + Matrix3::identity() * 1e-4)
+            let whitener = (own + Matrix3::identity() * PIXEL_RIDGE)
                 .cholesky()
                 .and_then(|factor| factor.unpack().try_inverse());
             let (Some(whitener), Some(unit)) = (whitener, scaled.try_normalize(1e-20)) else { continue };
             let albedo = scaled.norm();
-            for (k, light) in lights.iter().enumerate().filter(|&(k, _)| weight(k) > 1e-3) {
+            for (k, light) in lights.iter().enumerate().filter(|&(k, _)| weight(k) > LEAST_WEIGHT) {
                 let shading = light.dot(&unit);
                 absorbed.row_mut(k)[3 * i..][..3]
                     .copy_from_slice((whitener * light * (weight(k) * shading)).as_slice());
@@ -122,7 +141,7 @@ impl Fits {
         // Departures from Lambert's law do not average out over pixels, so they set how much the data count.
         let basis = explanations(&lights, mean_normal(&self.scaled));
         let inverse =
-            (basis.tr_mul(&basis) + DMatrix::identity(basis.ncols(), basis.ncols()) * 1e-3).try_inverse();
+            (basis.tr_mul(&basis) + DMatrix::identity(basis.ncols(), basis.ncols()) * RIDGE).try_inverse();
         let explainable = inverse
             .map_or_else(|| DMatrix::identity(count, count), |inverse| &basis * inverse * basis.transpose());
         let strength = pixels as f64 * (self.misfit.hypot(LEAST_MISFIT) / SPREAD).powi(2);
@@ -143,7 +162,7 @@ fn mean_normal(scaled: &[Vector3<f32>]) -> Vector3<f32> {
 fn explanations(lights: &[Vector3<f32>], mean_normal: Vector3<f32>) -> DMatrix<f64> {
     DMatrix::from_fn(lights.len(), if lights.len() >= ENOUGH_FOR_TREND { 5 } else { 3 }, |k, term| {
         let light = lights[k].normalize();
-        let tilt = light / light.dot(&mean_normal).max(0.2);
+        let tilt = light / light.dot(&mean_normal).max(WELL_LIT_PLANE);
         f64::from([tilt.x, tilt.y, tilt.z, 1.0, light.z * light.z][term])
     })
 }
@@ -153,14 +172,15 @@ fn odd_lamps(fits: &[Vector3<f32>], samples: &Plane, lights: &[Light]) -> Vec<f3
         fits.iter().map(|fit| fit.try_normalize(1e-20).unwrap_or_default()).collect();
     let excess = crate::runtime::parallel::map(lights.iter().enumerate(), |(k, light)| {
         let light = Vector3::from(light.0);
-        let lit = (0..fits.len()).filter(|&i| normals[i].dot(&light) > 0.15 && samples.row(k)[i] > 0.0);
+        let lit = (0..fits.len()).filter(|&i| normals[i].dot(&light) > WELL_LIT && samples.row(k)[i] > 0.0);
         let mut ratios: Vec<f64> = lit.map(|i| (samples.row(k)[i] / fits[i].dot(&light)).into()).collect();
-        if ratios.len() < 16 { 0.0 } else { median(&mut ratios).clamp(1e-3, 1e3).ln() }
+        if ratios.len() < FEWEST_RATIOS { 0.0 } else { median(&mut ratios).clamp(1e-3, 1e3).ln() }
     });
     let lights: Vec<Vector3<f32>> = lights.iter().map(|light| light.0.into()).collect();
     let unexplained = unexplained(DVector::from_vec(excess), explanations(&lights, mean_normal(fits)));
     // A lamp is odd only if it stands out from the scatter of the others.
-    let scatter = 3.0 * median(&mut unexplained.iter().map(|e| e.abs()).collect::<Vec<_>>()) + 0.02;
+    let scatter =
+        ODD_IN_MEDIANS * median(&mut unexplained.iter().map(|e| e.abs()).collect::<Vec<_>>()) + LEAST_ODD;
     let credence = |excess: f64| (excess.abs() / scatter - 1.0).clamp(0.0, 1.0);
     unexplained.iter().map(|&e| (e * credence(e)).clamp(-LARGEST, LARGEST).exp() as f32).collect()
 }
@@ -169,9 +189,10 @@ fn odd_lamps(fits: &[Vector3<f32>], samples: &Plane, lights: &[Light]) -> Vec<f3
 fn unexplained(excess: DVector<f64>, basis: DMatrix<f64>) -> DVector<f64> {
     let (count, terms) = basis.shape();
     let mut rest = excess.clone();
-    for _ in 0..30 {
-        let weighted = DMatrix::from_fn(terms, count, |term, k| basis[(k, term)] / (rest[k].abs() + 0.002));
-        let normal = &weighted * &basis + DMatrix::identity(terms, terms) * 1e-3;
+    for _ in 0..L1_ROUNDS {
+        let weighted =
+            DMatrix::from_fn(terms, count, |term, k| basis[(k, term)] / (rest[k].abs() + L1_SMOOTHING));
+        let normal = &weighted * &basis + DMatrix::identity(terms, terms) * RIDGE;
         let Some(solver) = normal.cholesky() else { break };
         rest = &excess - &basis * solver.solve(&(&weighted * &excess));
     }

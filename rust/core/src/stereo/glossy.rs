@@ -4,6 +4,7 @@
 //! Cauchy's weights start from two guesses, since neither suits every material. One is the matte fit, with the
 //! gloss that is typical of the sample. The other is a mirror that faces the brightest lamps, with any gloss.
 
+use super::equations::{Equations, FIXED};
 use super::fields::{Fit, POOR_FIT, bits};
 use super::lighting::Lighting;
 use super::matte::{LARGEST, LEAST_WIDTH, WIDTH_IN_RESIDUALS};
@@ -16,15 +17,17 @@ use crate::surface::reflectance::{Lobe, NARROWEST, indirect_share};
 const TRIAL_STEPS: usize = 3;
 const FINAL_STEPS: usize = 3;
 /// A pixel whose matte fit misses by less than this share is matte: the rest is noise and flicker.
-pub(super) const MATTE_MISFIT: f32 = 0.02;
-/// The mirror has more freedom than the other guess, so its loss must be smaller by this factor.
-const MIRROR_HANDICAP: f32 = 1.5;
+const MATTE_MISFIT: f32 = 0.02;
+/// The mirror has more freedom than the other guess, so its loss must be smaller by this factor,
+const MIRROR_HANDICAP: f32 = 1.1;
+/// plus this over the number of lights, since freedom buys most where the samples are few.
+const HANDICAP_OF_FEW: f32 = 5.0;
 /// The relative error past which the loss grows only as a logarithm.
 const LOSS_WIDTH: f32 = 0.2;
 /// The share of a sample's expected error that grows with its brightness. The rest is the same for all.
 const PROPORTIONAL_ERROR: f32 = 0.4;
 /// A sample that is below the model and below this share of the pixel's level may be in a cast shadow.
-const SHADOW_LEVEL: f32 = 0.67;
+const SHADOW_LEVEL: f32 = 0.75;
 /// Such a sample keeps at least this much of its weight.
 const SHADOW_TRACE: f32 = 1e-6;
 /// How much more a sample darker than the model counts as an outlier.
@@ -44,8 +47,6 @@ const LARGEST_WIDENING: f32 = 0.7;
 const WIDEST: f32 = 0.74;
 /// The normal's z is kept above this, so that it has slopes.
 const LEAST_Z: f32 = 0.03;
-/// The precision that holds an unknown where it is.
-const FIXED: f32 = 1e12;
 
 /// The unknowns, in the order of the equations. The first two are the x and y of the normal.
 const ALBEDO: usize = 2;
@@ -158,71 +159,6 @@ impl Staged {
         let (brighter, darker) =
             (Lanes::load_array(simd, self.if_brighter), Lanes::load_array(simd, self.if_darker));
         gap.simd_gt(0.0).select(brighter, darker)
-    }
-}
-
-/// The normal equations of one step: the upper triangle, and the right-hand side.
-struct Equations<S: Simd> {
-    matrix: [[Lanes<S>; UNKNOWNS]; UNKNOWNS],
-    right: [Lanes<S>; UNKNOWNS],
-}
-
-impl<S: Simd> Equations<S> {
-    #[inline(always)]
-    fn add(&mut self, derivatives: [Lanes<S>; UNKNOWNS], weight: Lanes<S>, gap: Lanes<S>) {
-        for i in 0..UNKNOWNS {
-            let weighted = derivatives[i] * weight;
-            for j in 0..UNKNOWNS {
-                if j >= i {
-                    self.matrix[i][j] = weighted.mul_add(derivatives[j], self.matrix[i][j]);
-                }
-            }
-            self.right[i] = weighted.mul_add(gap, self.right[i]);
-        }
-    }
-
-    /// Draws an unknown toward a value that lies `offset` away.
-    #[inline(always)]
-    fn add_prior(&mut self, unknown: usize, precision: Lanes<S>, offset: Lanes<S>) {
-        self.matrix[unknown][unknown] += precision;
-        self.right[unknown] = precision.mul_add(offset, self.right[unknown]);
-    }
-
-    /// Holds an unknown that is at zero and would go below.
-    #[inline(always)]
-    fn keep_positive(&mut self, unknown: usize, value: Lanes<S>) {
-        let stuck = value.simd_le(0.0) & self.right[unknown].simd_lt(0.0);
-        let diagonal = &mut self.matrix[unknown][unknown];
-        *diagonal = stuck.select(*diagonal + FIXED, *diagonal);
-    }
-
-    /// Gaussian elimination. The damping keeps every pivot positive.
-    #[inline(always)]
-    fn solve(self) -> [Lanes<S>; UNKNOWNS] {
-        let Self { mut matrix, mut right } = self;
-        for i in 0..UNKNOWNS {
-            matrix[i][i] = matrix[i][i].recip();
-            for j in 0..UNKNOWNS {
-                if j > i {
-                    let factor = -matrix[i][j] * matrix[i][i];
-                    for k in 0..UNKNOWNS {
-                        if k >= j {
-                            matrix[j][k] = factor.mul_add(matrix[i][k], matrix[j][k]);
-                        }
-                    }
-                    right[j] = factor.mul_add(right[i], right[j]);
-                }
-            }
-        }
-        for i in (0..UNKNOWNS).rev() {
-            for j in 0..UNKNOWNS {
-                if j > i {
-                    right[i] = (-matrix[i][j]).mul_add(right[j], right[i]);
-                }
-            }
-            right[i] *= matrix[i][i];
-        }
-        right
     }
 }
 
@@ -363,7 +299,8 @@ impl GlossySolver {
                 self.step::<S, true>(simd, lighting, guess);
             }
         }
-        let mirror_loss = self.loss(simd, lighting, &mirror) * MIRROR_HANDICAP;
+        let handicap = MIRROR_HANDICAP + HANDICAP_OF_FEW / self.staged.len() as f32;
+        let mirror_loss = self.loss(simd, lighting, &mirror) * handicap;
         let mut best = mirror.or(mirror_loss.simd_lt(self.loss(simd, lighting, &typical)), typical);
         for _ in 0..FINAL_STEPS {
             self.step::<S, true>(simd, lighting, &mut best);
@@ -419,8 +356,7 @@ impl GlossySolver {
                 let if_brighter = now.spread.mul_add(WIDTH_IN_RESIDUALS, LEAST_WIDTH).recip();
                 let if_darker = if_brighter * -SHADOW_BIAS;
 
-                let mut equations =
-                    Equations { matrix: [[zero; UNKNOWNS]; UNKNOWNS], right: [zero; UNKNOWNS] };
+                let mut equations = Equations::new(simd);
                 let (mut errors, mut weights) = (zero, splat(simd, 1e-9));
                 for (k, staged) in self.staged.iter().enumerate() {
                     let beam = lighting.beam(simd, k);
@@ -463,11 +399,11 @@ impl GlossySolver {
     }
 
     #[inline(always)]
-    fn add_priors<S: Simd>(&self, simd: S, equations: &mut Equations<S>, now: &Estimate<S>) {
+    fn add_priors<S: Simd>(&self, simd: S, equations: &mut Equations<S, UNKNOWNS>, now: &Estimate<S>) {
         for i in 0..UNKNOWNS {
             // The normal is also held to within about a radian, for pixels that nothing else decides.
             let least = if i < ALBEDO { 1.0 } else { 1e-6 };
-            equations.matrix[i][i] = equations.matrix[i][i].mul_add(1.0 + DAMPING, least);
+            equations.damp(i, DAMPING, least);
         }
         let expected_strength = Lanes::load_array(simd, self.expected_strength);
         equations.add_prior(STRENGTH, now.strength_precision, expected_strength - now.strength);

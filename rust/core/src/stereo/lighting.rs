@@ -9,6 +9,9 @@ use crate::runtime::simd::*;
 pub(super) type Symmetric<S> = [Lanes<S>; 6];
 
 pub(super) trait Lighting {
+    /// Whether the lights are those of the geometry at every pixel.
+    const UNIFORM: bool;
+
     /// Moves on to other pixels, given by their index in the image.
     fn aim<S: Simd>(&mut self, simd: S, pixel_of_lane: impl Fn(usize) -> usize);
 
@@ -59,6 +62,8 @@ impl Distant {
 }
 
 impl Lighting for Distant {
+    const UNIFORM: bool = true;
+
     #[inline(always)]
     fn aim<S: Simd>(&mut self, _: S, _: impl Fn(usize) -> usize) {}
 
@@ -142,6 +147,8 @@ impl<'a> Near<'a> {
 }
 
 impl Lighting for Near<'_> {
+    const UNIFORM: bool = false;
+
     #[inline(always)]
     fn aim<S: Simd>(&mut self, simd: S, pixel_of_lane: impl Fn(usize) -> usize) {
         let [mut x, mut y, mut z] = [[0.0; LANES]; 3];

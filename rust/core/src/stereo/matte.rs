@@ -24,7 +24,7 @@ const TRACE: f32 = 1e-5;
 /// Levenberg's damping, as a share of the total weight: it holds what the samples leave undetermined.
 const DAMPING: f32 = 2e-4;
 /// Corrections with fixed weights after which the damping has left no bias.
-const PLAIN_ROUNDS: usize = 3;
+const PLAIN_ROUNDS: usize = 2;
 /// Samples beyond this would overflow when squared, and count as not finite.
 pub(super) const LARGEST: f32 = 1e18;
 
@@ -62,13 +62,13 @@ struct Tally<S: Simd> {
     saturated: u16,
 }
 
-/// The normal equations for a correction to the fit.
-struct Equations<S: Simd> {
+/// The normal equations for a correction to the fit. The lamps' outer products make them cheaper than general ones.
+struct MatteEquations<S: Simd> {
     matrix: Symmetric<S>,
     right: Vector<S>,
 }
 
-impl<S: Simd> Equations<S> {
+impl<S: Simd> MatteEquations<S> {
     #[inline(always)]
     fn new(simd: S) -> Self {
         Self { matrix: [splat(simd, 0.0); 6], right: [splat(simd, 0.0); 3] }
@@ -113,10 +113,10 @@ impl<'a> MatteSolver<'a> {
 
     /// Solves the sixteen pixels from `at`, at which `lighting` must be aimed.
     #[inline(always)]
-    pub fn solve<S: Simd>(
+    pub fn solve<S: Simd, L: Lighting>(
         &mut self,
         simd: S,
-        lighting: &impl Lighting,
+        lighting: &L,
         samples: &Samples,
         at: usize,
     ) -> Fit<S> {
@@ -130,11 +130,15 @@ impl<'a> MatteSolver<'a> {
                 self.reweigh_and_correct(simd, lighting, bias, &mut fit);
             }
         } else {
-            for round in 0..PLAIN_ROUNDS {
+            // The first fit is least squares already, unless lamps are near or samples are lost.
+            if !L::UNIFORM || tally.usable.simd_lt(count as f32).any_true() {
                 self.correct(simd, lighting, &mut fit);
-                if robust && round == 0 {
-                    self.weigh_down_a_shadow(simd, lighting, fit);
-                }
+            }
+            if robust {
+                self.weigh_down_a_shadow(simd, lighting, fit);
+            }
+            for _ in 0..PLAIN_ROUNDS {
+                self.correct(simd, lighting, &mut fit);
             }
         }
         let size = length(fit);
@@ -196,7 +200,7 @@ impl<'a> MatteSolver<'a> {
 
     #[inline(always)]
     fn correct<S: Simd>(&self, simd: S, lighting: &impl Lighting, fit: &mut Vector<S>) {
-        let mut equations = Equations::new(simd);
+        let mut equations = MatteEquations::new(simd);
         for (k, staged) in self.staged.iter().enumerate() {
             let light = lighting.vector(simd, k);
             let gap = Lanes::load_array(simd, staged.value) - dot3(*fit, light);
@@ -244,7 +248,7 @@ impl<'a> MatteSolver<'a> {
         let spread = self.spread::<S, false>(simd, lighting, *fit);
         let if_brighter = spread.mul_add(WIDTH_IN_RESIDUALS, albedo * LEAST_WIDTH).recip();
         let (if_darker, rise) = (if_brighter * -shadow_bias, (albedo * TERMINATOR).recip());
-        let mut equations = Equations::new(simd);
+        let mut equations = MatteEquations::new(simd);
         for (k, staged) in self.staged.iter_mut().enumerate() {
             let light = lighting.vector(simd, k);
             let (value, predicted) = (Lanes::load_array(simd, staged.value), dot3(*fit, light));

@@ -3,7 +3,10 @@
 //! [`survey`] looks at a thousand pixels to learn what the whole capture shares, and [`recover`] then solves
 //! every pixel. If the sample has moved, [`shifted`] puts each photograph back before both.
 
+mod equations;
 mod fields;
+#[cfg(test)]
+mod fixtures;
 mod gains;
 mod geometry;
 mod glossy;

@@ -121,3 +121,94 @@ impl Job<'_> {
         out.gloss = maps;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::image::{Clipping, Light, NearLamp, Plane};
+    use crate::stereo::fixtures::*;
+    use crate::stereo::lighting::Placement;
+    use crate::surface::{Shadows, render_near};
+
+    fn ring(count: usize) -> Vec<Light> {
+        (0..count).map(|k| Light::new(90.0 * k as f32, 45.0)).collect()
+    }
+
+    fn cases() -> [(Method, Vec<Light>); 5] {
+        use Method::*;
+        [
+            (Simple, ring(3)),
+            (LeastSquares, ring(3)),
+            (LeastSquares, dome(7)),
+            (Robust, ring(4)),
+            (Robust, dome(7)),
+        ]
+    }
+
+    #[test]
+    fn every_method_undoes_lamberts_law() {
+        let truth = Truth::matte();
+        for (method, lights) in cases() {
+            let levels = truth.photographs(&lights);
+            let found = solved(&Scene::new(stack(&levels), &lights, None).unwrap(), method);
+            assert!(truth.errors(&found)[..3].iter().all(|&error| error < 1e-5), "{method:?}");
+            assert!(found.complete && found.not_valid.is_empty() && found.residual.view().mean() < 1e-5);
+        }
+    }
+
+    #[test]
+    fn black_saturated_and_masked_pixels_are_not_measured() {
+        for (method, lights) in cases() {
+            let mut levels = Truth::matte().photographs(&lights);
+            for (k, image) in levels.chunks_mut(PIXELS).enumerate() {
+                image[3] *= 0.003;
+                image[4] *= 0.03;
+                image[40] = if k > 1 { 1.0 } else { image[40] };
+            }
+            let mask: Vec<bool> = (0..PIXELS).map(|i| i != 100).collect();
+            let stack = stack(&levels).with_clipping(Clipping::AtWhite);
+            let found = solved(&Scene::new(stack, &lights, Some(&mask)).unwrap(), method);
+            assert_eq!(
+                (&found.not_measured[..], &found.not_valid[..]),
+                (&[3, 40, 100][..], &[3, 40, 100][..])
+            );
+            assert_eq!((found.maps[0][3], found.maps[1][100], found.maps[2][100]), (0.0, 0.0, 0.0));
+            assert!(!found.complete);
+        }
+    }
+
+    #[test]
+    fn a_shadow_loses_its_weight_and_among_four_a_highlight_does_not_misplace_it() {
+        let truth = Truth::matte();
+        let errors = |lights: &[Light], factor: f32| {
+            let mut levels = truth.photographs(lights);
+            levels[PIXELS..2 * PIXELS].iter_mut().for_each(|value| *value *= factor);
+            let scene = Scene::new(stack(&levels), lights, None).unwrap();
+            [Method::Robust, Method::LeastSquares].map(|method| truth.slope_error(&solved(&scene, method)))
+        };
+        for (lights, factor) in [(ring(4), 0.02), (dome(9), 0.02), (dome(12), 2.0)] {
+            let [robust, plain] = errors(&lights, factor);
+            assert!(robust < 0.05 * plain, "{robust} against {plain}");
+        }
+        let [robust, plain] = errors(&ring(4), 3.0);
+        assert!(robust < 1.001 * plain);
+    }
+
+    #[test]
+    fn near_lamps_with_gains_are_undone() {
+        let (truth, lights, centre) = (Truth::matte(), ring(4), [9.0, 20.0]);
+        let lamps: Vec<_> = lights.iter().map(|&direction| NearLamp { direction, distance: 70.0 }).collect();
+        let coarse = Plane::from_fn([12, 18], |y, x| (x as f32 - y as f32) * 0.4);
+        let height = Plane::from_fn(SHAPE, |y, x| coarse.row(y.div_ceil(2).min(11))[x.div_ceil(2)]);
+        let (mut levels, gains) = (vec![0.0; 4 * PIXELS], [1.0, 1.3, 0.8, 1.0]);
+        for (k, image) in levels.chunks_mut(PIXELS).enumerate() {
+            render_near(truth.surface(), lamps[k], centre, height.view(), Shadows::Own, image).unwrap();
+            image.iter_mut().for_each(|value| *value *= gains[k]);
+        }
+        let far = Scene::new(stack(&levels), &lights, None).unwrap().with_gains(&gains).unwrap();
+        let near =
+            far.with_near_lamps(Placement { lamps: &lamps, centre, height: coarse.view(), step: 2 }).unwrap();
+        assert!(truth.slope_error(&solved(&far, Method::LeastSquares)) > 0.1);
+        assert!(truth.errors(&solved(&near, Method::LeastSquares))[..3].iter().all(|&error| error < 1e-4));
+    }
+}

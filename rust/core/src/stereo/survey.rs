@@ -63,16 +63,16 @@ pub fn survey(scene: &Scene, find_gains: bool, find_gloss: bool) -> Result<Surve
     if find_gains {
         let samples = match scene.placement {
             None => grid.samples.without_clipped(),
-            Some(_) => grid.as_if_ideal(&grid.fit(scene, None)?),
+            Some(_) => grid.fit(scene, None)?.1,
         };
         found.gains = lamp_gains(&samples, scene.lights)?;
     }
     if find_gloss {
-        let fits = grid.fit(&scene.with_gains(&found.gains)?, Some(TypicalGloss::UNKNOWN))?;
+        let (fits, _) = grid.fit(&scene.with_gains(&found.gains)?, Some(TypicalGloss::UNKNOWN))?;
         found.gloss = typical_gloss(&fits);
         if find_gains && found.gloss.is_some() {
             // Highlights have passed for bright lamps, so the gains are judged again without them.
-            found.gains = lamp_gains(&grid.as_if_ideal(&grid.fit(scene, found.gloss)?), scene.lights)?;
+            found.gains = lamp_gains(&grid.fit(scene, found.gloss)?.1, scene.lights)?;
         }
     }
     Ok(found)
@@ -89,12 +89,12 @@ struct Fitted {
     strength: f32,
     roughness: f32,
     shows_gloss: bool,
-    /// For each light: what a matte facet would show under a distant lamp, over what the fit predicts.
-    corrections: Vec<f32>,
 }
 
 impl Grid {
-    fn fit(&self, scene: &Scene, gloss: Option<TypicalGloss>) -> Result<Vec<Fitted>> {
+    /// The fit of each pixel, and the samples as they would be on a matte sample under distant lamps.
+    /// Each lamp's gain stays in those.
+    fn fit(&self, scene: &Scene, gloss: Option<TypicalGloss>) -> Result<(Vec<Fitted>, Plane)> {
         let geometry = scene.geometry()?;
         let runs = map(spans(self.pixels.len(), RUN), |run| {
             let mut matte = MatteSolver::new(&geometry, Weights::Robust);
@@ -106,9 +106,19 @@ impl Grid {
                 }
             }
         });
-        Ok(runs.into_iter().flatten().collect())
+        let (mut fits, mut ideal) = (Vec::new(), self.samples.without_clipped());
+        for (run, corrections) in runs {
+            for k in 0..ideal.rows {
+                let correction = corrections.row(k);
+                each_lane!(&mut ideal.row_mut(k)[fits.len()..][..run.len()], value, |correction| value
+                    * correction);
+            }
+            fits.extend(run);
+        }
+        Ok((fits, ideal))
     }
 
+    /// The fits of some pixels, and for each light the ideal sample over the one that the fit predicts.
     fn fit_run(
         &self,
         scene: &Scene,
@@ -116,10 +126,10 @@ impl Grid {
         mut lighting: impl Lighting,
         gloss: Option<TypicalGloss>,
         run: std::ops::Range<usize>,
-    ) -> Vec<Fitted> {
+    ) -> (Vec<Fitted>, Plane) {
         let (samples, count) = (self.samples.samples(), scene.lights.len());
         let mut glossy = gloss.map(|typical| GlossySolver::new(typical, count));
-        let (mut fits, mut corrections) = (Vec::new(), vec![[0.0; LANES]; count]);
+        let (mut fits, mut corrections) = (Vec::new(), Plane::scratch([count, run.len()]));
         vectorized!(simd => for at in run.clone().step_by(LANES) {
             lighting.aim(simd, |lane| self.pixels[(at + lane).min(run.end - 1)]);
             let mut fit = matte.solve(simd, &lighting, &samples, at);
@@ -131,13 +141,14 @@ impl Grid {
                 (fit, maps) = (better.fit, better.gloss);
             }
             let ideal = scaled(fit.normal, fit.brightness / fit.length);
-            for (k, correction) in corrections.iter_mut().enumerate() {
+            for k in 0..count {
                 let predicted = match &found {
                     Some(found) => found.predict(&lighting.beam(simd, k)),
                     None => dot3(fit.normal, lighting.vector(simd, k)),
                 };
                 let wanted = dot3(ideal, scene.lights[k].lanes(simd)).max(0.0) * scene.gain(k);
-                *correction = predicted.simd_gt(0.0).select(wanted / predicted, splat(simd, 0.0)).to_array();
+                let correction = predicted.simd_gt(0.0).select(wanted / predicted, splat(simd, 0.0));
+                store(correction, corrections.row_mut(k), at - run.start);
             }
             for lane in 0..LANES.min(run.end - at) {
                 fits.push(Fitted {
@@ -145,20 +156,10 @@ impl Grid {
                     strength: maps[0][lane],
                     roughness: maps[1][lane],
                     shows_gloss: shows_gloss >> lane & 1 == 1,
-                    corrections: corrections.iter().map(|correction| correction[lane]).collect(),
                 });
             }
         });
-        fits
-    }
-
-    /// The samples as they would be if the sample were matte and the lamps distant, with each lamp's gain left in.
-    fn as_if_ideal(&self, fits: &[Fitted]) -> Plane {
-        let mut samples = self.samples.without_clipped();
-        for k in 0..samples.rows {
-            samples.row_mut(k).iter_mut().zip(fits).for_each(|(value, fit)| *value *= fit.corrections[k]);
-        }
-        samples
+        (fits, corrections)
     }
 }
 
@@ -188,4 +189,53 @@ fn quantiles<const N: usize>(values: impl Iterator<Item = f32>, shares: [f32; N]
     let mut values: Vec<f32> = values.collect();
     values.sort_unstable_by(f32::total_cmp);
     shares.map(|share| values[(share * (values.len() - 1) as f32) as usize])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::stereo::fixtures::*;
+    use crate::stereo::solve::Method;
+
+    #[test]
+    fn a_matte_sample_has_no_gloss_and_shows_its_lamps() {
+        let (lights, gains) = (dome(12), [1.0, 1.1, 0.9, 1.0, 0.6, 1.05, 0.95, 1.0, 1.1, 1.0, 0.9, 1.0]);
+        let mut levels = Truth::matte().photographs(&lights);
+        for (image, gain) in levels.chunks_mut(PIXELS).zip(gains) {
+            image.iter_mut().for_each(|value| *value *= gain);
+        }
+        let scene = Scene::new(stack(&levels), &lights, None).unwrap();
+        let found = survey(&scene, true, true).unwrap();
+        assert_eq!(found.gloss, None);
+        for k in 0..12 {
+            assert!((found.gains[k] / found.gains[0] / gains[k] - 1.0).abs() < 0.04, "{:?}", found.gains);
+        }
+        assert_eq!(survey(&scene, false, false).unwrap().gains, [1.0; 12]);
+    }
+
+    #[test]
+    fn plastic_and_metal_give_back_their_normals_and_their_gloss() {
+        let lights = dome(24);
+        for material in [[0.4, 0.05, 0.4, 0.0], [0.02, 0.4, 0.55, 0.0], [0.4, 0.05, 0.5, 0.05]] {
+            let truth = Truth::new(material);
+            let levels = truth.photographs(&lights);
+            let scene = Scene::new(stack(&levels), &lights, None).unwrap();
+            let typical = survey(&scene, false, true).unwrap().gloss.unwrap();
+            assert!((typical.strength / material[1] - 1.0).abs() < 0.1, "{typical:?}");
+            assert!((typical.log_width - 2.0 * material[2].ln()).abs() < 0.1, "{typical:?}");
+            let found = solved(&scene.with_gloss(typical), Method::Robust);
+            assert!(truth.errors(&found).iter().all(|&error| error < 0.005), "{:?}", truth.errors(&found));
+            assert!(truth.slope_error(&solved(&scene, Method::Robust)) > 3.0 * truth.slope_error(&found));
+            assert!(found.not_valid.is_empty() && found.residual.view().mean() < 0.01);
+        }
+    }
+
+    #[test]
+    fn five_lights_are_too_few_for_gloss() {
+        let (lights, levels) = (dome(5), Truth::new([0.1, 0.4, 0.5, 0.0]).photographs(&dome(5)));
+        assert_eq!(
+            survey(&Scene::new(stack(&levels), &lights, None).unwrap(), true, true).unwrap().gloss,
+            None
+        );
+    }
 }

@@ -2,8 +2,7 @@
 
 use ndarray::{Array3, ArrayView2};
 
-use crate::image::Shape;
-use crate::image::Stack;
+use crate::image::{Shape, Stack};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::error::{Result, expect_range, expect_shape};
 use crate::runtime::parallel::{for_each, spans};
@@ -11,6 +10,10 @@ use crate::runtime::simd::sum;
 
 /// Blocks along the longer side that the trend is fitted to, for each node of the result.
 const BLOCKS_PER_NODE: usize = 2;
+/// The weight of the farthest blocks.
+const TAIL: f64 = 1e-9;
+/// The share of the weight that holds a plane level, for a mask too thin to give it a slope.
+const LEVELLING: f64 = 1e-3;
 
 /// Each photograph's brightness on a grid that runs from edge to edge, with `nodes` along the longer side.
 ///
@@ -62,7 +65,7 @@ fn local_plane(blocks: ArrayView2<[f64; 2]>, at: [f64; 2], side: usize, shape: S
         let offsets = spans(shape[axis], side)
             .map(|span| ((span.start + span.end - 1) as f64 / 2.0 - at[axis]) / sigma);
         // The faint long tail gives a value far outside the mask too.
-        offsets.map(|offset| (offset, (-0.5 * offset * offset).exp() + 1e-9)).collect::<Vec<_>>()
+        offsets.map(|offset| (offset, (-0.5 * offset * offset).exp() + TAIL)).collect::<Vec<_>>()
     });
     let (mut normal, mut right) = (nalgebra::Matrix3::zeros(), nalgebra::Vector3::zeros());
     for ((y, x), &[all, count]) in blocks.indexed_iter().filter(|(_, block)| block[0] > 0.0) {
@@ -71,6 +74,24 @@ fn local_plane(blocks: ArrayView2<[f64; 2]>, at: [f64; 2], side: usize, shape: S
         normal += basis * basis.transpose() * weight;
         right += basis * (weight * (all / count).ln());
     }
-    normal += nalgebra::Matrix3::from_diagonal(&[0.0, 1e-3, 1e-3].into()) * normal[(0, 0)];
+    normal += nalgebra::Matrix3::from_diagonal(&[0.0, LEVELLING, LEVELLING].into()) * normal[(0, 0)];
     normal.cholesky().map_or(0.0, |solver| solver.solve(&right)[0])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::image::{Encoding, Levels};
+
+    #[test]
+    fn an_exponential_falloff_runs_on_to_the_corners() {
+        let falloff = |y: usize, x: usize| (0.004 * x as f32 - 0.006 * y as f32).exp();
+        let levels: Vec<f32> =
+            (0..48 * 96).map(|i| if i == 7 { f32::NAN } else { falloff(i / 96, i % 96) }).collect();
+        let stack = Stack::new(Levels::F32(&levels), 1, [48, 96], Encoding::LINEAR).unwrap();
+        let trend = lighting_trend(&stack, None, 9).unwrap();
+        assert_eq!(trend.dim(), (1, 5, 9));
+        assert!((trend[[0, 4, 0]] / falloff(47, 0) - 1.0).abs() < 0.002);
+        assert!((trend[[0, 0, 8]] / falloff(0, 95) - 1.0).abs() < 0.002);
+    }
 }

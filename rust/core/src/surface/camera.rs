@@ -103,3 +103,30 @@ fn normal_noise<S: Simd>(simd: S, seed: u32, at: usize) -> Lanes<S> {
     let bytes = (bits & 255) + ((bits >> 8) & 255) + ((bits >> 16) & 255) + (bits >> 24);
     (bytes.bitcast::<i32x16<S>>().to_float::<Lanes<S>>() - BYTES_MEAN) * BYTES_DEVIATION.recip()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn level_plane(camera: Camera, slant: f32) -> Plane {
+        let [level, albedo] = [0.0, 0.5].map(|value| Plane::filled([64, 64], value));
+        let (surface, mut out) = (
+            Surface::new(level.view(), level.view(), albedo.view(), None).unwrap(),
+            Plane::scratch([64, 64]),
+        );
+        photograph(surface, &Relief::new(level.view(), None), Light::new(0.0, slant), camera, 7, &mut out)
+            .unwrap();
+        out
+    }
+
+    #[test]
+    fn gloss_bounce_and_noise_have_their_stated_sizes() {
+        let glossy = level_plane(Camera { gloss: 0.2, shininess: 4.0, ..Camera::default() }, 60.0);
+        assert!((glossy[0] - (0.25 + 0.2 * 0.75 * 0.75)).abs() < 1e-5);
+        let bounced = level_plane(Camera { bounce: 0.8, ..Camera::default() }, 0.0);
+        assert!((bounced[0] - 0.5 * (1.0 + 0.8 * 0.5 * LEVEL_BOUNCE)).abs() < 1e-4);
+        let noisy = level_plane(Camera { noise: 0.1, ..Camera::default() }, 0.0);
+        let variance = noisy.iter().map(|value| (value - 0.5).powi(2)).sum::<f32>() / noisy.len() as f32;
+        assert!((variance / (0.01 * (0.5 + READ_NOISE)) - 1.0).abs() < 0.06);
+    }
+}

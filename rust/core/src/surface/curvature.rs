@@ -7,6 +7,9 @@ use crate::runtime::error::Result;
 use crate::runtime::parallel::{band_rows, for_band_pairs, total};
 use crate::runtime::simd::*;
 
+/// A change of slope from pixel to pixel past which the curl counts no more.
+const CREASE: f32 = 0.2;
+
 /// The derivatives of p and q along one row.
 struct Second {
     px: Buffer,
@@ -87,5 +90,40 @@ fn magnitude<S: Simd>(a: Lanes<S>, b: Lanes<S>, c: Lanes<S>, d: Lanes<S>) -> Lan
 
 #[inline(always)]
 fn softened<S: Simd>(a: Lanes<S>, b: Lanes<S>, c: Lanes<S>, d: Lanes<S>) -> Lanes<S> {
-    magnitude(a, b, c, d) + 0.2
+    magnitude(a, b, c, d) + CREASE
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::image::Plane;
+
+    /// Slopes that are linear in x and y, with these rates: p by x and y, then q by x and y.
+    fn with_rates<T>([px, py, qx, qy]: [f32; 4], measure: impl Fn(Surface) -> T) -> T {
+        let linear = |by_x: f32, by_y: f32| {
+            Plane::from_fn([9, 9], |y, x| by_x * (x as f32 - 4.0) + by_y * (4.0 - y as f32))
+        };
+        let (p, q) = (linear(px, py), linear(qx, qy));
+        measure(Surface::new(p.view(), q.view(), p.view(), None).unwrap())
+    }
+
+    #[test]
+    fn a_quadric_has_its_closed_forms() {
+        let (mean, gaussian) = with_rates([-0.2, 0.1, 0.1, -0.4], |surface| {
+            let (mut mean, mut gaussian) = ([0.0; 81], [0.0; 81]);
+            curvature(surface, &mut mean, &mut gaussian).unwrap();
+            (mean, gaussian)
+        });
+        assert!((mean[40] - 0.3).abs() < 1e-5 && (gaussian[40] - 0.07).abs() < 1e-5);
+        // Three pixels to the right, p is -0.6 and q is 0.3.
+        let bend = 1.09 * -0.2 + 2.0 * 0.18 * 0.1 + 1.36 * -0.4;
+        assert!((mean[43] + 0.5 * bend / 1.45f32.powf(1.5)).abs() < 1e-5);
+        assert!((gaussian[43] - 0.07 / 1.45 / 1.45).abs() < 1e-5);
+    }
+
+    #[test]
+    fn only_slopes_of_no_surface_have_curl() {
+        assert!(with_rates([0.3, 0.1, 0.1, -0.2], curl) < 1e-5);
+        assert!((with_rates([0.0, 0.1, -0.1, 0.0], curl) - 2f64.sqrt()).abs() < 1e-4);
+    }
 }

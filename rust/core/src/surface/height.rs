@@ -164,3 +164,52 @@ pub fn slopes(height: View, p: &mut [f32], q: &mut [f32]) -> Result<()> {
     });
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SHAPE: Shape = [40, 50];
+
+    /// Sampled slopes of a quadratic integrate to it exactly.
+    fn saddle(y: usize, x: usize) -> [f32; 3] {
+        let (x, y) = (x as f32, -(y as f32));
+        [0.004 * x * y + 0.2 * x - 0.003 * y * y, 0.004 * y + 0.2, 0.004 * x - 0.006 * y]
+    }
+
+    /// The largest error, up to a constant, within `extent` when only the pixels of `mask` hold true slopes.
+    fn error(mask: impl Fn(usize, usize) -> bool + Sync, bridged: bool) -> f32 {
+        let [z, p, q] = [0, 1, 2]
+            .map(|i| Plane::from_fn(SHAPE, |y, x| if i == 0 || mask(y, x) { saddle(y, x)[i] } else { 3.0 }));
+        let inside: Vec<bool> = (0..z.len()).map(|i| mask(i / SHAPE[1], i % SHAPE[1])).collect();
+        let given = inside.contains(&false).then_some(&inside[..]);
+        let (surface, mut out) =
+            (Surface::new(p.view(), q.view(), p.view(), given).unwrap(), Plane::scratch(SHAPE));
+        height_across_holes(surface, given.filter(|_| !bridged), &mut out).unwrap();
+        assert!((0..z.len()).filter(|&i| inside[i]).map(|i| out[i]).sum::<f32>().abs() < 0.1);
+        assert!(bridged || (0..z.len()).all(|i| inside[i] || out[i] == 0.0));
+        let counted = (0..z.len()).filter(|&i| bridged || inside[i]);
+        counted.map(|i| (out[i] - out[0] - z[i]).abs()).fold(0.0, f32::max)
+    }
+
+    #[test]
+    fn a_quadratic_comes_back_whole_or_along_a_winding_path() {
+        assert!(error(|_, _| true, false) < 1e-3);
+        assert!(error(|y, x| y % 2 == 0 || x == if y % 4 == 1 { 49 } else { 0 }, false) < 0.01);
+    }
+
+    #[test]
+    fn a_hole_is_bridged() {
+        assert!(error(|y, x| y.abs_diff(20) > 3 || x.abs_diff(25) > 3, true) < 0.05);
+    }
+
+    #[test]
+    fn slopes_have_y_up() {
+        let (z, [mut p, mut q]) =
+            (Plane::from_fn(SHAPE, |y, x| saddle(y, x)[0]), [(); 2].map(|_| Plane::scratch(SHAPE)));
+        slopes(z.view(), &mut p, &mut q).unwrap();
+        let [_, true_p, true_q] = saddle(7, 0);
+        assert!((p.row(7)[0] - true_p).abs() < 1e-5 && (q.row(7)[0] - true_q).abs() < 1e-5);
+        assert!((p.row(7)[9] - true_p).abs() < 1e-5 && (p.row(7)[49] - true_p).abs() < 1e-5);
+    }
+}

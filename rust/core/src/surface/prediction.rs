@@ -26,3 +26,14 @@ pub fn prediction_error(actual: View, predicted: View, mask: Option<&[bool]>) ->
     let count = count.max(1.0);
     Ok([errors / count, (squares / count - (values / count).powi(2)).max(0.0)])
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_mask_counts() {
+        let (actual, predicted) = (View::new([1, 3], &[1.0, 5.0, 9.0]), View::new([1, 3], &[2.0, 2.0, 0.0]));
+        assert_eq!(prediction_error(actual, predicted, Some(&[true, true, false])), Ok([5.0, 4.0]));
+    }
+}

@@ -144,3 +144,45 @@ impl<'a> RowMaps<'a> {
 pub(super) fn cosine<S: Simd>(p: Lanes<S>, q: Lanes<S>, Light([x, y, z]): Light) -> Lanes<S> {
     p.mul_add(-x, q.mul_add(-y, z)) * inverse_root(p.mul_add(p, q.mul_add(q, 1.0)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::image::Plane;
+
+    #[test]
+    fn the_image_is_the_documented_sum() {
+        // The facet leans by 30 degrees, and so mirrors a lamp at 60.
+        let [p, q, albedo, strength, roughness, indirect] =
+            [-(30f32.to_radians().tan()), 0.0, 0.4, 0.06, 0.5, 0.1]
+                .map(|value| Plane::filled([2, 17], value));
+        let matte = Surface::new(p.view(), q.view(), albedo.view(), None).unwrap();
+        let gloss =
+            Gloss { strength: strength.view(), roughness: roughness.view(), indirect: indirect.view() };
+        let image = |surface, tilt, slant, shadows| {
+            let mut out = [0.0; 34];
+            render(surface, Light::new(tilt, slant), shadows, &mut out).unwrap();
+            out[33]
+        };
+        let (glossy, shading) = (matte.with_gloss(gloss).unwrap(), 0.75f32.sqrt());
+        for (found, expected) in [
+            (image(matte, 0.0, 60.0, Shadows::Own), 0.4 * shading),
+            (image(matte, 180.0, 90.0, Shadows::None), -0.2),
+            (image(matte, 180.0, 90.0, Shadows::Own), 0.0),
+            (image(glossy, 0.0, 60.0, Shadows::Own), shading * (0.4 + 0.06 * 16.0 / 3.0) + 0.085),
+            (image(glossy, 180.0, 90.0, Shadows::Own), 0.07),
+        ] {
+            assert!((found - expected).abs() < 1e-5, "{found} is not {expected}");
+        }
+    }
+
+    #[test]
+    fn a_near_lamp_is_brightest_under_itself() {
+        let [level, white, height] = [0.0, 1.0, 20.0].map(|value| Plane::filled([70, 40], value));
+        let surface = Surface::new(level.view(), level.view(), white.view(), None).unwrap();
+        let (lamp, mut out) =
+            (NearLamp { direction: Light([0.2, 0.56, 0.804]), distance: 50.0 }, Plane::scratch([70, 40]));
+        render_near(surface, lamp, [35.0, 15.0], height.view(), Shadows::Own, &mut out).unwrap();
+        assert!((out.row(7)[25] - (50.0f32 / 20.2).powi(2)).abs() < 1e-3);
+    }
+}

@@ -196,3 +196,64 @@ pub fn roughness(surface: Surface, height: View, cutoff: Option<f32>) -> Result<
         histograms: [0, 1].map(|axis| (1..=BINS).map(|bin| share(axis, bin)).collect()),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wave_on_a_slope_has_its_closed_forms() {
+        let (shape, k) = ([8, 800], std::f32::consts::TAU / 40.0);
+        let z = Plane::from_fn(shape, |y, x| {
+            2.0 * (k * (x as f32 + 0.5)).cos() + 0.1 * x as f32 - 0.2 * y as f32
+        });
+        let p = Plane::from_fn(shape, |_, x| 0.1 - 2.0 * k * (k * (x as f32 + 0.5)).sin());
+        let q = Plane::filled(shape, 0.2);
+        let found =
+            roughness(Surface::new(p.view(), q.view(), q.view(), None).unwrap(), z.view(), None).unwrap();
+        let (root, pi, slope) = (2f64.sqrt(), std::f64::consts::PI, 2.0 * f64::from(k));
+        for (found, expected) in [
+            (found.rms, root),
+            (found.sq, root),
+            (found.centre_line_average, 4.0 / pi),
+            (found.sa, 4.0 / pi),
+            (found.ssk + 1.0, 1.0),
+            (found.sku, 1.5),
+            (found.aasr, slope / pi),
+            (found.sdq, slope / root),
+            (found.sdr, slope.powi(2) / 4.0 - 3.0 * slope.powi(4) / 64.0),
+            (found.histograms[1][BINS / 2 - 1] + found.histograms[1][BINS / 2], 1.0),
+        ] {
+            assert!((found / expected - 1.0).abs() < 0.005, "{found} is not {expected}");
+        }
+    }
+
+    #[test]
+    fn a_dome_goes_whatever_lies_outside_the_mask() {
+        let mask: Vec<bool> = (0..30 * 40).map(|i| i % 40 < 25).collect();
+        let z =
+            Plane::from_fn(
+                [30, 40],
+                |y, x| if x < 25 { (x * x + 2 * y * y + x * y) as f32 / 100.0 } else { 99.0 },
+            );
+        let mut out = Plane::scratch([30, 40]);
+        without_trend(
+            Surface::new(z.view(), z.view(), z.view(), Some(&mask)).unwrap(),
+            z.view(),
+            Some(20.0),
+            &mut out,
+        )
+        .unwrap();
+        assert!(out.iter().all(|rest| rest.abs() < 1e-3));
+    }
+
+    #[test]
+    fn a_steady_slope_goes_and_a_ripple_stays() {
+        let mask: Vec<bool> = (0..40 * 40).map(|i| i / 40 < 30).collect();
+        for mask in [None, Some(&mask[..])] {
+            let mut slope = Plane::from_fn([40, 40], |_, x| if x % 2 == 0 { 0.4 } else { 0.2 });
+            without_slow_slope([40, 40], mask, 3.0, &mut slope).unwrap();
+            assert!((slope.row(29)[20] - 0.1).abs() < 1e-3 && (slope.row(29)[21] + 0.1).abs() < 1e-3);
+        }
+    }
+}

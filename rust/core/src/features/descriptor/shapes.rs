@@ -72,7 +72,10 @@ pub(super) fn measure(patch: &Patch) -> Shapes {
     let side = patch.fields[0].cols as f32;
     Shapes {
         features: levels.iter().flat_map(Means::features).collect(),
-        has_relief: levels.iter().zip(CHANCE_EXCESS).any(|(level, excess)| level.has_relief(1.0 + excess / side)),
+        has_relief: levels
+            .iter()
+            .zip(CHANCE_EXCESS)
+            .any(|(level, excess)| level.has_relief(1.0 + excess / side)),
     }
 }
 
