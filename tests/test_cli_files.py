@@ -69,6 +69,7 @@ def test_no_command_overwrites_an_input(cli, folder, line):
         ("segment m.npz c/img1.png -o .", "areas.csv"),
         ("evaluate r.npz c -o .", "evaluation.json"),
         ("experiment prediction --quick -o .", "results.csv"),
+        ("experiment prediction --quick -o .", "tilt.png"),
         ("simulate -o .", "montage.png"),
         ("demo -o .", "demo.png"),
     ],

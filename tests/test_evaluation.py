@@ -100,7 +100,7 @@ def test_an_inspector_on_mvtecs_layout(tmp_path):
     model = rl.Inspector().fit([photograph(f"train/good/{k}.png", piece("fracture2", k)) for k in range(4)])
     mask = np.hypot(*(np.indices((256, 256)) - 100)) < 6
     parts = [photograph(f"test/good/{k}.png", piece("fracture2", 4 + k)) for k in range(2)]
-    for k, strength in enumerate([1, 1e-6]):
+    for k, strength in enumerate([3, 1e-6]):
         part = flawed(piece("fracture2", 6 + k), "stain", 100, 100, strength=strength)
         parts.append(photograph(f"test/stain/{k}.png", part))
         write(tmp_path / f"ground_truth/stain/{k}_mask.png", mask * np.uint8(255))

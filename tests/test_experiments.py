@@ -10,6 +10,7 @@ import pytest
 import oracle
 import rakelight as rl
 from rakelight.experiments.prediction_findings import determinant, fit_lobes
+from rakelight.experiments.report.page import REPORTS
 from rakelight.io.authorship import is_ours
 from scenes import DOME, RING, piece, write_capture
 
@@ -37,6 +38,7 @@ def test_each_experiment_writes_a_report_that_stands_alone_and_repeats(cli, tmp_
     assert {each["verdict"] for each in summary["findings"]} == {"cannot tell"}
     assert "Andreu Gonzalez" in page and "Mike J. Chantler" in page
     assert all(map(is_ours, (tmp_path / "out").iterdir()))
+    assert all(any(map(path.match, REPORTS[name].FIGURES)) for path in (tmp_path / "out").glob("*.png"))
 
 
 def test_prediction_measures_equation_6_1():

@@ -21,7 +21,7 @@ _TRAINED_ON = {
     "default": "the recovered surfaces, under any light",
 }
 _PART_MATERIAL, _PART_SIDE, _GOOD_PARTS = "fracture2", 256, 6
-_FLAWS = (("dent", 70, 80), ("scratch", 180, 90), ("stain", 120, 190))
+_FLAWS = (("dent", 70, 80), ("bump", 180, 90), ("stain", 120, 190))
 """The kind, row and column of each."""
 
 

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 from .._core import VERSION
 from ..errors import choice
 from ..io.atomic import PathLike, as_path
-from ..io.authorship import is_figure_of_report
 from ..io.outputs import writing
 from . import classification, prediction, rotation
 from .subjects import Setting, forget_photographs
@@ -52,7 +50,12 @@ def experiment(
     protocol = EXPERIMENTS[choice("the experiment", name, list(EXPERIMENTS))]
     folder = None if dataset is None else as_path(dataset)
     rig_file = None if rig is None else as_path(rig).absolute()
-    with writing([] if output is None else _files_of_report(as_path(output)), inputs=[folder, rig_file]):
+    files = []
+    if output is not None:
+        from .report import page  # it imports matplotlib, which only the report needs
+
+        files = page.files_of_report(name, as_path(output))
+    with writing(files, inputs=[folder, rig_file]):
         setting = Setting.of(folder, seed, quick, response, rig_file, scheduler)
         try:
             results = protocol(setting, progress or (lambda *_: None))
@@ -73,16 +76,8 @@ def experiment(
             summary["findings"] = list(map(_withheld, results.summary["findings"]))
         results = replace(results, summary=summary)
         if output is not None:
-            from .report.page import write_report
-
-            write_report(results, as_path(output))
+            page.write_report(results, as_path(output))
     return results
-
-
-def _files_of_report(folder: Path) -> list[Path]:
-    """With the figures of an earlier report there, which go when that report does."""
-    figures = filter(is_figure_of_report, folder.glob("*.png"))
-    return [folder / "results.csv", folder / "summary.json", folder / "report.html", *figures]
 
 
 def _withheld(found: Row) -> Row:

@@ -12,6 +12,7 @@ from .parts import lines, panels, picture
 
 TITLE = "Classifying texture under a moving lamp"
 PAPER = "Gonzalez 2002, chapter 7"
+FIGURES = ("tilt.png", "tilt-other.png", "slant.png", "differences.png", "maps-montage*.png")
 _KEYS = ("best", "model_based", "naive", "reduction", "efficiency", "sensitivity")
 _HEADER = ["montage", "best %", "model-based %", "naive %", "R", "E", "S"]
 _MEASURES = (

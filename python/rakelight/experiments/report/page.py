@@ -7,13 +7,14 @@ from pathlib import Path
 import matplotlib
 
 from ...io.atomic import write_bytes
+from ...io.authorship import is_figure_of_report
 from ...io.pages import Item, Picture, Section, write_page
 from ...io.tables import write_csv, write_json
 from ..table import Results
 from . import classification, prediction, rotation
 from .parts import STYLE
 
-_REPORTS = {"prediction": prediction, "classification": classification, "rotation": rotation}
+REPORTS = {"prediction": prediction, "classification": classification, "rotation": rotation}
 _REFERENCES = (
     "Andreu Gonzalez. Model-based texture classification under varying illumination. "
     "Dissertation RM/02/8, Heriot-Watt University, Edinburgh, September 2002.",
@@ -22,9 +23,16 @@ _REFERENCES = (
 )
 
 
+def files_of_report(experiment: str, folder: Path) -> list[Path]:
+    """What a report replaces. The figures of another experiment's report go when that report does."""
+    own = (path for pattern in REPORTS[experiment].FIGURES for path in folder.glob(pattern))
+    earlier = filter(is_figure_of_report, folder.glob("*.png"))
+    return [folder / "results.csv", folder / "summary.json", folder / "report.html", *own, *earlier]
+
+
 def write_report(results: Results, folder: Path) -> None:
     summary = results.summary
-    report = _REPORTS[summary["experiment"]]
+    report = REPORTS[summary["experiment"]]
     write_csv(folder / "results.csv", results.table.rows, results.table.columns)
     write_json(folder / "summary.json", summary)
     sections = [Section("Findings", "", points=[Item(**each) for each in summary["findings"]])]

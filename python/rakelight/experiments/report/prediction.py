@@ -15,6 +15,7 @@ from .parts import COLOURS, lines, panels, picture, plain
 
 TITLE = "Predicting photographs from a recovered surface"
 PAPER = "Gonzalez 2002, chapter 6 and appendix B"
+FIGURES = ("roughness.png", "tilt.png", "naive.png", "slant.png", "histograms.png")
 _MSE = "mean square error"
 _TILTS: Row = {"xlabel": "tilt", "xticks": range(0, 361, 90)}
 

@@ -15,6 +15,13 @@ from .parts import lines, panels, picture, plain
 
 TITLE = "Recognising turned surfaces"
 PAPER = "Wu and Chantler 2003, section 4"
+FIGURES = (
+    "one-dimensional.png",
+    "two-dimensional.png",
+    "angles.png",
+    "spectra-turned.png",
+    "spectra-several.png",
+)
 
 
 def sections(results: Results) -> Iterator[Section]:
