@@ -24,5 +24,7 @@ def test_the_examples_of_a_public_name_run(name, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", PUBLIC)
 def test_a_public_name_documents_each_argument(name):
-    missing = [each for each in inspect.signature(PUBLIC[name]).parameters if each not in PUBLIC[name].__doc__]
+    missing = [
+        each for each in inspect.signature(PUBLIC[name]).parameters if each not in PUBLIC[name].__doc__
+    ]
     assert not missing

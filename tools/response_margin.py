@@ -29,7 +29,9 @@ while len(rightly["linear"]) < RIGS:
     values *= 1 + UNEQUAL * rng.uniform(-1, 1, (count, 1))
     for truth, other in ("linear", "srgb"), ("srgb", "linear"):
         stored = np.round(255 * (values if truth == "linear" else response.to_srgb(values))) / 255
-        right, wrong = (response.misfit(linear(stored, each), directions(lights), each) for each in (truth, other))
+        right, wrong = (
+            response.misfit(linear(stored, each), directions(lights), each) for each in (truth, other)
+        )
         rightly[truth].append(response.advantage(right, wrong, count))
         wrongly[other].append(response.advantage(wrong, right, count))
 

@@ -23,6 +23,7 @@ from .io.surfaces import load_surface as load_surface
 from .io.surfaces import save_surface as save_surface
 from .models.inspector import Inspector as Inspector
 from .models.loading import load_model as load_model
+from .models.painting import painted as painted
 from .models.recognizer import Recognizer as Recognizer
 from .models.segmenter import Segmenter as Segmenter
 from .papers.bayes import LinearBayes as LinearBayes

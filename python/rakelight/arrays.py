@@ -99,11 +99,11 @@ def encoding_of(dtype: np.dtype[Any], response: str = "linear", white_level: flo
 
 
 def image_argument(
-    image: ArrayLike, response: str = "linear", white_level: float | None = None
+    image: ArrayLike, response: str = "linear", white_level: float | None = None, colour: bool = False
 ) -> tuple[Array, Encoding]:
     """One image as the core takes it. The core follows strides, so a mapped file stays on disk."""
-    array = real(image, "the image", 2)
-    limits.check_pixels(*array.shape)
+    array = grey_or_colour(image, "the image", 2) if colour else real(image, "the image", 2)
+    limits.check_pixels(*array.shape[:2])
     dtype = stored_type(array)
     if array.dtype != dtype or not array.flags.aligned:
         array = packed(array, dtype)
@@ -111,8 +111,9 @@ def image_argument(
 
 
 def linear(image: ArrayLike, response: str = "linear", white_level: float | None = None) -> Floats:
-    argument = image_argument(image, response, white_level)
-    _core.decode_image(argument, out := empty(argument[0].shape))
+    """The linear luminance of a grey or RGB image."""
+    argument = image_argument(image, response, white_level, colour=True)
+    _core.decode_image(argument, out := empty(argument[0].shape[:2]))
     return out
 
 
@@ -135,6 +136,11 @@ def mask_of(mask: ArrayLike | None, shape: tuple[int, ...]) -> Mask | None:
     if not inside.any():
         raise InputError("the mask leaves no pixel; it must be true, or white, on the sample")
     return None if inside.all() else inside
+
+
+def intersection(first: Mask | None, second: Mask | None) -> Mask | None:
+    """Of two masks, where None is everything."""
+    return second if first is None else first if second is None else first & second
 
 
 def bounds(mask: Mask) -> tuple[slice, slice]:

@@ -1,6 +1,7 @@
 # The extension is one module. Its stubs are cut as the files of rust/bindings are.
 # ruff: noqa: F403
 from .arrays import *
+from .classifier import *
 from .filter import *
 from .inspect import *
 from .recognize import *

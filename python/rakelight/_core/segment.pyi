@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import ClassVar, TypeAlias, final
+from typing import TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,6 @@ from .arrays import (
     Vector,
 )
 
-Estimate: TypeAlias = tuple[float, float, bool]
 Outputs: TypeAlias = tuple[NDArray[np.int16], Floats, Floats]
 
 def image_total(image: ImageArgument) -> float: ...
@@ -29,25 +28,5 @@ class Labeller:
     def segment_window(
         self, window: ImageArgument, shape: Sequence[int], index: int, mean: float, out: Outputs
     ) -> None: ...
-
-@final
-class Appearance:
-    FEATURE_SET: ClassVar[str]
-    def __new__(cls, values: Floats) -> Appearance: ...
-    @staticmethod
-    def learn(
-        pieces: Sequence[SurfaceArgument], their_lights: Sequence[Floats], any_rotation: bool
-    ) -> Appearance: ...
-    def values(self) -> Floats: ...
-
-@final
-class Catalogue:
-    CELL: ClassVar[int]
-    def __new__(cls, classes: Sequence[Appearance]) -> Catalogue: ...
-    def under(self, light: Vector) -> Labeller: ...
-    @staticmethod
-    def light_windows(shape: Sequence[int]) -> tuple[list[list[int]], list[int]]: ...
-    def estimate_light(self, windows: Sequence[ImageArgument]) -> Estimate: ...
-    def segment_unlit(self, image: ImageArgument, out: Outputs) -> Estimate: ...
 
 def enlarge_cells(cells: Floats, cell: int, out: Floats) -> None: ...

@@ -31,7 +31,9 @@ def write_luminance(
 
 
 def _as_rgb(levels: Array) -> Array:
-    return packed(levels if levels.shape[2] == 3 else np.broadcast_to(levels, (*levels.shape[:2], 3)), levels.dtype)
+    return packed(
+        levels if levels.shape[2] == 3 else np.broadcast_to(levels, (*levels.shape[:2], 3)), levels.dtype
+    )
 
 
 def linear_colour(levels: Array, encoding: Encoding) -> Floats:
@@ -66,7 +68,9 @@ class ChromaSums:
         lit = linear_colour(levels, encoding)
         # A saturated channel stays at white, so that it is still known for one.
         np.subtract(lit, unlit, out=lit, where=lit < 1 if can_clip else True)
-        write_luminance(lit, (1.0, False), empty(lit.shape[:2]), can_clip=can_clip, balance=balance, sums=self)
+        write_luminance(
+            lit, (1.0, False), empty(lit.shape[:2]), can_clip=can_clip, balance=balance, sums=self
+        )
 
     def finish(self) -> Floats:
         """(2, H, W): red over luminance, and blue over luminance."""

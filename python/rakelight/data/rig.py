@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..arrays import Doubles, Floats, Realigned, packed, real
-from ..errors import InputError, choice, number, positive
+from ..errors import InputError, number, positive
 from .acquisition import Acquisition, as_response
 from .light import Light, as_lights, falloff_on_a_plane
 
@@ -109,7 +109,9 @@ class Rig(Realigned):
         return gains if grid is None else gains * grid
 
 
-def grid_positions(nodes: tuple[int, ...], shape: tuple[int, ...], pixel_size: float) -> tuple[Doubles, Doubles]:
+def grid_positions(
+    nodes: tuple[int, ...], shape: tuple[int, ...], pixel_size: float
+) -> tuple[Doubles, Doubles]:
     """x and y, in millimetres from the middle, of a grid of `nodes` that runs from edge to edge."""
     down, across = (
         np.linspace(-0.5, 0.5, count) * (side - 1) * pixel_size if count > 1 else np.zeros(1)

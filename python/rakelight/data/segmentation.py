@@ -8,9 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from .. import _core, pictures
-from ..arrays import Array, Bytes, Floats, Labels, Realigned, empty, linear
+from ..arrays import Array, Bytes, Floats, Labels, Realigned, empty, grey_or_colour, linear
 from ..errors import InputError
-from .light import Light
+from .acquisition import Acquisition
+from .capture import Capture
+from .light import TOP_LEFT, Light, nearest
+from .photograph import Photograph
+from .surface import Surface
 
 
 def blank_outputs(shape: tuple[int, ...], cell: int) -> _core.Outputs:
@@ -31,10 +35,11 @@ class Segmentation(Realigned):
 
     labels: Labels = field(repr=False)
     names: tuple[str, ...]
-    light: Light
-    """The light that was stated, or the one that was estimated."""
+    light: Light | None
+    """The light that was stated or estimated. None for a capture, and from a model of plain photographs."""
     tilt_period: int
-    """360, or 180 where the light was estimated and may as well come from the opposite side."""
+    """A lamp and its opposite often look alike, so an estimated tilt may be 180 degrees off. This is 360
+    where they could be told apart, and else 180."""
     confidence_cells: Floats = field(repr=False)
     novelty_cells: Floats = field(repr=False)
     cell: int = field(repr=False)
@@ -58,20 +63,34 @@ class Segmentation(Realigned):
         return {**dict(zip(self.names, counts[1:].tolist(), strict=True)), None: int(counts[0])}
 
     def overlay(
-        self, image: Array | None = None, longest: int | None = None, response: str = "linear"
+        self,
+        image: Array | Photograph | Capture | Surface | None = None,
+        longest: int | None = None,
+        response: str = "linear",
     ) -> Bytes:
         """RGB: the classes in colour, over `image` if given, above a legend; thinned to `longest` pixels."""
         step = 1 if longest is None else -(-max(self.labels.shape) // longest)
         labels = np.asarray(self.labels[::step, ::step])
         if image is not None:
-            if np.shape(image) != self.labels.shape:
-                raise InputError(
-                    f"the image has shape {np.shape(image)}, and the labels have {self.labels.shape}"
-                )
-            image = linear(np.asarray(image)[::step, ::step], response)
+            image = _backdrop(image, self.labels.shape, step, response)
         picture = pictures.class_map(labels, len(self.names), image)
         seen = np.flatnonzero(np.bincount(labels[::2, ::2].ravel() + 1)) - 1
         return pictures.with_legend(picture, self.names, sorted(seen.tolist(), key=lambda label: label < 0))
 
     def _repr_png_(self) -> bytes:
         return pictures.png(self.overlay(longest=900))
+
+
+def _backdrop(
+    image: Array | Photograph | Capture | Surface, shape: tuple[int, ...], step: int, response: str
+) -> Floats:
+    """Linear and grey, so that it does not mix with the classes' colours. Every `step`th row and column."""
+    if isinstance(image, Capture):
+        image = image.image(nearest(image.lights, TOP_LEFT))
+    elif isinstance(image, Surface):
+        image = image.render(TOP_LEFT, "self")
+    if not isinstance(image, Photograph):
+        image = Photograph(grey_or_colour(image, "the image", 2), Acquisition(response))
+    if image.shape != shape:
+        raise InputError(f"the image has shape {image.shape}, and the labels have {shape}")
+    return linear(image.levels[::step, ::step], image.acquisition.response, image.acquisition.white_level)

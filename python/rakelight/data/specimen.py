@@ -24,8 +24,10 @@ class Specimen(Realigned):
     chroma: Floats | None
     mask: Mask | None
     """True where the pixels were measured and show the sample."""
-    strokes: Mask | None = None
-    """Where the user painted the class. The pixels around them are real, but may be of another class."""
+    white: float = 1.0
+    """The linear value that level 255 of `photographs` stands for."""
+    painted: bool = False
+    """Whether its class was painted on one object with the others, so that its shade counts."""
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -33,7 +33,9 @@ class Verdict:
 class LevelSurvey:
     """Keeps a few pixels of each photograph as it is read."""
 
-    def __init__(self, assembly: Assembly, response: str, white: float | None, pixel_size: float | None) -> None:
+    def __init__(
+        self, assembly: Assembly, response: str, white: float | None, pixel_size: float | None
+    ) -> None:
         """`response` may be "auto", and `white` is as it was stated."""
         headers = [shot.header for shot in assembly.shots]
         deepest = max(headers, key=lambda header: header.dtype.itemsize)

@@ -27,7 +27,15 @@ _COLUMNS = {
 }
 _MEANING = {word: column for column, words in _COLUMNS.items() for word in words.split()}
 _FILLERS = {"light", "angle", "deg", "degree", "degrees", "in", "rad", "radians", "lamp", "dir"}
-_MILLIMETRES = {"mm": 1.0, "millimetres": 1.0, "millimeters": 1.0, "cm": 10.0, "m": 1000.0, "inch": 25.4, "inches": 25.4}
+_MILLIMETRES = {
+    "mm": 1.0,
+    "millimetres": 1.0,
+    "millimeters": 1.0,
+    "cm": 10.0,
+    "m": 1000.0,
+    "inch": 25.4,
+    "inches": 25.4,
+}
 _FORMS = (("tilt", "slant"), ("tilt", "elevation"), ("x", "y", "z"))
 _MAY_HAVE_HEADER = re.compile(r"tilt|azimuth|z", re.I)
 _FARTHEST = 1e9
@@ -112,7 +120,10 @@ def _lights(
         else:
             lights.append(from_angles(name, values[0], values[1], place, distance))
         limits.check_light_count(len(lights))
-    near, far = ([row for row in lights if row.light and (row.light.distance is None) == blank] for blank in (False, True))
+    near, far = (
+        [row for row in lights if row.light and (row.light.distance is None) == blank]
+        for blank in (False, True)
+    )
     if near and far:
         raise InputError(f"{far[0].place}: has no distance, and {near[0].place} has one; give every lamp's")
     return lights

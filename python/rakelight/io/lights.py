@@ -36,7 +36,11 @@ def read_light_rows(path: PathLike) -> list[LightRow]:
         text = read_text(file)
         rows = parse_table(text)
         if rows is None:
-            rows = _bare_table(text, path) if file.suffix.casefold() in (".csv", ".tsv") else parse_lp(text, path)
+            rows = (
+                _bare_table(text, path)
+                if file.suffix.casefold() in (".csv", ".tsv")
+                else parse_lp(text, path)
+            )
         if len(rows) < 3:
             raise InputError(f"lists {len(rows)} lights, and a surface needs three or more")
         if any(row.name for row in rows) and (bare := next((row for row in rows if not row.name), None)):

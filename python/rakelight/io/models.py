@@ -8,14 +8,18 @@ from typing import Any
 import numpy as np
 
 from .. import limits
-from ..arrays import Array, Floats, mask_of, packed, real
+from ..arrays import Array, Floats, finite_plane, mask_of, packed, real
 from ..data.acquisition import Acquisition
+from ..data.gloss import Gloss
 from ..data.light import Light
 from ..data.specimen import Specimen
 from ..data.surface import Surface
+from ..errors import positive
 from .archives import Archive
 
 LONGEST_CROP = 512
+_SHARED = "statistics."
+_GLOSS = ("strength", "roughness", "indirect")
 
 
 @dataclass(frozen=True)
@@ -34,12 +38,12 @@ class SavedModel:
     feature_set: str
     """The key of the caches."""
     classes: list[SavedClass]
-    statistics: Floats | None = None
-    """A cache of what was learnt from all the classes together."""
+    statistics: dict[str, Floats]
+    """Named caches of what was learnt from all the classes together."""
 
 
 def as_archive(model: SavedModel) -> Archive:
-    arrays: dict[str, Array | None] = {"statistics": model.statistics}
+    arrays: dict[str, Array | None] = {f"{_SHARED}{name}": each for name, each in model.statistics.items()}
     classes = []
     for k, each in enumerate(model.classes):
         classes.append({"name": each.name, "crops": list(map(_description, each.specimens))})
@@ -56,14 +60,17 @@ def _description(specimen: Specimen) -> dict[str, Any]:
         "acquisition": asdict(specimen.acquisition),
         "lights": list(map(astuple, specimen.surface.lights if specimen.surface else ())),
         "photograph_lights": list(map(astuple, specimen.lights)),
+        "white": specimen.white,
+        "painted": specimen.painted,
     }
 
 
 def _planes(specimen: Specimen) -> dict[str, Array | None]:
     floats = {"chroma": specimen.chroma}
     if surface := specimen.surface:
-        floats |= {"p": surface.p, "q": surface.q, "albedo": surface.albedo}
-    others = {"photographs": specimen.photographs, "mask": specimen.mask, "strokes": specimen.strokes}
+        floats |= {"p": surface.p, "q": surface.q, "albedo": surface.albedo, "residual": surface.fit_residual}
+        floats |= dict(zip(_GLOSS, surface.gloss_for_core or (), strict=False))
+    others = {"photographs": specimen.photographs, "mask": specimen.mask}
     return {name: None if plane is None else _narrowest(plane) for name, plane in floats.items()} | others
 
 
@@ -78,10 +85,12 @@ def from_archive(archive: Archive) -> SavedModel:
     classes = [_parsed_class(archive, f"class{k}", each) for k, each in enumerate(header["classes"])]
     if not len({each.name for each in classes}) == len(classes) <= limits.CLASSES:
         raise ValueError("too many classes, or two of one name")
+    names = [name for name in archive.arrays if name.startswith(_SHARED)]
+    shared = {
+        name.removeprefix(_SHARED): packed(real(archive.array(name), "the statistics", 1)) for name in names
+    }
     task, method, feature_set = (str(header[name]) for name in ("task", "method", "feature_set"))
-    return SavedModel(
-        task, method, dict(header["options"]), feature_set, classes, _cache(archive, "statistics")
-    )
+    return SavedModel(task, method, dict(header["options"]), feature_set, classes, shared)
 
 
 def _cache(archive: Archive, name: str) -> Floats | None:
@@ -132,5 +141,13 @@ def _parsed_specimen(archive: Archive, prefix: str, header: dict[str, Any]) -> S
     if surface:
         surface.acquisition, surface.chroma = acquisition, chroma
         surface.lights = tuple(Light(*light) for light in header["lights"])
-    strokes = None if (strokes := plane("strokes")) is None else packed(strokes.reshape(shape), np.bool_)
-    return Specimen(acquisition, surface, photographs, lights, chroma, mask_of(plane("mask"), shape), strokes)
+        if plane("residual") is not None:
+            surface.fit_residual = finite_plane(plane("residual"), "the residual", shape)
+        if plane(_GLOSS[0]) is not None:
+            surface.gloss = Gloss.unchecked(
+                *(finite_plane(plane(name), "the gloss", shape) for name in _GLOSS)
+            )
+    mask, white = mask_of(plane("mask"), shape), positive("white", header.get("white", 1))
+    return Specimen(
+        acquisition, surface, photographs, lights, chroma, mask, white, bool(header.get("painted"))
+    )

@@ -2,24 +2,41 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+import math
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
 
 import dask
 import dask.array as da
 import numpy as np
 
 from .. import _core
-from ..arrays import Array, image_argument
+from ..arrays import Array
+from ..data.acquisition import Acquisition
 from ..data.light import Light
+from ..data.photograph import Photograph
 from ..data.segmentation import Segmentation, blank_outputs, enlarged
 from ..errors import InputError
+from .photographs import as_photograph
+from .subjects import image_of
 
-if TYPE_CHECKING:
-    from .segmenter import Segmenter
+Label = Callable[[Any, Photograph, int, float, Any], Any]
+"""Takes the model, a tile's window, its index, the image's mean and the outputs. Gives its estimate of the light."""
+_SURVEYED = 4
+"""Tiles that an unknown light is estimated from."""
 
-Levels = tuple[str, float | None]
-"""The response and the white level."""
+
+@dataclass(frozen=True)
+class Tiling:
+    """How one method cuts an image up."""
+
+    tiles: list[list[tuple[int, int, int]]]
+    """Along each axis: the first pixel that a tile reads, how many it reads, and how many it labels."""
+    cell: int
+    wraps: bool
+    """Whether the image repeats past its edges, as the thesis has it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +45,7 @@ class LazySegmentation:
 
     labels: da.Array
     names: tuple[str, ...]
-    light: Light
+    light: Light | None
     tilt_period: int
     _cells: da.Array
     """(2, rows, columns): confidence and novelty."""
@@ -61,55 +78,52 @@ def _enlarged_block(cells: Array, cell: int) -> Array:
 
 
 def segment_lazily(
-    model: Segmenter, image: da.Array, light: Light | None, levels: Levels
+    model: object,
+    label: Label,
+    tiling: Tiling,
+    image: da.Array,
+    acquisition: Acquisition,
+    mask: Any,
+    names: tuple[str, ...],
+    light: Light | None,
+    estimated: Callable[[Any], tuple[Light | None, int]],
 ) -> LazySegmentation:
-    """Only an unknown light is computed now, from a few windows."""
-    if image.ndim != 2 or not np.isfinite(image.shape).all():
-        raise InputError(f"the image has shape {image.shape}, and must be (rows, columns) of known sizes")
-    model._check_shape(image.shape)
-    image_argument(np.zeros((1, 1), image.dtype), *levels)
-    ready, sided = model._trained.ready, True
-    if light is None:
-        assert ready.catalogue
-        corners, (rows, columns) = _core.Catalogue.light_windows(image.shape)
-        windows = dask.compute(*(image[top : top + rows, left : left + columns] for top, left in corners))
-        tilt, slant, sided = ready.catalogue.estimate_light(
-            [image_argument(window, *levels) for window in windows]
-        )
-        light = Light(tilt, slant)
-    labeller, wrap = ready.under(light), ready.catalogue is None
+    """Only an unknown light is computed now, from a few tiles."""
+    as_photograph(np.zeros((1, 1), image.dtype))
+    if mask is not None and (mask := da.asarray(mask) > 0).shape != image.shape[:2]:
+        raise InputError(f"the mask has shape {mask.shape}, and the image has {image.shape[:2]}")
     mean: Any = 0.0
-    if wrap:  # the published filters must not see the whole image's mean
-        bands = image.rechunk(("auto", -1)).to_delayed().ravel()  # whole rows round as on one machine
-        mean = dask.delayed(_mean)([dask.delayed(_total)(band, levels) for band in bands], image.size)
-    shared, tiles, cell = (
-        dask.delayed(
-            model, name=f"segmenter-{dask.base.tokenize(np.random.default_rng().bytes(16))}", traverse=False
-        ),
-        labeller.tiles(image.shape),
-        labeller.cell,
-    )
+    if tiling.wraps:  # the published filters must not see the whole image's mean
+        bands = (
+            image.rechunk(("auto", *[-1] * (image.ndim - 1))).to_delayed().ravel()
+        )  # whole rows round as on one machine
+        mean = dask.delayed(_mean)(
+            [dask.delayed(_total)(band, acquisition) for band in bands], math.prod(image.shape[:2])
+        )
+    shared = dask.delayed(model, name=f"segmenter-{uuid.uuid4().hex}", traverse=False)
     labels: dict[int, list[da.Array]] = {}
     cells: dict[int, list[da.Array]] = {}
-    for index, tile in enumerate(tiles):
-        window, core = image, tuple(length for _, _, length in tile)
+    estimates = []
+    for index, tile in enumerate(tiling.tiles):
+        window, inside, core = image, None if tiling.wraps else mask, tuple(length for _, _, length in tile)
         for axis, (origin, length, _) in enumerate(tile):
-            window = _extended(window, axis, origin, length, wrap)
-        task = dask.delayed(_label_tile, nout=2)(
-            shared, window, light, levels, image.shape, index, core, mean
+            window = _extended(window, axis, origin, length, tiling.wraps)
+            inside = None if inside is None else _extended(inside, axis, origin, length, False)
+        task = dask.delayed(_label_tile, nout=3)(
+            shared, label, window, acquisition, inside, index, core, tiling.cell, mean
         )
         labels.setdefault(tile[0][0], []).append(da.from_delayed(task[0], core, np.int16))
-        cells.setdefault(tile[0][0], []).append(
-            da.from_delayed(task[1], (2, *(-(-n // cell) for n in core)), np.float32)
-        )
-    return LazySegmentation(
-        da.block(list(labels.values())),
-        model.names,
-        light,
-        360 if sided else 180,
-        da.block(list(cells.values())),
-        cell,
-    )
+        grid = (2, *(-(-length // tiling.cell) for length in core))
+        cells.setdefault(tile[0][0], []).append(da.from_delayed(task[1], grid, np.float32))
+        estimates.append(task[2])
+    period = 360
+    if light is None:
+        chosen = np.unique(np.linspace(0, len(estimates), 2 * _SURVEYED + 1)[1::2].astype(int))
+        found = dask.compute(*(estimates[index] for index in chosen))
+        light, period = estimated(max(found, key=lambda estimate: estimate[-1]))
+    whole = da.block(list(labels.values()))
+    whole = whole if mask is None else da.where(mask, whole, np.int16(-1))
+    return LazySegmentation(whole, names, light, period, da.block(list(cells.values())), tiling.cell)
 
 
 def _extended(image: da.Array, axis: int, origin: int, length: int, wrap: bool) -> da.Array:
@@ -122,8 +136,8 @@ def _extended(image: da.Array, axis: int, origin: int, length: int, wrap: bool) 
     return da.concatenate(parts, axis)
 
 
-def _total(block: Array, levels: Levels) -> float:
-    return _core.image_total(image_argument(block, *levels)) if block.size else 0.0
+def _total(block: Array, acquisition: Acquisition) -> float:
+    return _core.image_total(image_of(as_photograph(Photograph(block, acquisition)))) if block.size else 0.0
 
 
 def _mean(totals: list[float], pixels: int) -> float:
@@ -131,16 +145,17 @@ def _mean(totals: list[float], pixels: int) -> float:
 
 
 def _label_tile(
-    model: Segmenter,
+    model: object,
+    label: Label,
     window: Array,
-    light: Light,
-    levels: Levels,
-    shape: tuple[int, int],
+    acquisition: Acquisition,
+    mask: Array | None,
     index: int,
     core: tuple[int, int],
+    cell: int,
     mean: float,
-) -> tuple[Array, Array]:
-    labeller = model._trained.ready.under(light)
-    out = blank_outputs(core, labeller.cell)
-    labeller.segment_window(image_argument(window, *levels), shape, index, mean, out)
-    return out[0], np.stack(out[1:])
+) -> tuple[Array, Array, Any]:
+    out = blank_outputs(core, cell)
+    photograph = replace(as_photograph(Photograph(window, acquisition)), mask=mask)
+    estimate = label(model, photograph, index, mean, out)
+    return out[0], np.stack(out[1:]), estimate

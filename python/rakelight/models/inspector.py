@@ -17,16 +17,16 @@ from ..data.inspection import Defect, Fault, Inspection
 from ..errors import InputError, number, positive, warn
 from ..io.archives import Archive, write_archive
 from .inspecting import storage
+from .inspecting.defects import defects_of
 from .inspecting.faults import Condition
 from .inspecting.fields import Fields
 from .inspecting.good_parts import GoodParts
 from .inspecting.learning import Knowledge, learn
+from .inspecting.limit import expected_false_alarms
 from .inspecting.parts import PartLike, check_alike, in_region, read_part
 from .inspecting.peaks import peaks_of
-from .inspecting.limit import expected_false_alarms
-from .inspecting.defects import defects_of
-from .inspecting.template import MISPLACED
 from .inspecting.scorer import CELL
+from .inspecting.template import MISPLACED
 
 FAULT_SCORE = 1000.0
 """Of a frame that cannot be judged: higher than any defect's, and finite."""
@@ -118,7 +118,9 @@ class Inspector:
         pyramid = in_region(fields, self._region_cover).pyramid()
         fault = known.faults.fault(Condition.of(seen, pyramid), seen.names)
 
-        def result(score: float, defects: tuple[Defect, ...], fault: Fault | None, cells: Floats) -> Inspection:
+        def result(
+            score: float, defects: tuple[Defect, ...], fault: Fault | None, cells: Floats
+        ) -> Inspection:
             unit = "px" if pixel_size is None else "mm"
             return Inspection(score, defects, fault, unit, seen.fields.shape, cells, CELL, seen.picture)
 
@@ -138,7 +140,9 @@ class Inspector:
         defects = self._defects(cells, winners, replace(fields, cover=pyramid[0].cover), pixel_size)
         return result(defects[0].score if defects else 1.0, defects, None, cells)
 
-    def _defects(self, cells: Floats, winners: Array, fields: Fields, pixel_size: float | None) -> tuple[Defect, ...]:
+    def _defects(
+        self, cells: Floats, winners: Array, fields: Fields, pixel_size: float | None
+    ) -> tuple[Defect, ...]:
         """Those that are large enough, the worst first."""
         # The smallest size is in the unit of the good parts, whatever this one states.
         shortest = (self.smallest or 0) * (1 if self.acquisition.pixel_size else pixel_size or 1)

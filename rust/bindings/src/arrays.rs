@@ -1,8 +1,11 @@
 //! NumPy arrays as the core's borrowed types.
 
-use ndarray::{ArrayView, ArrayViewMut, Dimension};
+use ndarray::{ArrayView, ArrayView3, ArrayViewMut, Axis, Dimension};
 use numpy::prelude::*;
-use numpy::{Element, PyArray1, PyReadonlyArray, PyReadonlyArray2, PyReadwriteArray, PyReadwriteArrayDyn};
+use numpy::{
+    Element, PyArray1, PyReadonlyArray, PyReadonlyArray2, PyReadonlyArrayDyn, PyReadwriteArray,
+    PyReadwriteArrayDyn,
+};
 use pyo3::prelude::*;
 use rakelight_core::image::{Encoding, Image, Pixels, Response};
 use rakelight_core::surface::Surface;
@@ -71,12 +74,19 @@ impl EncodingArg {
     }
 }
 
+/// (H, W), or (H, W, 3).
 #[derive(FromPyObject)]
 enum PixelsArg<'py> {
-    F32(PyReadonlyArray2<'py, f32>),
-    U8(PyReadonlyArray2<'py, u8>),
-    U16(PyReadonlyArray2<'py, u16>),
-    F64(PyReadonlyArray2<'py, f64>),
+    F32(PyReadonlyArrayDyn<'py, f32>),
+    U8(PyReadonlyArrayDyn<'py, u8>),
+    U16(PyReadonlyArrayDyn<'py, u16>),
+    F64(PyReadonlyArrayDyn<'py, f64>),
+}
+
+fn with_channels<'a, T: Element>(array: &'a PyReadonlyArrayDyn<T>) -> PyResult<ArrayView3<'a, T>> {
+    let view = strided(array)?;
+    let view = if view.ndim() == 2 { view.insert_axis(Axis(2)) } else { view };
+    view.into_dimensionality().map_err(|_| InputError::new_err("an image has two or three axes"))
 }
 
 #[derive(FromPyObject)]
@@ -85,10 +95,10 @@ pub struct ImageArg<'py>(PixelsArg<'py>, EncodingArg);
 impl ImageArg<'_> {
     pub fn get(&self) -> PyResult<Image<'_>> {
         let pixels = match &self.0 {
-            PixelsArg::F32(array) => Pixels::F32(strided(array)?),
-            PixelsArg::U8(array) => Pixels::U8(strided(array)?),
-            PixelsArg::U16(array) => Pixels::U16(strided(array)?),
-            PixelsArg::F64(array) => Pixels::F64(strided(array)?),
+            PixelsArg::F32(array) => Pixels::F32(with_channels(array)?),
+            PixelsArg::U8(array) => Pixels::U8(with_channels(array)?),
+            PixelsArg::U16(array) => Pixels::U16(with_channels(array)?),
+            PixelsArg::F64(array) => Pixels::F64(with_channels(array)?),
         };
         Image::new(pixels, self.1.get()).map_err(refusal)
     }

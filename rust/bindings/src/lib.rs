@@ -3,6 +3,7 @@
 //! Each file here has its type stubs under the same name in `python/rakelight/_core/`.
 
 mod arrays;
+mod classifier;
 mod filter;
 mod inspect;
 mod recognize;
@@ -18,6 +19,7 @@ use pyo3::prelude::*;
 #[pymodule]
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     arrays::register(module)?;
+    classifier::register(module)?;
     filter::register(module)?;
     inspect::register(module)?;
     recognize::register(module)?;

@@ -22,3 +22,18 @@ pub mod surface;
 pub use image::{Border, Plane, Shape, View};
 pub use nalgebra::{DMatrix, DVector};
 pub use runtime::error::{Error, Result};
+
+/// Scratch.
+pub fn knob(name: &'static str, default: f32) -> f32 {
+    static K: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
+        std::env::var("K")
+            .unwrap_or_default()
+            .split_whitespace()
+            .map(|p| {
+                let (a, b) = p.split_once('=').unwrap();
+                (a.to_string(), b.parse().unwrap())
+            })
+            .collect()
+    });
+    K.iter().rev().find(|k| k.0 == name).map_or(default, |k| k.1)
+}

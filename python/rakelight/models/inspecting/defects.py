@@ -129,7 +129,9 @@ def _identified(peak: Peak, piece: Fields, core: Mask, on_part: Mask) -> tuple[s
     plane = piece.chroma[field == "Blue"] if field in ("Red", "Blue") else piece.planes[0]
     mark = None if is_shape and field == "Relief" else _extent(gaussian(plane, _SMOOTHING), core, on_part)
     if piece.relief:
-        relief = _extent(Surface(piece.slopes[0], piece.slopes[1], mask=on_part).height_in_pixels, core, on_part)
+        relief = _extent(
+            Surface(piece.slopes[0], piece.slopes[1], mask=on_part).height_in_pixels, core, on_part
+        )
         if mark is None or relief.distinctness > max(_DISTINCT, mark.distinctness / 2):
             return "bump" if relief.change > 0 else "dent", relief.inside, relief.change
     assert mark is not None

@@ -1,10 +1,15 @@
 //! What the tasks measure on photographs and surfaces.
 
 pub(crate) mod descriptor;
+pub(crate) mod frame;
 mod key;
 pub(crate) mod patches;
 pub(crate) mod polar;
 pub(crate) mod power;
+pub(crate) mod pyramid;
+mod texture;
+pub(crate) mod tone;
 
+pub use frame::{CELL, FeatureSet};
 pub use key::cache_key;
 pub use polar::{ANGLES, Spectra, spectra};

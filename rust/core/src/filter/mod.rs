@@ -4,10 +4,12 @@ mod bank;
 pub(crate) mod fft;
 pub(crate) mod gabor;
 mod gaussian;
+pub(crate) mod pooling;
 pub(crate) mod resample;
 pub(crate) mod tiling;
 pub(crate) mod transpose;
 mod turn;
+pub(crate) mod warp;
 
 pub use bank::GaborBank;
 pub use gaussian::gaussian;

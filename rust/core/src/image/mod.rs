@@ -1,5 +1,6 @@
 //! Planes of floats, photographs as cameras store them, and how the second become the first.
 
+mod cells;
 mod colour;
 mod encoding;
 mod grid;
@@ -8,10 +9,12 @@ mod photograph;
 mod plane;
 mod stack;
 
+pub(crate) use cells::Cells;
 pub use colour::{ColourSums, Grey, LUMINANCE, coloured, luminance};
 pub use encoding::{Clipping, Encoding, Levels, Response};
 pub use grid::regrid;
 pub use light::{Light, NearLamp};
+pub(crate) use photograph::halve_rows;
 pub use photograph::{Image, Pixels};
 pub use plane::{Border, Plane, Shape, View};
 pub use stack::Stack;

@@ -1,20 +1,22 @@
 //! One photograph of any stored type and strides, read a row at a time.
 
-use ndarray::{ArrayView2, s};
+use ndarray::{ArrayView3, Axis, s};
 
+use super::colour::{LUMINANCE, split_channels};
 use super::encoding::{Encoding, Level};
 use super::plane::{Border, Plane, Shape, View};
+use crate::runtime::buffer::Buffer;
 use crate::runtime::error::{Error, Result, expect_shape};
-use crate::runtime::parallel::{band_rows, for_rows, total};
-use crate::runtime::simd::sum;
+use crate::runtime::parallel::{band_rows, for_each, for_rows, total};
+use crate::runtime::simd::*;
 
-/// The stored pixels of one photograph.
+/// The stored pixels of one photograph: rows, columns, and one or three channels.
 #[derive(Debug, Clone, Copy)]
 pub enum Pixels<'a> {
-    U8(ArrayView2<'a, u8>),
-    U16(ArrayView2<'a, u16>),
-    F32(ArrayView2<'a, f32>),
-    F64(ArrayView2<'a, f64>),
+    U8(ArrayView3<'a, u8>),
+    U16(ArrayView3<'a, u16>),
+    F32(ArrayView3<'a, f32>),
+    F64(ArrayView3<'a, f64>),
 }
 
 macro_rules! any_pixels {
@@ -37,7 +39,7 @@ pub struct Image<'a> {
 
 impl<'a> From<View<'a>> for Image<'a> {
     fn from(view: View<'a>) -> Self {
-        Self { pixels: Pixels::F32(view.array()), encoding: Encoding::LINEAR }
+        Self { pixels: Pixels::F32(view.array().insert_axis(Axis(2))), encoding: Encoding::LINEAR }
     }
 }
 
@@ -46,19 +48,95 @@ impl<'a> Image<'a> {
         if any_pixels!(pixels, array => array.is_empty()) {
             return Err(Error::Empty("the image"));
         }
+        let channels = any_pixels!(pixels, array => array.dim().2);
+        expect_shape("a pixel", &[channels], &[if channels == 1 { 1 } else { 3 }])?;
         Ok(Self { pixels, encoding })
     }
 
     pub fn shape(&self) -> Shape {
-        any_pixels!(self.pixels, array => array.dim().into())
+        any_pixels!(self.pixels, array => [array.dim().0, array.dim().1])
     }
 
-    fn decode_run<T: Level>(&self, array: ArrayView2<T>, y: usize, x: usize, out: &mut [f32]) {
-        let row = array.row(y);
-        match row.as_slice() {
-            Some(levels) => self.encoding.decode(&levels[x..x + out.len()], out),
-            None => self.encoding.decode(&row.slice(s![x..x + out.len()]).to_vec(), out),
+    /// Whether it has red, green and blue.
+    pub fn has_colour(&self) -> bool {
+        any_pixels!(self.pixels, array => array.dim().2 == 3)
+    }
+
+    /// The linear luminance of a run of pixels.
+    fn decode_run<T: Level>(&self, array: ArrayView3<T>, y: usize, x: usize, out: &mut [f32]) {
+        if self.has_colour() {
+            let [mut red, mut blue] = [(); 2].map(|_| Buffer::scratch(out.len()));
+            return self.decode_colour(array, y, x, [&mut red, out, &mut blue]);
         }
+        with_run(array, y, x..x + out.len(), |levels| self.encoding.decode(levels, out));
+    }
+
+    /// Linear red, luminance and blue.
+    fn decode_colour<T: Level>(
+        &self,
+        array: ArrayView3<T>,
+        y: usize,
+        x: usize,
+        [red, grey, blue]: [&mut [f32]; 3],
+    ) {
+        with_run(array, y, x..x + grey.len(), |levels| {
+            split_channels(levels, self.encoding, [red, grey, blue])
+        });
+        each_lane!(grey, green, |red, blue| red
+            .mul_add(LUMINANCE[0], green.mul_add(LUMINANCE[1], blue * LUMINANCE[2])));
+    }
+
+    /// The luminance of a rectangle, and its red and blue at half the size unless it is grey.
+    ///
+    /// The sides of `shape` are even. Past the image's end, its last pixels are mirrored.
+    pub(crate) fn read_with_colour(
+        &self,
+        [top, left]: [usize; 2],
+        shape: Shape,
+    ) -> (Plane, Option<[Plane; 2]>) {
+        /// A colour file of a grey image has red and blue within this share of the luminance.
+        const NEUTRAL: f64 = 1e-4;
+        const ROWS: usize = 16;
+        if !self.has_colour() {
+            return (self.read([top as isize, left as isize], shape, Border::Reflect), None);
+        }
+        let ([rows, cols], half) = (self.shape(), shape.map(|len| len / 2));
+        let (width, mut luminance) = (shape[1].min(cols - left), Plane::scratch(shape));
+        let [mut reds, mut blues] = [(); 2].map(|_| Plane::scratch(half));
+        let halves = reds.chunks_mut(ROWS / 2 * half[1]).zip(blues.chunks_mut(ROWS / 2 * half[1]));
+        for_each(
+            luminance.chunks_mut(ROWS * shape[1]).zip(halves).enumerate(),
+            |(band, (greys, (reds, blues)))| {
+                let [mut red, mut blue] = [(); 2].map(|_| Plane::scratch([2, shape[1]]));
+                for (i, grey) in greys.chunks_mut(shape[1]).enumerate() {
+                    let y = Border::Reflect.index((top + band * ROWS + i) as isize, rows);
+                    let [r, b] = [red.row_mut(i % 2), blue.row_mut(i % 2)];
+                    any_pixels!(self.pixels, array => self.decode_colour(array, y, left, [&mut r[..width], &mut grey[..width], &mut b[..width]]));
+                    if matches!(self.pixels, Pixels::F32(_) | Pixels::F64(_))
+                        && !sum(&grey[..width]).is_finite()
+                    {
+                        self.read_run(y, left, &mut grey[..width]);
+                        for channel in [&mut *r, &mut *b] {
+                            each_lane!(&mut channel[..width], value, |grey| value
+                                .is_finite()
+                                .select(value, grey));
+                        }
+                    }
+                    for row in [r, grey, b] {
+                        (width..row.len())
+                            .for_each(|x| row[x] = row[Border::Reflect.index(x as isize, width)]);
+                    }
+                    if i % 2 == 1 {
+                        halve_rows([red.row(0), red.row(1)], &mut reds[i / 2 * half[1]..][..half[1]]);
+                        halve_rows([blue.row(0), blue.row(1)], &mut blues[i / 2 * half[1]..][..half[1]]);
+                    }
+                }
+            },
+        );
+        let (between, of_red, of_blue) = (dot(&reds, &blues), dot(&reds, &reds), dot(&blues, &blues));
+        let is_grey = of_red + of_blue - 2.0 * between <= NEUTRAL * NEUTRAL * of_red
+            && (reds.view().mean() - luminance.view().mean()).abs() <= NEUTRAL * reds.view().mean();
+        (luminance, (!is_grey).then_some([reds, blues]))
     }
 
     fn read_run(&self, y: usize, x: usize, out: &mut [f32]) {
@@ -114,7 +192,9 @@ impl<'a> Image<'a> {
     /// The pixels themselves, where they already are linear, finite and contiguous floats.
     pub(crate) fn as_view(&self) -> Option<View<'a>> {
         let Pixels::F32(array) = self.pixels else { return None };
-        let view = View::try_from(array).ok().filter(|_| self.encoding == Encoding::LINEAR)?;
+        let view = View::try_from(array.index_axis_move(Axis(2), 0))
+            .ok()
+            .filter(|_| self.encoding == Encoding::LINEAR && !self.has_colour())?;
         let [all] = total(view.values.len(), 1 << 17, |span| [sum(&view.values[span])]);
         all.is_finite().then_some(view)
     }
@@ -136,4 +216,27 @@ impl<'a> Image<'a> {
         });
         all
     }
+}
+
+/// Calls `work` on the interleaved levels of some columns of a row, copied only if they are not contiguous.
+fn with_run<T: Level>(
+    array: ArrayView3<T>,
+    y: usize,
+    columns: std::ops::Range<usize>,
+    work: impl FnOnce(&[T]),
+) {
+    let (row, channels) = (array.index_axis(Axis(0), y), array.dim().2);
+    match row.as_slice() {
+        Some(levels) => work(&levels[columns.start * channels..columns.end * channels]),
+        None => work(row.slice(s![columns, ..]).as_standard_layout().as_slice().expect("it was made so")),
+    }
+}
+
+/// The mean of each two pixels by two, from a pair of rows.
+pub(crate) fn halve_rows([upper, lower]: [&[f32]; 2], out: &mut [f32]) {
+    vectorized!(simd => for x in steps(out.len()) {
+        let left = load(simd, upper, 2 * x) + load(simd, lower, 2 * x);
+        let (even, odd) = left.deinterleave(load(simd, upper, 2 * x + LANES) + load(simd, lower, 2 * x + LANES));
+        store((even + odd) * 0.25, out, x);
+    })
 }

@@ -1,49 +1,78 @@
-//! The chance that a label is right: a logistic regression on simulated montages, of what makes labels wrong.
+//! The chance that a label is right: a logistic regression on what makes labels wrong.
 
+use super::confidence_weights::{OF_CLASS, OF_NONE};
+use super::regions::Regions;
+use crate::filter::pooling::pooled_cells;
 use crate::image::Plane;
-use crate::runtime::parallel::map;
 use crate::runtime::simd::*;
-use crate::stats::labels::winners;
-use crate::stats::smoothing::{pooled, sum_of_products};
 
-/// For each context cell, by how much the evidence nearby favours its own label over any other trained class.
-pub(super) fn margin(evidence: &[Plane], labels: &[i16], beliefs: &[Plane]) -> Plane {
-    let chosen = winners(beliefs).1;
-    let mut own = Plane::filled(chosen.shape(), 0.0);
-    let mut rival = Plane::filled(chosen.shape(), -super::regions::MOST_EVIDENCE);
-    for (class, evidence) in evidence.iter().enumerate() {
-        let index =
-            labels.iter().position(|&label| label as usize == class).map_or(-1.0, |index| index as f32);
-        each_lane!(&mut own, own, |evidence, chosen| chosen.simd_eq(index).select(evidence, own));
-        each_lane!(&mut rival, rival, |evidence, chosen| chosen
-            .simd_eq(index)
-            .select(rival, rival.max(evidence)));
-    }
-    each_lane!(&mut own, own, |rival| own - rival);
-    pooled(own.view(), 2.0)
+/// What is known about one cell's label:
+///
+/// 0. 1, for the regression's offset;
+/// 1. how far inside its region it lies, as the logarithm of the share of its close neighbours that do not;
+/// 2. the same for a wider neighbourhood;
+/// 3. by how much the networks prefer its class to the next, over its whole region;
+/// 4. how much they have against its class just here;
+/// 5. the logarithm of its novelty;
+/// 6. the logarithm of its region's area.
+pub type Cues = [f32; 7];
+
+/// In cells: the close and the wider neighbourhood.
+const SIGMAS: [f32; 2] = [0.7, 2.0];
+/// The least share of other neighbours that is told from none.
+const FAR_INSIDE: f32 = 0.01;
+/// Outside these bounds, novelty says no more.
+const NOVELTIES: [f32; 2] = [0.3, 3.0];
+/// In cells. A larger region is no surer.
+const LARGE: f32 = 400.0;
+
+/// The cues of all cells, one plane each from cue 1 on.
+fn planes(regions: &Regions) -> [Plane; 6] {
+    let shape = regions.beliefs.shape();
+    let of_cells = |value: &dyn Fn(usize, usize) -> f32| {
+        let mut plane = Plane::scratch(shape);
+        plane
+            .iter_mut()
+            .zip(regions.winners.iter().enumerate())
+            .for_each(|(out, (cell, &lane))| *out = value(cell, lane));
+        plane
+    };
+    let [close, wide] = SIGMAS.map(|sigma| {
+        let nearby = pooled_cells(&regions.beliefs, sigma);
+        let mut inward = of_cells(&|cell, lane| {
+            regions.same_label(lane).iter().map(|&same| nearby.cell(cell)[same]).sum()
+        });
+        each_lane!(&mut inward, share, || -ln((-share + 1.0).max(0.0) + FAR_INSIDE));
+        inward
+    });
+    let (mut novelty, mut area) =
+        (regions.novelty.view().to_plane(), of_cells(&|_, lane| regions.areas[lane]));
+    each_lane!(&mut novelty, value, || ln(value.max(NOVELTIES[0]).min(NOVELTIES[1])));
+    each_lane!(&mut area, cells, || ln(cells.min(LARGE).max(1.0) * LARGE.recip()));
+    [close, wide, of_cells(&|_, lane| regions.margins[lane]), regions.doubt.view().to_plane(), novelty, area]
 }
 
-/// From the final scores, the margin and the novelty, all on fine cells.
-pub(super) fn confidence(scores: &[Plane], labels: &[i16], margin: &Plane, novelty: &Plane) -> Plane {
-    let chosen = winners(scores).1;
-    let members: Vec<Plane> = map(0..scores.len(), |index| {
-        let mut member = Plane::scratch(chosen.shape());
-        each_lane!(&mut member, |chosen| chosen
-            .simd_eq(index as f32)
-            .select(splat(chosen.simd, 1.0), splat(chosen.simd, 0.0)));
-        member
+pub(super) fn cues(regions: &Regions) -> Vec<Cues> {
+    let planes = planes(regions);
+    (0..regions.winners.len())
+        .map(|cell| std::array::from_fn(|cue| if cue == 0 { 1.0 } else { planes[cue - 1][cell] }))
+        .collect()
+}
+
+/// From 0 to 1 for each cell.
+pub(super) fn confidence(regions: &Regions) -> Plane {
+    let planes = planes(regions);
+    let [mut odds, of_none] = [OF_CLASS, OF_NONE].map(|weights| {
+        let mut total = Plane::filled(planes[0].shape(), weights[0]);
+        planes
+            .iter()
+            .zip(&weights[1..])
+            .for_each(|(cue, &weight)| each_lane!(&mut total, total, |cue| cue.mul_add(weight, total)));
+        total
     });
-    // The share of the neighbourhood that has another label is a measure of the distance to a border.
-    let [close, wide] = [1.5, 4.5]
-        .map(|sigma| sum_of_products(&members, &map(&members, |member| pooled(member.view(), sigma))));
-    let rejected = if labels.last() == Some(&-1) { (labels.len() - 1) as f32 } else { -1.0 };
-    let mut out = Plane::scratch(chosen.shape());
-    each_lane!(&mut out, |chosen, close, wide, margin, novelty| {
-        let inward = ln(-close + 1.02).mul_add(-0.76, ln(-wide + 1.02) * -0.35);
-        let strange = ln(novelty.max(0.3).min(3.0));
-        let (as_none, as_class) =
-            (strange.mul_add(1.37, -0.32), strange.mul_add(-3.36, margin.mul_add(0.58, -2.82)));
-        (exp(-(inward + chosen.simd_eq(rejected).select(as_none, as_class))) + 1.0).recip()
-    });
-    out
+    for (cell, _) in regions.winners.iter().enumerate().filter(|&(_, &lane)| regions.labels[lane] < 0) {
+        odds[cell] = of_none[cell];
+    }
+    each_lane!(&mut odds, odds, || (exp(-odds) + 1.0).recip());
+    odds
 }

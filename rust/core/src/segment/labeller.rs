@@ -19,12 +19,31 @@ pub struct Outputs<'a> {
 }
 
 impl Outputs<'_> {
-    fn check(&self, shape: Shape, cell: usize) -> Result<()> {
+    pub(super) fn check(&self, shape: Shape, cell: usize) -> Result<()> {
         expect_shape("the labels", self.labels.shape(), &shape)?;
         for cells in [&self.confidence, &self.novelty] {
             expect_shape("a map of cells", cells.shape(), &shape.map(|len| len.div_ceil(cell)))?;
         }
         if self.labels.is_standard_layout() { Ok(()) } else { Err(Error::Layout("the labels")) }
+    }
+
+    /// Calls `label(tile, the outputs of its core)` for every tile, on all threads, and keeps what it returns.
+    pub(super) fn fill_tiles<T: Send>(
+        self,
+        shape: Shape,
+        tiles: &[Tile],
+        cell: usize,
+        label: impl Fn(&Tile, Outputs) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        self.check(shape, cell)?;
+        let cells =
+            split_cores(self.confidence, tiles, cell).into_iter().zip(split_cores(self.novelty, tiles, cell));
+        let parts = split_cores(self.labels, tiles, 1).into_iter().zip(cells);
+        let parts = parts.map(|(labels, (confidence, novelty))| Outputs { labels, confidence, novelty });
+        let mut results: Vec<Option<T>> = tiles.iter().map(|_| None).collect();
+        let work = tiles.iter().zip(parts).zip(&mut results).collect();
+        for_each_large(work, |((tile, out), result)| *result = Some(label(tile, out)));
+        Ok(results.into_iter().flatten().collect())
     }
 
     /// Copies the cells from `[top, left]` on.
@@ -49,17 +68,9 @@ pub trait Labeller: Sync {
     fn label_tile(&self, image: Image, tile: &Tile, out: Outputs);
 
     fn segment(&self, image: Image, out: Outputs) -> Result<()> {
-        out.check(image.shape(), self.cell())?;
         let tiles = self.tiles(image.shape());
-        let cells = split_cores(out.confidence, &tiles, self.cell()).into_iter().zip(split_cores(
-            out.novelty,
-            &tiles,
-            self.cell(),
-        ));
-        let parts = split_cores(out.labels, &tiles, 1).into_iter().zip(cells);
-        let parts = parts.map(|(labels, (confidence, novelty))| Outputs { labels, confidence, novelty });
-        for_each_large(tiles.iter().zip(parts).collect(), |(tile, out)| self.label_tile(image, tile, out));
-        Ok(())
+        out.fill_tiles(image.shape(), &tiles, self.cell(), |tile, out| self.label_tile(image, tile, out))
+            .map(drop)
     }
 
     /// One tile of a larger image, from a `window` that holds just the pixels that the tile reads.

@@ -1,20 +1,35 @@
-//! A label for every pixel of one photograph.
+//! A label for every pixel.
 
-mod appearance;
-mod catalogue;
+mod adaptation;
+mod borders;
+mod classifier;
+mod conditions;
 mod confidence;
+mod confidence_weights;
+mod degrade;
+mod discriminant;
+mod examples;
 mod labeller;
-mod measures;
+mod layout;
+mod montage;
 mod novelty;
-mod piece;
 mod published;
+mod query;
+mod recipe;
+mod region_means;
 mod regions;
-mod tone;
+mod smoothing;
+mod specimen;
+mod strokes;
+mod subject;
+mod training;
 
-pub use appearance::Appearance;
-pub use catalogue::{Catalogue, LightEstimate};
+pub use classifier::{Classifier, Options};
+pub use conditions::LightEstimate;
+pub use confidence::Cues;
 pub use labeller::{Labeller, Outputs, enlarge_cells};
-pub use measures::CELL;
-pub use piece::Specimen;
 pub use published::Published;
-pub use regions::Lit;
+pub use query::Query;
+pub use specimen::Specimen;
+pub use strokes::grow_strokes;
+pub use subject::{Content, Maps, Subject, tiles};

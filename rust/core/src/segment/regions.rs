@@ -1,245 +1,145 @@
-//! From features to regions: which class, then whether it is one at all, then where exactly it ends.
+//! From evidence to regions of cells: which class, and then whether it is one at all.
 
-use super::appearance::HALO;
-use super::confidence::{confidence, margin};
-use super::labeller::{Labeller, Outputs};
-use super::measures::{CELL, Measures, NARROW, SHARP};
-use super::novelty::novelty;
-use super::tone::Tone;
-use crate::filter::Tile;
-use crate::filter::resample::{Kernel, Taps, enlarge, shrink};
-use crate::image::Image;
-use crate::image::{Border, Plane, Shape};
-use crate::runtime::parallel::map;
+use super::adaptation::Partition;
+use super::classifier::Classifier;
+use super::conditions::Survey;
+use super::novelty::trust;
+use super::region_means::{RegionMeans, area};
+use super::smoothing::{Potts, first_beliefs, winners};
+use crate::features::frame::Features;
+use crate::image::{Cells, Plane};
+use crate::knob;
 use crate::runtime::simd::*;
-use crate::stats::labels::{label_pixels, present, score_planes, winners};
-use crate::stats::smoothing::{Neighbours, highest, pooled, softmax, sum_of_products};
-use crate::stats::{BLOCK, Block, Gaussian};
 
-/// Of Student's t, whose long tails forgive what a render gets wrong.
-const FREEDOM: f32 = 12.0;
-/// Neighbouring cells share their pixels, so each counts for this much of its log likelihood.
-const SHARE: f32 = 0.25;
-/// No context cell may say more than this against a class, nor a fine cell more than the second.
-pub(super) const MOST_EVIDENCE: f32 = 4.5;
-const MOST_FINE_EVIDENCE: f32 = 1.25;
-/// "None of these" has no model, so a fine cell speaks for it when this far, squared, from every class nearby.
-const FINE_LIMIT: f32 = 61.0;
-/// A label less likely than this does not compete for a fine cell.
-const ABSENT: f32 = 0.01;
+/// No cell says more than this for or against "none of these".
+const MOST_FOR_NONE: f32 = 4.0;
 
-/// The smoothing of each stage; the last is on fine cells.
-const NAMING: Neighbours = Neighbours { sigma: 4.0, pull: 6.0, rounds: 8 };
-const SNAPPING: Neighbours = Neighbours { sigma: 3.0, pull: 6.0, rounds: 3 };
-const REJECTING: Neighbours = Neighbours { sigma: 2.5, pull: 5.0, rounds: 6 };
-const OUTLINING: Neighbours = Neighbours { sigma: 2.5, pull: 5.0, rounds: 4 };
-
-/// One class in one pose.
-pub(super) struct Pose {
-    pub context: Gaussian,
-    pub fine: Gaussian,
-    pub region: Gaussian,
+/// The regions of one tile. Each has a lane, and the last lane is "none of these".
+pub(super) struct Regions {
+    /// The label of each lane: a class, or -1.
+    pub labels: Vec<i16>,
+    /// For each lane, those that have its label.
+    alike: Vec<Vec<usize>>,
+    /// Of each lane: its cells, and by how much the networks prefer its class to the next, on average.
+    pub areas: Vec<f32>,
+    pub margins: Vec<f32>,
+    pub beliefs: Cells,
+    /// The lane of each cell.
+    pub winners: Vec<usize>,
+    /// The networks' evidence for each cell's class, from 0 down.
+    pub doubt: Plane,
+    pub novelty: Plane,
 }
 
-/// The default segmenter under one light.
-pub struct Lit {
-    /// The poses of each class.
-    pub(super) classes: Vec<Vec<Pose>>,
-}
-
-/// The highest log likelihood that any of the models gives each cell. Returns the least squared distance.
-pub(super) fn best_fit<'a>(
-    models: impl IntoIterator<Item = &'a Gaussian>,
-    features: &[Block],
-    out: &mut Block,
-) -> Block {
-    let (mut distance, mut least, weight) = ([0.0; BLOCK], [1e9; BLOCK], -0.5 * (FREEDOM + NARROW as f32));
-    out.fill(-1e9);
-    for model in models {
-        model.distance(features, &mut distance);
-        each_lane!(&mut least, least, |distance| least.min(distance));
-        let spread = model.half_log_det(features.len());
-        each_lane!(out, best, |distance| best
-            .max(ln(distance.mul_add(FREEDOM.recip(), 1.0)).mul_add(weight, -spread)));
-    }
-    least
-}
-
-/// The labels that compete in one tile. Each list has one item for each label.
-struct Contest {
-    labels: Vec<i16>,
-    evidence: Vec<Plane>,
-    beliefs: Vec<Plane>,
-    /// Of the trained classes, once their regions are known.
-    tones: Vec<Tone>,
-}
-
-impl Contest {
-    /// The trained class that fits each region best.
-    fn naming(evidence: &[Plane]) -> Self {
-        let start = |plane: &Plane| {
-            let mut nearby = pooled(plane.view(), 2.0);
-            each_lane!(&mut nearby, mean, || mean * 2.0);
-            (plane.view().to_plane(), nearby)
+impl Regions {
+    /// Cells that are `outside` the mask take the label of their neighbours.
+    pub fn find(
+        classifier: &Classifier,
+        features: &Features,
+        mut evidence: Cells,
+        survey: &Survey,
+        outside: Option<&[bool]>,
+        strictness: f32,
+    ) -> Self {
+        let (classes, depth) = (classifier.classes(), evidence.depth);
+        for (cell, _) in evidence.chunks_mut(depth).zip(&features.blank).filter(|(_, blank)| **blank) {
+            cell[..classes].fill(0.0);
+        }
+        let potts = Potts {
+            sigma: knob("psigma", 2.5),
+            pull: knob("pull", 10.0),
+            rounds: knob("rounds", 5.0) as usize,
         };
-        let (evidence, start): (Vec<Plane>, Vec<Plane>) = map(evidence, start).into_iter().unzip();
-        let labels = (0..evidence.len() as i16).collect();
-        Self { labels, evidence, beliefs: softmax(start), tones: Vec::new() }.thinned().smoothed(NAMING)
-    }
-
-    /// Moves borders to steps in brightness, whose energy would otherwise go to the most varied class.
-    fn snapped(mut self, brightness: &Plane) -> Self {
-        let taps = brightness
-            .shape()
-            .map(|len| Taps::shrinking(len.div_ceil(2), 0.5, 2, Kernel::Tent(1.5), Border::Reflect));
-        let brightness = shrink(brightness.view(), &taps);
-        for (tone, evidence) in Tone::of_labels(&self.beliefs, &brightness).iter().zip(&mut self.evidence) {
-            tone.testify(&brightness, 1.0, evidence);
+        let potts = if classifier.recipe.is_detailed() {
+            Potts { sigma: knob("dsigma", 1.5), pull: knob("dpull", 4.0), ..potts }
+        } else {
+            potts
+        };
+        let beliefs =
+            potts.settle(&evidence, first_beliefs(&evidence, knob("first", 0.6) * potts.sigma, 2.0));
+        let worth = if classifier.recipe.is_detailed() { knob("dlam", 2.5) } else { knob("lam", 5.0) };
+        let mut partition = Partition::merged(&winners(&beliefs), &evidence, classes, worth);
+        for _ in 1..knob("adapt", 2.0) as usize {
+            partition.adapt(features, &evidence);
+            partition = Partition::merged(&partition.lanes, &evidence, classes, worth);
         }
-        self = self.smoothed(SNAPPING);
-        self.tones = Tone::of_labels(&self.beliefs, &brightness);
-        self
-    }
+        let (mut combined, mut beliefs) = partition.adapt(features, &evidence);
 
-    /// Adds the label -1, whose evidence is `excess` more than that of the label which a cell has.
-    fn with_none(mut self, excess: Plane) -> Self {
-        let held = sum_of_products(&self.beliefs, &self.evidence);
-        self.evidence.iter_mut().for_each(|plane| each_lane!(plane, score, |held| score - held));
-        let mut belief = pooled(excess.view(), 1.0);
-        each_lane!(&mut belief, odds, || (exp(odds * -2.0) + 1.0).recip());
-        self.beliefs.iter_mut().for_each(|known| each_lane!(known, known, |belief| known - known * belief));
-        self.labels.push(-1);
-        self.evidence.push(excess);
-        self.beliefs.push(belief);
-        self.smoothed(REJECTING)
-    }
-
-    fn smoothed(self, neighbours: Neighbours) -> Self {
-        Self { beliefs: neighbours.settle(&self.evidence, self.beliefs), ..self }.thinned()
-    }
-
-    /// Drops the labels that win no cell.
-    fn thinned(self) -> Self {
-        fn only<T>(all: Vec<T>, kept: &[usize]) -> Vec<T> {
-            all.into_iter()
-                .enumerate()
-                .filter(|(index, _)| kept.binary_search(index).is_ok())
-                .map(|(_, item)| item)
-                .collect()
-        }
-        let kept = &present(&winners(&self.beliefs).1, self.labels.len());
-        Self {
-            labels: only(self.labels, kept),
-            evidence: only(self.evidence, kept),
-            beliefs: only(self.beliefs, kept),
-            tones: only(self.tones, kept),
-        }
-    }
-}
-
-impl Lit {
-    fn poses(&self, label: i16) -> &[Pose] {
-        self.classes.get(label as usize).map_or(&[], Vec::as_slice)
-    }
-
-    /// For each class, how its best pose fits each context cell, against the best class.
-    fn evidence(&self, context: &[Plane]) -> Vec<Plane> {
-        score_planes(&context[..NARROW], self.classes.len(), |features, scores| {
-            for (poses, score) in self.classes.iter().zip(scores.iter_mut()) {
-                best_fit(poses.iter().map(|pose| &pose.context), features, score);
+        let none = partition.classes.len();
+        let novelty = novelty(classifier, features, &partition, survey);
+        let (mut any_strange, slope) = (false, knob("nslope", 8.0));
+        let mut excess = Plane::scratch(novelty.shape());
+        each_lane!(&mut excess, |novelty| (ln(novelty * (2.0 * strictness) + 1e-9) * slope)
+            .max(-MOST_FOR_NONE)
+            .min(MOST_FOR_NONE));
+        for (cell, &lane) in partition.lanes.iter().enumerate() {
+            let excess = match features.blank[cell] {
+                true if outside.is_some_and(|outside| outside[cell]) => -f32::EPSILON,
+                true => MOST_FOR_NONE,
+                false => excess[cell],
+            };
+            combined.cell_mut(cell)[none] = combined.cell(cell)[lane] + excess;
+            if excess > 0.0 {
+                beliefs.cell_mut(cell).fill(0.0);
+                beliefs.cell_mut(cell)[none] = 1.0;
+                any_strange = true;
             }
-            against_the_best(scores, MOST_EVIDENCE);
-        })
-    }
-
-    /// Scores on the fine cells, for which only the labels nearby compete.
-    fn outline(&self, contest: &Contest, Measures { fine, brightness, .. }: &Measures) -> Vec<Plane> {
-        let shape = brightness.shape();
-        let priors = map(&contest.beliefs, |belief| refined(&pooled(belief.view(), 1.5), shape));
-        if priors.len() == 1 {
-            return priors;
         }
-        let inputs: Vec<&Plane> = fine[..SHARP].iter().chain(&priors).collect();
-        let mut evidence = score_planes(&inputs, priors.len(), |inputs, scores| {
-            let (features, priors) = inputs.split_at(SHARP);
-            let mut least = [1e9; BLOCK];
-            let contested = priors.iter().filter(|prior| any_above(&prior[..], ABSENT)).count() > 1;
-            for ((&label, prior), score) in contest.labels.iter().zip(priors).zip(scores.iter_mut()) {
-                let poses = if contested && any_above(prior, ABSENT) { self.poses(label) } else { &[] };
-                let distance = best_fit(poses.iter().map(|pose| &pose.fine), features, score);
-                each_lane!(&mut least, least, |distance, prior| prior
-                    .simd_gt(ABSENT)
-                    .select(least.min(distance), least));
-                each_lane!(score, score, |prior| prior
-                    .simd_gt(ABSENT)
-                    .select(score, splat(score.simd, -2e9)));
-            }
-            against_the_best(scores, MOST_FINE_EVIDENCE);
-            for ((&label, prior), score) in contest.labels.iter().zip(priors).zip(scores) {
-                if label < 0 {
-                    each_lane!(score, |least| (ln(least * FINE_LIMIT.recip()) * 2.5).max(-2.0).min(2.0));
-                }
-                each_lane!(score, fit, |prior| ln(prior + 1e-4).mul_add(0.7, fit));
+        let beliefs = if any_strange { potts.settle(&combined, beliefs) } else { beliefs };
+        let winners = if any_strange { winners(&beliefs) } else { partition.lanes.clone() };
+
+        let labels: Vec<i16> = partition.classes.iter().map(|&class| class as i16).chain([-1]).collect();
+        let (mut areas, mut totals) = (vec![0.0; none + 1], Cells::scratch([1, none + 1], depth));
+        totals.fill(0.0);
+        let mut doubt = Plane::scratch(novelty.shape());
+        vectorized!(simd => for (cell, &lane) in winners.iter().enumerate() {
+            areas[lane] += 1.0;
+            doubt[cell] = evidence.cell(cell)[partition.classes[partition.lanes[cell]]];
+            for at in steps(depth) {
+                store(load(simd, totals.cell(lane), at) + load(simd, evidence.cell(cell), at), totals.cell_mut(lane), at);
             }
         });
-        let tones = map(&contest.tones, |tone| {
-            let mut fit = Plane::filled(shape, 0.0);
-            Tone { mean: refined(&tone.mean, shape), variance: refined(&tone.variance, shape) }
-                .testify(brightness, 0.5, &mut fit);
-            fit
-        });
-        let best = highest(&tones);
-        tones
-            .iter()
-            .zip(&mut evidence)
-            .for_each(|(fit, evidence)| each_lane!(evidence, score, |fit, best| score + fit - best));
-        let beliefs = OUTLINING.settle(&evidence, priors);
-        OUTLINING.scores(&map(&evidence, |plane| pooled(plane.view(), 1.0)), &beliefs)
-    }
-
-    pub(super) fn label(&self, measures: &Measures, tile: &Tile, mut out: Outputs) {
-        let evidence = self.evidence(&measures.context);
-        let contest = Contest::naming(&evidence).snapped(&measures.brightness);
-        let margin = margin(&evidence, &contest.labels, &contest.beliefs);
-        let poses: Vec<&[Pose]> = contest.labels.iter().map(|&label| self.poses(label)).collect();
-        let (novelty, excess) = novelty(&poses, &contest.beliefs, &contest.tones, &measures.context);
-        let contest = contest.with_none(excess);
-        let scores = self.outline(&contest, measures);
-
-        let first = tile.each_ref().map(|span| (span.inset() - span.inside.start) / CELL);
-        let pixels = |axis: usize| {
-            Taps::enlarging(tile[axis].core.len(), first[axis] as f32 - 0.375, CELL, Kernel::Tent(1.0))
+        let margin = |lane: usize| {
+            let Some(&own) = partition.classes.get(lane) else { return 0.0 };
+            let rival = (0..classes)
+                .filter(|&class| class != own)
+                .map(|class| totals.cell(lane)[class])
+                .fold(f32::MIN, f32::max);
+            ((totals.cell(lane)[own] - rival) / f32::max(areas[lane], 1.0)).min(knob("most", 3.0))
         };
-        label_pixels(&scores, &contest.labels, &[pixels(0), pixels(1)], out.labels.view_mut());
-        let [margin, novelty] = [margin, novelty].map(|context| refined(&context, scores[0].shape()));
-        out.keep(&confidence(&scores, &contest.labels, &margin, &novelty), &novelty, first);
+        let margins = (0..=none).map(margin).collect();
+        let alike =
+            labels.iter().map(|label| (0..=none).filter(|&lane| labels[lane] == *label).collect()).collect();
+        Self { labels, alike, areas, margins, beliefs, winners, doubt, novelty }
+    }
+
+    /// The lanes that have the label of this one, itself included.
+    pub fn same_label(&self, lane: usize) -> &[usize] {
+        &self.alike[lane]
     }
 }
 
-/// Turns log likelihoods into evidence from `-most` to 0.
-fn against_the_best(scores: &mut [Block], most: f32) {
-    let mut best = [f32::MIN; BLOCK];
-    scores.iter().for_each(|score| each_lane!(&mut best, best, |score| best.max(score)));
-    scores.iter_mut().for_each(|score| each_lane!(score, score, |best| ((score - best) * SHARE).max(-most)));
-}
-
-/// From context cells to fine ones.
-fn refined(context: &Plane, shape: Shape) -> Plane {
-    let mut fine = Plane::scratch(shape);
-    enlarge(context.view(), &shape.map(|len| Taps::enlarging(len, -0.25, 2, Kernel::Tent(1.0))), &mut fine);
-    fine
-}
-
-impl Labeller for Lit {
-    fn tiles(&self, shape: Shape) -> Vec<Tile> {
-        HALO.tiles(shape)
+/// How unlike its class each cell's region is around there. Above 1 is strange.
+fn novelty(classifier: &Classifier, features: &Features, partition: &Partition, survey: &Survey) -> Plane {
+    /// The novelty of a cell without signal.
+    const BLANK: f32 = 10.0;
+    let (means, [_, cols]) =
+        (RegionMeans::new(features, &partition.lanes, partition.classes.len()), features.nodes.shape());
+    // The means change slowly within a region, so one node of each four stands for those of the same region.
+    let stand_in = |node: usize| {
+        Some(node / cols / 2 * 2 * cols + node % cols / 2 * 2)
+            .filter(|&first| means.lane(first) == means.lane(node))
+            .unwrap_or(node)
+    };
+    let judged: Vec<usize> = (0..features.nodes.count()).filter(|&node| stand_in(node) == node).collect();
+    let rows: Vec<(usize, &[f32])> =
+        judged.iter().map(|&node| (partition.classes[means.lane(node)], means.mean(node))).collect();
+    let mut of_nodes = vec![0.0; features.nodes.count()];
+    for (&node, square) in judged.iter().zip(classifier.novelty(&rows, survey)) {
+        of_nodes[node] = (square * trust(area(means.mean(node))) / knob("limit", 2.5)).sqrt();
     }
-
-    fn cell(&self) -> usize {
-        CELL
-    }
-
-    fn label_tile(&self, image: Image, tile: &Tile, out: Outputs) {
-        self.label(&Measures::of(image, tile), tile, out);
-    }
+    (0..of_nodes.len()).for_each(|node| of_nodes[node] = of_nodes[stand_in(node)]);
+    Plane::from_fn(features.local.shape(), |y, x| {
+        if features.blank[y * 2 * cols + x] { BLANK } else { of_nodes[y / 2 * cols + x / 2] }
+    })
 }

@@ -1,10 +1,16 @@
 //! Means and covariances, Bayes's discriminants, and labels from scores.
 
+pub(crate) mod components;
 mod discriminant;
 pub(crate) mod labels;
+pub(crate) mod matrix;
 mod moments;
+pub(crate) mod network;
+pub(crate) mod random;
 pub(crate) mod smoothing;
+mod softmax;
 
 pub(crate) use discriminant::{BLOCK, Block};
 pub use discriminant::{Discriminant, Gaussian, Linear};
 pub use moments::{Feature, Moments, class_moments};
+pub(crate) use softmax::{softmax, softmax_in_place};

@@ -1,0 +1,282 @@
+//! A photograph or a surface made ready to be measured, and its features on cells of eight pixels.
+
+use super::pyramid::{Level, Slot};
+use super::texture::{BANKS, Pyramid};
+use super::tone::{self, Tone};
+use crate::filter::blurred;
+use crate::filter::pooling::pooled_cells;
+use crate::filter::resample::{Kernel, Taps, weighted_sum};
+use crate::image::{Cells, Plane, Shape, View};
+use crate::knob;
+use crate::runtime::buffer::Buffer;
+use crate::runtime::error::Result;
+use crate::runtime::parallel::{for_each, for_rows};
+use crate::runtime::simd::*;
+use crate::surface::{Surface, height};
+
+/// The side of a cell in pixels.
+pub const CELL: usize = 8;
+/// The side of a node in pixels.
+pub(crate) const NODE: usize = 2 * CELL;
+/// Shadows darker than this share of the brightness around them hold little but noise, and are levelled.
+const SHADOW_FLOOR: f32 = 0.08;
+/// In cells: how far that brightness is averaged.
+const SURROUND_SIGMA: f32 = 2.5;
+/// Keeps the logarithm of a black frame finite.
+const BLACK: f32 = 1e-20;
+
+/// What is measured. Each set has the texture of its planes, and then the tone.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FeatureSet {
+    /// One plane: the logarithm of luminance.
+    Photograph,
+    /// Two planes: the logarithm of albedo, and the height.
+    Surface,
+}
+
+/// What a feature measures. Colour may be missing, and only some models trust shade.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Group {
+    Texture,
+    Colour,
+    Shade,
+}
+
+impl FeatureSet {
+    fn planes(self) -> &'static [&'static str] {
+        match self {
+            Self::Photograph => &["luminance"],
+            Self::Surface => &["albedo", "height"],
+        }
+    }
+
+    /// How many of the features are of texture. They come first.
+    pub(crate) fn textures(self) -> usize {
+        self.planes().len() * BANKS.len() * LANES
+    }
+
+    /// The number of features.
+    pub(crate) fn depth(self) -> usize {
+        self.textures() + LANES
+    }
+
+    /// Where each sixteen local features start among all: the two finest energies of each plane, and the tone.
+    pub(crate) fn local_sources(self) -> Vec<usize> {
+        let planes = (0..self.planes().len()).map(|plane| plane * BANKS.len() * LANES);
+        planes.flat_map(|first| [first, first + LANES]).chain([self.textures()]).collect()
+    }
+
+    pub(crate) fn group(self, feature: usize) -> Group {
+        match feature.checked_sub(self.textures()) {
+            None => Group::Texture,
+            Some(term) if term < tone::SHADE => Group::Colour,
+            Some(_) => Group::Shade,
+        }
+    }
+
+    /// The name of each feature.
+    pub fn names(self) -> Vec<String> {
+        let mut names = Vec::new();
+        for plane in self.planes() {
+            for (bank, level) in BANKS {
+                names.extend(bank.terms().map(|(term, _)| format!("{plane}, level {level}, {term}")));
+            }
+        }
+        names.extend(tone::TERMS.map(|(term, _)| term.to_string()));
+        names
+    }
+
+    /// What is added to each mean before its logarithm is taken. Contrast below it is a camera's noise.
+    fn floors(self) -> Vec<f32> {
+        let mut floors = Vec::new();
+        for plane in 0..self.planes().len() {
+            for (bank, level) in BANKS {
+                let contrast =
+                    knob("floor", 0.002) * if plane == 0 { 0.75f32 } else { 1.4 }.powi(level as i32);
+                floors.extend(bank.terms().map(|(_, power)| contrast.powf(power)));
+            }
+        }
+        floors.extend(tone::TERMS.map(|(_, floor)| floor));
+        floors
+    }
+}
+
+/// The planes of one tile. Its sides are multiples of [`CELL`].
+pub(crate) struct Frame {
+    pub set: FeatureSet,
+    /// The logarithm of brightness first, then for a surface the height.
+    pub pyramids: Vec<Pyramid>,
+    /// The logarithms of red and blue over luminance, with one sample for each two pixels.
+    pub colour: Option<[Level; 2]>,
+    /// Likewise one sample for each two pixels.
+    pub gloss: Option<Level>,
+}
+
+impl Frame {
+    /// From linear luminance, and red and blue at half the size.
+    pub fn of_photograph(luminance: View, colour: Option<[View; 2]>) -> Self {
+        Self {
+            set: FeatureSet::Photograph,
+            pyramids: vec![Pyramid::new(log_brightness(luminance, CELL, None))],
+            colour: colour.map(|channels| log_chroma(luminance, channels)),
+            gloss: None,
+        }
+    }
+
+    /// From a surface, and its red, its blue and the strength of its gloss at half the size.
+    pub fn of_surface(surface: Surface, colour: Option<[View; 2]>, gloss: Option<View>) -> Result<Self> {
+        /// In pixels. The slower part of a height depends on the rig, and on how the sample leans.
+        const TREND_SIGMA: f32 = 32.0;
+        let mut whole = Plane::scratch(surface.shape());
+        height(surface, &mut whole)?;
+        let trend = blurred(whole.view(), TREND_SIGMA);
+        let relief = Level::from_rows(whole.shape(), |y, out| {
+            let (whole, trend) = (whole.row(y), trend.row(y));
+            each_lane!(out, |whole, trend| whole - trend);
+        });
+        let mut frame = Self::of_photograph(surface.albedo, colour);
+        frame.set = FeatureSet::Surface;
+        frame.pyramids.push(Pyramid::new(relief));
+        frame.gloss =
+            gloss.map(|gloss| Level::from_rows(gloss.shape(), |y, out| out.copy_from_slice(gloss.row(y))));
+        Ok(frame)
+    }
+
+    /// Rows and columns of cells.
+    pub fn cells(&self) -> Shape {
+        self.pyramids[0].0[0].shape().map(|len| len / CELL)
+    }
+
+    /// The sides of the frame are multiples of [`NODE`].
+    pub fn features(&self, with_local: bool) -> Features {
+        let tone = Tone {
+            colour: self.colour.as_ref().map(|planes| planes.each_ref().map(Level::halved)),
+            brightness: &self.pyramids[0].0[2],
+            gloss: self.gloss.as_ref().map(Level::halved),
+        };
+        let ([rows, cols], depth, floors) = (self.cells(), self.set.depth(), self.set.floors());
+        let mut nodes = Cells::scratch([rows / 2, cols / 2], depth);
+        let (sources, mut blank) = (self.set.local_sources(), vec![false; rows * cols]);
+        let mut local = Cells::scratch([rows, cols], if with_local { sources.len() * LANES } else { 0 });
+        let (mut local_rows, local_depth) =
+            (local.chunks_mut((2 * cols * sources.len()) * LANES), sources.len() * LANES);
+        let bands = nodes
+            .chunks_mut(cols / 2 * depth)
+            .zip(blank.chunks_mut(2 * cols))
+            .map(|(nodes, blank)| (nodes, blank, local_rows.next()));
+        for_each(bands.enumerate(), |(y, (nodes, blank, local))| {
+            let mut means = Buffer::scratch(2 * cols * depth);
+            for (cell_row, cells) in (2 * y..).zip(means.chunks_mut(cols * depth)) {
+                for (plane, pyramid) in self.pyramids.iter().enumerate() {
+                    pyramid.measure(cell_row, Slot { cells, depth, offset: plane * BANKS.len() * LANES });
+                }
+                tone.measure(cell_row, Slot { cells, depth, offset: self.set.textures() });
+            }
+            blank
+                .iter_mut()
+                .zip(means.chunks(depth))
+                .for_each(|(blank, cell)| *blank = is_blank(self.set, cell));
+            vectorized!(simd => {
+                let (upper, lower) = means.split_at(cols * depth);
+                for (node, (upper, lower)) in nodes.chunks_mut(depth).zip(upper.chunks(2 * depth).zip(lower.chunks(2 * depth))) {
+                    for at in steps(depth) {
+                        let left = load(simd, upper, at) + load(simd, lower, at);
+                        let total = left + load(simd, upper, depth + at) + load(simd, lower, depth + at);
+                        store(ln(total.max(0.0).mul_add(0.25, load(simd, &floors, at))), node, at);
+                    }
+                }
+                for (out, cell) in local.unwrap_or_default().chunks_mut(local_depth).zip(means.chunks(depth)) {
+                    for (to, &from) in steps(local_depth).zip(&sources) {
+                        store(ln(load(simd, cell, from).max(0.0) + load(simd, &floors, from)), out, to);
+                    }
+                }
+            })
+        });
+        Features { wide: pooled_cells(&nodes, knob("wide", 1.0)), nodes, local, blank }
+    }
+}
+
+/// The logarithms of the terms' means.
+pub(crate) struct Features {
+    /// All features, on each node of two cells by two.
+    pub nodes: Cells,
+    /// Their mean over the nodes around.
+    pub wide: Cells,
+    /// On each cell, the few features that reach least far across a border.
+    pub local: Cells,
+    /// The cells without signal.
+    pub blank: Vec<bool>,
+}
+
+impl Features {
+    /// The node that holds a cell.
+    #[inline]
+    pub fn node(&self, cell: usize) -> usize {
+        cell / self.local.cols / 2 * self.nodes.cols + cell % self.local.cols / 2
+    }
+
+    /// The first cell of a node.
+    #[inline]
+    pub fn cell(&self, node: usize) -> usize {
+        node / self.nodes.cols * 2 * self.local.cols + node % self.nodes.cols * 2
+    }
+}
+
+/// A photograph without the least contrast is black, saturated or filled in. A surface may be smooth, but not black.
+fn is_blank(set: FeatureSet, means: &[f32]) -> bool {
+    const LEAST_CONTRAST: f32 = 1e-5;
+    let black = means[set.textures() + tone::SHADE] < 10.0 * BLACK;
+    black || (set == FeatureSet::Photograph && means[..4].iter().sum::<f32>() < LEAST_CONTRAST)
+}
+
+/// In the logarithm, exposure and an uneven lamp are an offset, which no derivative sees.
+fn log_brightness(luminance: View, side: usize, over: Option<(&Level, f32)>) -> Level {
+    let [rows, cols] = luminance.shape();
+    let mut cells = Plane::scratch([rows / side, cols / side]);
+    for_rows(&mut cells, cols / side, |y, out| {
+        let mut columns = Plane::scratch([1, cols]);
+        let starts: [usize; CELL] = std::array::from_fn(|i| (y * side + i) * cols);
+        weighted_sum(
+            luminance.values,
+            &starts[..side],
+            &[knob("shadow", SHADOW_FLOOR) / (side * side) as f32; CELL],
+            &mut columns,
+        );
+        for (cell, run) in out.iter_mut().zip(columns.chunks_exact(side)) {
+            *cell = run.iter().sum::<f32>().max(0.0) + BLACK;
+        }
+    });
+    let first = 0.5 / side as f32 - 0.5;
+    let [down, across] = [rows, cols].map(|len| Taps::enlarging(len, first, side, Kernel::Tent(1.0)));
+    let floors = across.horizontally(blurred(cells.view(), SURROUND_SIGMA).view());
+    Level::from_rows([rows, cols], |y, out| {
+        let (top, weights) = down.at(y);
+        let [upper, lower] =
+            [top, top + 1].map(|y| floors.row(y.clamp(0, floors.rows as isize - 1) as usize));
+        let (value, share) = (luminance.row(y), weights[0]);
+        each_lane!(out, |value, upper, lower| ln(
+            value.max(0.0) + (upper - lower).mul_add(share, lower).max(BLACK)
+        ));
+        if let Some((grey, range)) = over {
+            let grey = grey.row(y);
+            each_lane!(out, value, |grey| (value - grey).max(-range).min(range));
+        }
+    })
+}
+
+/// The logarithms of red and of blue over luminance.
+fn log_chroma(luminance: View, channels: [View; 2]) -> [Level; 2] {
+    /// A channel that is all but missing would have an unbounded logarithm.
+    const RANGE: f32 = 3.0;
+    let grey = log_brightness(box_halved(luminance).view(), CELL / 2, None);
+    channels.map(|channel| log_brightness(channel, CELL / 2, Some((&grey, RANGE))))
+}
+
+/// The mean of each two pixels by two.
+pub(crate) fn box_halved(plane: View) -> Plane {
+    let mut half = Plane::scratch([plane.rows / 2, plane.cols / 2]);
+    for_rows(&mut half, plane.cols / 2, |y, out| {
+        crate::image::halve_rows([plane.row(2 * y), plane.row(2 * y + 1)], out)
+    });
+    half
+}

@@ -1,0 +1,106 @@
+//! Averages over neighbouring cells: Gaussian ones, and ones that stop at borders.
+
+use super::resample::{Kernel, Taps, weighted_sum};
+use crate::image::{Border, Cells};
+use crate::runtime::buffer::Buffer;
+use crate::runtime::simd::*;
+
+/// The Gaussian mean of each value over `sigma` cells, with a mirrored border.
+pub(crate) fn pooled_cells(source: &Cells, sigma: f32) -> Cells {
+    pooled_then(source, sigma, |_, _| {})
+}
+
+/// [`pooled_cells`], which calls `finish(y, row)` on each row while it is still in the cache.
+pub(crate) fn pooled_then(source: &Cells, sigma: f32, finish: impl Fn(usize, &mut [f32]) + Sync) -> Cells {
+    let (cols, depth) = (source.cols, source.depth);
+    let taps = Taps::shrinking(source.rows, 0.0, 1, Kernel::Pool(sigma), Border::Reflect);
+    let weights = taps.at(0).1;
+    let radius = weights.len() / 2;
+    let shifts: Vec<usize> = (0..weights.len()).map(|tap| tap * depth).collect();
+    let mut out = Cells::scratch(source.shape(), depth);
+    out.for_bands(|first, band| {
+        let (mut line, mut starts) = (Buffer::scratch((cols + 2 * radius) * depth), Vec::new());
+        for (y, row) in (first..).zip(band.chunks_mut(cols * depth)) {
+            taps.source_rows(y, source.view(), &mut starts);
+            weighted_sum(source, &starts, weights, &mut line[radius * depth..][..cols * depth]);
+            for outside in (0..radius).chain(radius + cols..cols + 2 * radius) {
+                let from = radius + Border::Reflect.index(outside as isize - radius as isize, cols);
+                line.copy_within(from * depth..(from + 1) * depth, outside * depth);
+            }
+            weighted_sum(&line, &shifts, weights, row);
+            finish(y, row);
+        }
+    });
+    out
+}
+
+/// Twice the rows and columns, by linear interpolation.
+pub(crate) fn doubled(source: &Cells) -> Cells {
+    let (depth, [rows, cols]) = (source.depth, source.shape());
+    // The farther of the two source cells that an output lies between.
+    let far = |at: usize, len: usize| Border::Reflect.index((at / 2 + at % 2 * 2) as isize - 1, len);
+    Cells::from_rows([2 * rows, 2 * cols], depth, |y, row| {
+        let (mut line, near, other) =
+            (Buffer::scratch(cols * depth), source.row(y / 2), source.row(far(y, rows)));
+        each_lane!(&mut line, |near, other| near.mul_add(3.0, other) * (1.0 / 16.0));
+        vectorized!(simd => for (x, cell) in row.chunks_mut(depth).enumerate() {
+            for at in steps(depth) {
+                store(load(simd, &line, x / 2 * depth + at).mul_add(3.0, load(simd, &line, far(x, cols) * depth + at)), cell, at);
+            }
+        })
+    })
+}
+
+/// How much of a value passes from each cell to its right and its lower neighbour, from 0 to below 1.
+pub(crate) struct Links {
+    pub right: Vec<f32>,
+    pub down: Vec<f32>,
+}
+
+impl Links {
+    /// `strength(a, b)` is the link between the cells of these two indices.
+    pub fn new([rows, cols]: [usize; 2], strength: impl Fn(usize, usize) -> f32) -> Self {
+        let cells = 0..rows * cols;
+        Self {
+            right: cells
+                .clone()
+                .map(|i| if (i + 1) % cols == 0 { 0.0 } else { strength(i, i + 1) })
+                .collect(),
+            down: cells.map(|i| if i + cols >= rows * cols { 0.0 } else { strength(i, i + cols) }).collect(),
+        }
+    }
+
+    /// Gives each cell the sum of all cells, each times the links on the way: along its row, then down or up.
+    pub fn spread(&self, cells: &mut Cells) {
+        let (rows, cols, depth) = (cells.rows, cells.cols, cells.depth);
+        let mut behind = Buffer::scratch(rows.max(cols) * depth);
+        vectorized!(simd => {
+            for y in 0..rows {
+                spread_line(simd, cells, &self.right, [y * cols, 1, cols], &mut behind);
+            }
+            for x in 0..cols {
+                spread_line(simd, cells, &self.down, [x, cols, rows], &mut behind);
+            }
+        });
+    }
+}
+
+/// One pass each way over `count` cells that lie `step` apart, from cell `first`.
+#[inline(always)]
+fn spread_line<S: Simd>(simd: S, cells: &mut Cells, links: &[f32], line: [usize; 3], behind: &mut [f32]) {
+    let ([first, step, count], depth) = (line, cells.depth);
+    for at in steps(depth) {
+        let mut carried = splat(simd, 0.0);
+        for i in 0..count {
+            let index = first + i * step;
+            store(carried, behind, i * LANES);
+            carried = (carried + load(simd, cells, index * depth + at)) * links[index];
+        }
+        let mut ahead = splat(simd, 0.0);
+        for i in (0..count).rev() {
+            let index = first + i * step;
+            ahead = ahead.mul_add(links[index], load(simd, cells, index * depth + at));
+            store(ahead + load(simd, behind, i * LANES), cells, index * depth + at);
+        }
+    }
+}

@@ -1,0 +1,221 @@
+//! What the default segmenter learns, and the evidence that it gives for each cell of a frame.
+
+use super::conditions::{Code, HAS_COLOUR, LIGHT_LANES, LIGHT_STATED, Survey, light_code};
+use super::examples::examples;
+use super::novelty::Familiar;
+use super::recipe::Recipe;
+use super::smoothing::IMPOSSIBLE;
+use super::specimen::Specimen;
+use super::training::{MEMBERS, train, widths};
+use crate::features::frame::{FeatureSet, Features};
+use crate::image::{Cells, Light, Plane};
+use crate::knob;
+use crate::runtime::error::{Error, Result, expect_shape};
+use crate::runtime::parallel::map;
+use crate::runtime::simd::*;
+use crate::stats::network::{Layer, Network};
+
+/// What a [`Classifier`] is to do.
+#[derive(Debug, Clone, Copy)]
+pub struct Options {
+    /// Whether it labels photographs or surfaces.
+    pub set: FeatureSet,
+    /// Whether pieces may lie at any angle.
+    pub any_rotation: bool,
+    /// Whether brightness and gloss count. They do for classes that were painted on one object.
+    pub shade: bool,
+}
+
+/// The trained default segmenter.
+pub struct Classifier {
+    pub(super) recipe: Recipe,
+    networks: Vec<Network>,
+    pub(super) familiar: Vec<Familiar>,
+}
+
+impl Classifier {
+    /// Learns from the specimens of each class. Colour counts if all of them have it.
+    pub fn train(classes: &[Vec<Specimen>], options: Options) -> Result<Self> {
+        if classes.is_empty() || classes.iter().any(Vec::is_empty) {
+            return Err(Error::Empty("a class"));
+        }
+        if options.set == FeatureSet::Surface && classes.iter().flatten().any(|each| each.surface.is_none()) {
+            return Err(Error::Empty("the surface of a specimen"));
+        }
+        let colour = classes.iter().flatten().all(|specimen| specimen.chroma.is_some());
+        let recipe =
+            Recipe { set: options.set, any_rotation: options.any_rotation, colour, shade: options.shade };
+        let t = std::time::Instant::now();
+        let effort = classes.len().max(4) as f32 * if options.any_rotation { 2.0 } else { 1.0 };
+        let per_class = if recipe.is_detailed() {
+            knob("dmontages", 40.0)
+        } else {
+            knob("montages", 250.0) * (20.0 / classes.len() as f32).clamp(0.25, 1.0)
+        };
+        let mut examples = examples(classes, recipe, per_class * effort / classes.len() as f32)?;
+        let t2 = t.elapsed();
+        let familiar = Familiar::fit_all(&examples, recipe, classes.len())?;
+        let t3 = t.elapsed();
+        let networks = train(
+            &mut examples,
+            recipe,
+            classes.len(),
+            (if recipe.is_detailed() { knob("dbatches", 100.0) } else { knob("batches", 500.0) } * effort)
+                as usize,
+        );
+        if knob("time", 0.0) > 0.0 {
+            eprintln!("{t2:?} {t3:?} {:?}", t.elapsed());
+        }
+        Ok(Self { recipe, networks, familiar })
+    }
+
+    /// The number of classes.
+    pub fn classes(&self) -> usize {
+        self.familiar.len()
+    }
+
+    /// All that was learnt, for [`Self::from_values`].
+    pub fn values(&self) -> Vec<f32> {
+        let mut values = vec![f32::from(self.recipe.colour)];
+        for layer in self.networks.iter().flat_map(|network| &network.layers) {
+            values.extend_from_slice(&layer.0);
+        }
+        for class in &self.familiar {
+            values.extend_from_slice(&class.whitener.0);
+            values.extend(class.limits);
+        }
+        values
+    }
+
+    /// From what [`Self::values`] gave in a release with the same key.
+    pub fn from_values(values: &[f32], classes: usize, options: Options) -> Result<Self> {
+        let colour = values.first() == Some(&1.0);
+        let recipe =
+            Recipe { set: options.set, any_rotation: options.any_rotation, colour, shade: options.shade };
+        let (widths, depth) = (widths(recipe, classes), options.set.depth());
+        let per_network: usize = widths.windows(2).map(|pair| (pair[0] + 1) * pair[1]).sum();
+        let expected = 1 + MEMBERS * per_network + classes * ((depth + 1) * depth + 2);
+        expect_shape("the model's statistics", &[values.len()], &[expected])?;
+        if classes == 0 || !values.iter().all(|value| value.abs() < 1e9) {
+            return Err(Error::NotFinite("the model's statistics"));
+        }
+        let mut rest = values[1..].iter().copied();
+        let layer = |rest: &mut dyn Iterator<Item = f32>, inputs: usize, outputs: usize| {
+            let mut plane = Plane::scratch([inputs + 1, outputs]);
+            plane.iter_mut().zip(rest).for_each(|(to, from)| *to = from);
+            Layer(plane)
+        };
+        let networks = (0..MEMBERS)
+            .map(|_| Network {
+                layers: widths.windows(2).map(|pair| layer(&mut rest, pair[0], pair[1])).collect(),
+            })
+            .collect();
+        let familiar = (0..classes)
+            .map(|_| Familiar {
+                whitener: layer(&mut rest, depth, depth),
+                limits: [(); 2].map(|_| rest.next().unwrap_or(1.0)),
+            })
+            .collect();
+        Ok(Self { recipe, networks, familiar })
+    }
+
+    /// The networks' mean outputs for some cells.
+    fn outputs(
+        &self,
+        features: &Features,
+        cells: impl ExactSizeIterator<Item = usize>,
+        told: &Code,
+    ) -> Plane {
+        let width = self.recipe.features() + LANES;
+        let mut inputs = Plane::scratch([cells.len(), width]);
+        for (row, cell) in inputs.chunks_mut(width).zip(cells) {
+            self.recipe.gather(features, cell, row);
+            self.recipe.complete(row, told);
+        }
+        let (mut mean, share) = (self.networks[0].apply(inputs.view()), (self.networks.len() as f32).recip());
+        for network in &self.networks[1..] {
+            let other = network.apply(inputs.view());
+            each_lane!(&mut mean, total, |other| total + other);
+        }
+        each_lane!(&mut mean, total, || total * share);
+        mean
+    }
+
+    /// The conditions of a frame: the mean estimate of a sample of its cells, of which strange ones count little.
+    pub(super) fn survey(&self, features: &Features, colour: bool, light: Option<Light>) -> Survey {
+        let mut told = [0.0; LANES];
+        told[HAS_COLOUR] = f32::from(colour);
+        if let Some(light) = light {
+            told[..LIGHT_LANES].copy_from_slice(&light_code(light));
+            told[LIGHT_STATED] = 1.0;
+        }
+        let (count, cols) = (features.local.count(), features.local.cols);
+        let stride = ((count / 160) as f32).sqrt().max(1.0) as usize;
+        let on_grid = |cell: &usize| cell / cols % stride == stride / 2 && cell % cols % stride == stride / 2;
+        let cells: Vec<usize> = (0..count).filter(on_grid).filter(|&cell| !features.blank[cell]).collect();
+        let parts = map(cells.chunks(64), |cells| {
+            let outputs = self.outputs(features, cells.iter().copied(), &told);
+            let best = |row: usize| {
+                (0..self.classes())
+                    .max_by(|&a, &b| outputs.row(row)[a].total_cmp(&outputs.row(row)[b]))
+                    .unwrap_or(0)
+            };
+            let rows: Vec<(usize, &[f32])> = cells
+                .iter()
+                .enumerate()
+                .map(|(row, &cell)| (best(row), features.wide.cell(features.node(cell))))
+                .collect();
+            let mut survey = Survey { told, total: [0.0; LANES], weight: 0.0 };
+            for (row, novelty) in self.novelty(&rows, &survey.clone()).into_iter().enumerate() {
+                let weight = (1.0 + (novelty / knob("svy", 3.0)).powi(4)).recip();
+                let code = &outputs.row(row)[outputs.cols - LANES..];
+                survey.total.iter_mut().zip(code).for_each(|(total, value)| *total += weight * value);
+                survey.weight += weight;
+            }
+            survey
+        });
+        parts.iter().fold(Survey { told, total: [0.0; LANES], weight: 0.0 }, Survey::merged)
+    }
+
+    /// The novelty of each row of features, for the class that it comes with.
+    pub(super) fn novelty(&self, rows: &[(usize, &[f32])], survey: &Survey) -> Vec<f32> {
+        let (mut order, mut novelty): (Vec<usize>, _) = ((0..rows.len()).collect(), vec![0.0; rows.len()]);
+        order.sort_by_key(|&row| rows[row].0);
+        let groups = order.chunk_by(|&a, &b| rows[a].0 == rows[b].0).flat_map(|group| group.chunks(128));
+        let found = map(groups, |group| {
+            let features: Vec<&[f32]> = group.iter().map(|&row| rows[row].1).collect();
+            self.familiar[rows[group[0]].0].novelty(&features, self.recipe, survey.has_colour())
+        });
+        order.iter().zip(found.into_iter().flatten()).for_each(|(&row, value)| novelty[row] = value);
+        novelty
+    }
+
+    /// For each cell and class, the logarithm of its probability over that of the likeliest class.
+    pub(super) fn evidence(&self, features: &Features, survey: &Survey) -> Cells {
+        let (told, classes, cols) = (survey.told_with_estimate(), self.classes(), features.local.cols);
+        let (depth, step, most) = (
+            classes.next_multiple_of(LANES),
+            if self.recipe.is_detailed() { 1 } else { 2 },
+            knob("most", 3.0),
+        );
+        let evidence = Cells::from_rows(features.local.shape().map(|len| len / step), depth, |y, row| {
+            let outputs =
+                self.outputs(features, (y * step * cols..(y * step + 1) * cols).step_by(step), &told);
+            vectorized!(simd => for (out, scores) in row.chunks_mut(depth).zip(outputs.chunks(depth + LANES)) {
+                let mut best = splat(simd, IMPOSSIBLE);
+                for at in steps(depth) {
+                    let is_class = (ramp(simd) + at as f32).simd_lt(classes as f32);
+                    let score = is_class.select(load(simd, scores, at), splat(simd, IMPOSSIBLE));
+                    store(score, out, at);
+                    best = best.max(score);
+                }
+                let best = best.reduce_max();
+                for at in steps(depth) {
+                    let score = load(simd, out, at);
+                    store(score.simd_gt(IMPOSSIBLE).select((score - best).max(-most), score), out, at);
+                }
+            });
+        });
+        if step == 1 { evidence } else { crate::filter::pooling::doubled(&evidence) }
+    }
+}

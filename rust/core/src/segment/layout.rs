@@ -1,0 +1,134 @@
+//! The regions of a training montage, and how a piece is laid into one.
+
+use std::ops::Range;
+
+use fastrand::Rng;
+
+use crate::filter::warp::sample_line;
+use crate::image::{Plane, Shape, View};
+use crate::stats::random::{between, index};
+
+/// The side of a montage in pixels.
+pub(super) const SIDE: usize = 160;
+/// Pixels around a window, for the sampling kernel and for shadows that fall in from outside.
+const MARGIN: f32 = 6.0;
+
+/// A convex region: the columns that it covers in each row of the montage.
+pub(super) struct Region(pub Vec<Range<usize>>);
+
+/// The Voronoi cells of `count` random points.
+pub(super) fn random_regions(count: usize, rng: &mut Rng) -> Vec<Region> {
+    let points: Vec<[f32; 2]> =
+        (0..count).map(|_| [(); 2].map(|_| between(rng, [0.0, SIDE as f32]))).collect();
+    let span = |own: usize, y: usize| {
+        let (mut first, mut end) = (0.0, SIDE as f32);
+        for other in (0..count).filter(|&other| other != own) {
+            // Both regions of a pair compute the same crossing, so they leave no gap.
+            let ([ay, ax], [by, bx]) = (points[own.min(other)], points[own.max(other)]);
+            let crossing = (ax + bx) / 2.0 - (y as f32 - (ay + by) / 2.0) * (by - ay) / (bx - ax);
+            if points[own][1] < points[other][1] {
+                end = crossing.min(end);
+            } else {
+                first = crossing.max(first);
+            }
+        }
+        let first = (first.ceil() as usize).min(SIDE);
+        first..(end.ceil() as usize).max(first)
+    };
+    let regions = (0..count).map(|own| Region((0..SIDE).map(|y| span(own, y)).collect()));
+    regions.filter(|region| region.0.iter().any(|span| !span.is_empty())).collect()
+}
+
+/// A straight band across the montage, from one to three cells wide.
+pub(super) fn random_strip(rng: &mut Rng) -> Region {
+    let (sin, cos) = between(rng, [-1.55, 1.55]).sin_cos();
+    let (half_width, middle) = (between(rng, [4.0, 14.0]), SIDE as f32 / 2.0);
+    let span = |y: usize| {
+        let [first, end] = [-half_width, half_width].map(|offset| {
+            (middle + (offset - (y as f32 - middle) * sin) / cos).clamp(0.0, SIDE as f32) as usize
+        });
+        first..end
+    };
+    Region((0..SIDE).map(span).collect())
+}
+
+/// An affine map from a region of the montage into a window of a piece.
+pub(super) struct Placement {
+    /// The steps in the window, as rows and columns, for one row down and one column right in the montage.
+    down: [f32; 2],
+    right: [f32; 2],
+    /// Where the montage's first pixel falls in the window.
+    origin: [f32; 2],
+    /// The window's first row and column in the piece, past whose edges it wraps.
+    pub corner: [usize; 2],
+    pub window: Shape,
+}
+
+impl Placement {
+    /// The piece appears turned counter-clockwise by `degrees`, and enlarged by `zoom` down and across.
+    pub fn random(region: &Region, piece: Shape, degrees: f32, zoom: [f32; 2], rng: &mut Rng) -> Self {
+        let (sin, cos) = degrees.to_radians().sin_cos();
+        let (down, right) = ([cos / zoom[0], -sin / zoom[0]], [sin / zoom[1], cos / zoom[1]]);
+        let (mut low, mut high) = ([f32::MAX; 2], [f32::MIN; 2]);
+        for (y, span) in region.0.iter().enumerate().filter(|(_, span)| !span.is_empty()) {
+            for (x, axis) in [(span.start, 0), (span.start, 1), (span.end, 0), (span.end, 1)] {
+                let at = y as f32 * down[axis] + x as f32 * right[axis];
+                (low[axis], high[axis]) = (low[axis].min(at), high[axis].max(at));
+            }
+        }
+        let window = [0, 1].map(|axis| {
+            ((high[axis] - low[axis] + 2.0 * MARGIN) as usize + 1).next_multiple_of([1, 16][axis])
+        });
+        // A window that would stick out is pushed in, so that the piece's rim is seen as often as its middle.
+        let corner = [0, 1].map(|axis| {
+            let (room, push) = (piece[axis].saturating_sub(window[axis]), window[axis].min(piece[axis]) / 4);
+            index(rng, room + 2 * push + 1).saturating_sub(push).min(room)
+        });
+        Self { down, right, origin: low.map(|at| MARGIN - at + rng.f32()), corner, window }
+    }
+
+    /// The window of one plane of the piece.
+    pub fn cut(&self, plane: &Plane) -> Plane {
+        let mut out = Plane::scratch(self.window);
+        for (y, mut row) in out.chunks_mut(self.window[1]).enumerate() {
+            let (line, mut x) = (plane.row((self.corner[0] + y) % plane.rows), self.corner[1]);
+            while let Some(run) =
+                row.split_off_mut(..row.len().min(plane.cols - x)).filter(|run| !run.is_empty())
+            {
+                run.copy_from_slice(&line[x..x + run.len()]);
+                x = 0;
+            }
+        }
+        out
+    }
+
+    fn position(&self, y: usize, x: usize) -> [f32; 2] {
+        [0, 1].map(|axis| self.origin[axis] + y as f32 * self.down[axis] + x as f32 * self.right[axis])
+    }
+
+    /// Fills the region of `montage` from a window.
+    pub fn paste(&self, window: View, region: &Region, montage: &mut Plane) {
+        for (y, span) in region.0.iter().enumerate() {
+            sample_line(
+                window,
+                self.position(y, span.start),
+                self.right,
+                &mut montage.row_mut(y)[span.clone()],
+            );
+        }
+    }
+
+    /// Calls `set(index in a montage of half the size, index in the piece)` for every other row and column.
+    pub fn for_half_size(&self, region: &Region, piece: Shape, mut set: impl FnMut(usize, usize)) {
+        for (y, span) in region.0.iter().enumerate().step_by(2) {
+            for x in span.start.div_ceil(2)..span.end.div_ceil(2) {
+                let at = self.position(y, 2 * x);
+                let [row, col] = [0, 1].map(|axis| {
+                    let at = self.corner[axis] + (at[axis] + 0.5) as i32 as usize;
+                    if at < piece[axis] { at } else { at % piece[axis] }
+                });
+                set(y / 2 * (SIDE / 2) + x, row * piece[1] + col);
+            }
+        }
+    }
+}

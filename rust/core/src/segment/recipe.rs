@@ -1,0 +1,56 @@
+//! What a classifier is trained for, and so what its networks read.
+
+use super::conditions::{Code, HAS_COLOUR};
+use crate::features::frame::{FeatureSet, Features, Group};
+use crate::features::tone::SHADE;
+use crate::runtime::simd::LANES;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Recipe {
+    pub set: FeatureSet,
+    pub any_rotation: bool,
+    pub colour: bool,
+    /// Whether brightness and gloss count.
+    pub shade: bool,
+}
+
+impl Recipe {
+    /// Whether the networks judge each cell, with its local features, and not only each node. Thin regions need that.
+    pub fn is_detailed(self) -> bool {
+        self.shade || self.set == FeatureSet::Surface
+    }
+
+    /// How many features a network reads: the wide ones, and perhaps the local ones. The conditions follow them.
+    pub fn features(self) -> usize {
+        self.set.depth() + if self.is_detailed() { self.set.local_sources().len() * LANES } else { 0 }
+    }
+
+    /// The first input of each sixteen that hold tone.
+    fn tones(self) -> [usize; 2] {
+        [self.set.textures(), self.features() - LANES]
+    }
+
+    pub fn group(self, input: usize) -> Group {
+        match self.tones().into_iter().find(|first| (*first..first + LANES).contains(&input)) {
+            Some(first) => self.set.group(self.set.textures() + input - first),
+            None => Group::Texture,
+        }
+    }
+
+    /// Copies the features of one cell to the start of `row`.
+    pub fn gather(self, features: &Features, cell: usize, row: &mut [f32]) {
+        let (wide, rest) = row.split_at_mut(features.wide.depth);
+        wide.copy_from_slice(features.wide.cell(features.node(cell)));
+        if self.is_detailed() {
+            rest[..features.local.depth].copy_from_slice(features.local.cell(cell));
+        }
+    }
+
+    /// Ends a row of features with the conditions. Without colour, its features become zero.
+    pub fn complete(self, row: &mut [f32], told: &Code) {
+        *row.last_chunk_mut().expect("the row has room for the conditions") = *told;
+        if told[HAS_COLOUR] == 0.0 {
+            self.tones().into_iter().for_each(|first| row[first..first + SHADE].fill(0.0));
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! The mean features of the region around each place. They leave out the neighbours, and most of a texture's scatter.
+
+use crate::features::frame::Features;
+use crate::filter::pooling::{Links, pooled_cells};
+use crate::image::Cells;
+use crate::knob;
+use crate::runtime::simd::*;
+
+/// A mean for each node.
+pub(super) struct RegionMeans {
+    /// The last lane, gloss in the features, holds how many whole nodes went into the mean.
+    means: Cells,
+    lanes: Vec<usize>,
+}
+
+impl RegionMeans {
+    /// `lanes` numbers the region of each cell, below `count`.
+    pub fn new(features: &Features, lanes: &[usize], count: usize) -> Self {
+        let (shape, depth) = (features.nodes.shape(), features.nodes.depth);
+        let mut shares = Cells::scratch(shape, count);
+        shares.fill(0.0);
+        for (y, row) in lanes.chunks(2 * shape[1]).enumerate() {
+            row.iter()
+                .enumerate()
+                .for_each(|(x, &lane)| shares.cell_mut(y / 2 * shape[1] + x / 2)[lane] += 0.25);
+        }
+        let nearby = pooled_cells(&shares, knob("pure", 0.65));
+        let lanes: Vec<usize> = (0..shares.count()).map(|node| lanes[features.cell(node)]).collect();
+        let mut means = Cells::from_rows(shape, depth, |y, row| {
+            vectorized!(simd => for (node, sums) in (y * shape[1]..).zip(row.chunks_mut(depth)) {
+                // Features near a border mix two materials, so they count little.
+                let weight = nearby.cell(node)[lanes[node]].powi(8) + 1e-6;
+                for at in steps(depth) {
+                    store(load(simd, features.nodes.cell(node), at) * weight, sums, at);
+                }
+                sums[depth - 1] = weight;
+            });
+        });
+        let reach = knob("reach", 0.65);
+        Links::new(shape, |a, b| if lanes[a] == lanes[b] { reach } else { 0.0 }).spread(&mut means);
+        vectorized!(simd => for node in means.chunks_mut(depth) {
+            let area = node[depth - 1];
+            for at in steps(depth) {
+                store(load(simd, node, at) * area.recip(), node, at);
+            }
+            node[depth - 1] = area;
+        });
+        Self { means, lanes }
+    }
+
+    pub fn lane(&self, node: usize) -> usize {
+        self.lanes[node]
+    }
+
+    pub fn mean(&self, node: usize) -> &[f32] {
+        self.means.cell(node)
+    }
+}
+
+/// How many whole nodes went into a mean.
+pub(super) fn area(mean: &[f32]) -> f32 {
+    mean[mean.len() - 1]
+}

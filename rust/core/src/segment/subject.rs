@@ -1,0 +1,143 @@
+//! What is labelled: one photograph, several of one scene, or a surface. It is read a tile at a time.
+
+use ndarray::{ArrayView2, s};
+
+use crate::features::frame::{CELL, FeatureSet, Frame, NODE, box_halved};
+use crate::filter::{Span, Tile};
+use crate::image::{Border, Image, Plane, Shape, View};
+use crate::runtime::error::{Error, Result, expect_shape};
+use crate::runtime::simd::*;
+use crate::surface::{Surface, bounded};
+
+/// In pixels: the longest side of a tile's core, and what a tile reads around it.
+const CORE: usize = 1024;
+const HALO: usize = 64;
+
+/// The tiles of an image, row by row.
+pub fn tiles(shape: Shape) -> Vec<Tile> {
+    let [down, across] = shape.map(|len| {
+        let count = len.saturating_sub(2 * HALO).div_ceil(CORE).max(1);
+        let side = len.div_ceil(count).next_multiple_of(NODE);
+        let span = |start: usize| {
+            let (origin, end) = (start.saturating_sub(HALO), len.min(start + side));
+            let read = len.min(end + HALO) - origin;
+            Span { core: start..end, origin: origin as isize, len: read, inside: 0..read }
+        };
+        (0..len).step_by(side).map(span).collect::<Vec<_>>()
+    });
+    down.iter().flat_map(|rows| across.iter().map(|cols| [rows.clone(), cols.clone()])).collect()
+}
+
+/// A surface with what else its photographs showed.
+#[derive(Clone, Copy)]
+pub struct Maps<'a> {
+    /// Slopes, albedo and gloss. Its mask is true where they were measured.
+    pub surface: Surface<'a>,
+    /// Red and blue over luminance.
+    pub chroma: Option<[View<'a>; 2]>,
+    /// The residual of a matte fit, which is high where the surface shines.
+    pub residual: Option<View<'a>>,
+}
+
+/// The pixels to label.
+#[derive(Clone)]
+pub enum Content<'a> {
+    /// One or more, in register. The first is the one whose borders and novelty count.
+    Photographs(Vec<Image<'a>>),
+    /// What stereo recovered.
+    Surface(Maps<'a>),
+}
+
+/// The pixels to label, and which of them matter.
+#[derive(Clone)]
+pub struct Subject<'a> {
+    content: Content<'a>,
+    mask: Option<ArrayView2<'a, bool>>,
+    shape: Shape,
+}
+
+impl<'a> Subject<'a> {
+    /// Pixels outside `mask` are ignored, and get the label -1.
+    pub fn new(content: Content<'a>, mask: Option<ArrayView2<'a, bool>>) -> Result<Self> {
+        let mut shapes: Vec<Shape> = match &content {
+            Content::Photographs(images) => images.iter().map(Image::shape).collect(),
+            Content::Surface(maps) => {
+                let others = maps.chroma.iter().flatten().chain(&maps.residual).map(View::shape);
+                [maps.surface.shape()].into_iter().chain(others).collect()
+            }
+        };
+        let shape = *shapes.first().ok_or(Error::Empty("the list of photographs"))?;
+        shapes.extend(mask.map(|mask| Shape::from(mask.dim())));
+        shapes.iter().try_for_each(|other| expect_shape("a plane of what is labelled", other, &shape))?;
+        Ok(Self { content, mask, shape })
+    }
+
+    /// Rows and columns.
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    pub(super) fn set(&self) -> FeatureSet {
+        match self.content {
+            Content::Photographs(_) => FeatureSet::Photograph,
+            Content::Surface(_) => FeatureSet::Surface,
+        }
+    }
+
+    /// The frames of one tile, mirrored at its far edges to whole nodes.
+    pub(super) fn frames(&self, tile: &Tile) -> Result<Vec<Frame>> {
+        let corner = tile.each_ref().map(|span| span.origin as usize);
+        let shape = tile.each_ref().map(|span| span.len.next_multiple_of(NODE));
+        let maps = match &self.content {
+            Content::Surface(maps) => maps,
+            Content::Photographs(images) => {
+                let frame = |image: &Image| {
+                    let (luminance, colour) = image.read_with_colour(corner, shape);
+                    Frame::of_photograph(luminance.view(), views(&colour))
+                };
+                return Ok(images.iter().map(frame).collect());
+            }
+        };
+        let read =
+            |plane: View| Image::from(plane).read(corner.map(|at| at as isize), shape, Border::Reflect);
+        let [mut p, mut q, mut albedo] = [maps.surface.p, maps.surface.q, maps.surface.albedo].map(read);
+        [&mut p, &mut q].into_iter().for_each(|slopes| each_lane!(slopes, slope, || bounded(slope)));
+        if let Some(gloss) = maps.surface.gloss {
+            add_gloss(&mut albedo, read(gloss.strength).view());
+        }
+        let colour = maps.chroma.map(|planes| {
+            planes.map(|ratios| {
+                let mut channel = read(ratios);
+                each_lane!(&mut channel, ratio, |albedo| ratio * albedo);
+                box_halved(channel.view())
+            })
+        });
+        let residual = maps.residual.map(|residual| box_halved(read(residual).view()));
+        let surface = Surface::new(p.view(), q.view(), albedo.view(), None)?;
+        Ok(vec![Frame::of_surface(surface, views(&colour), residual.as_ref().map(Plane::view))?])
+    }
+
+    /// The part of the mask that a tile reads.
+    pub(super) fn mask_of(&self, tile: &Tile) -> Option<ArrayView2<'a, bool>> {
+        let [rows, cols] = tile.each_ref().map(|span| span.origin as usize..span.origin as usize + span.len);
+        self.mask.map(|mask| mask.slice_move(s![rows, cols]))
+    }
+}
+
+/// Whether the middle of each cell lies outside the mask.
+pub(super) fn cells_outside(mask: ArrayView2<bool>, [rows, cols]: Shape) -> Vec<bool> {
+    let middle = |cell: usize, len: usize| (cell * CELL + CELL / 2).min(len - 1);
+    (0..rows * cols)
+        .map(|cell| !mask[[middle(cell / cols, mask.nrows()), middle(cell % cols, mask.ncols())]])
+        .collect()
+}
+
+/// A metal has next to no albedo, so a surface's brightness includes the strength of its highlights.
+pub(super) fn add_gloss(albedo: &mut [f32], strength: View) {
+    let strength = strength.values;
+    each_lane!(albedo, albedo, |strength| albedo + strength);
+}
+
+pub(super) fn views(planes: &Option<[Plane; 2]>) -> Option<[View<'_>; 2]> {
+    planes.as_ref().map(|planes| planes.each_ref().map(Plane::view))
+}

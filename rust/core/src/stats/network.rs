@@ -1,0 +1,142 @@
+//! A small multilayer perceptron with rectified units, and its training by Adam.
+
+use fastrand::Rng;
+
+use super::matrix::{Strided, add_product};
+use super::random::normal;
+use crate::filter::transpose::transposed;
+use crate::image::{Plane, View};
+use crate::runtime::simd::*;
+
+/// One row of weights for each input, and a last row of biases. The outputs fill whole vectors.
+pub(crate) struct Layer(pub Plane);
+
+impl Layer {
+    pub fn inputs(&self) -> usize {
+        self.0.rows - 1
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.0.cols
+    }
+
+    pub fn weights(&self) -> View<'_> {
+        View::new([self.inputs(), self.outputs()], &self.0)
+    }
+
+    /// One row a sample.
+    pub fn apply(&self, samples: View) -> Plane {
+        let (mut out, biases) = (Plane::scratch([samples.rows, self.outputs()]), self.0.row(self.inputs()));
+        out.chunks_mut(self.outputs()).for_each(|row| each_lane!(row, |biases| biases));
+        add_product(
+            Strided::rows(samples.values, samples.cols),
+            self.weights().values,
+            self.outputs(),
+            &mut out,
+        );
+        out
+    }
+}
+
+pub(crate) struct Network {
+    pub layers: Vec<Layer>,
+}
+
+impl Network {
+    /// With He's random weights. `widths` are those of the input and of each layer.
+    pub fn random(widths: &[usize], rng: &mut Rng) -> Self {
+        let layer = |pair: &[usize]| {
+            let mut values = Plane::filled([pair[0] + 1, pair[1]], 0.0);
+            let spread = (crate::knob("init", 0.5) / pair[0] as f32).sqrt();
+            values[..pair[0] * pair[1]].fill_with(|| normal(rng) * spread);
+            Layer(values)
+        };
+        Self { layers: widths.windows(2).map(layer).collect() }
+    }
+
+    /// What each layer gives. All but the last are rectified.
+    fn activations(&self, samples: View) -> Vec<Plane> {
+        let mut all: Vec<Plane> = Vec::new();
+        for layer in &self.layers {
+            let mut out = layer.apply(all.last().map_or(samples, Plane::view));
+            if all.len() + 1 < self.layers.len() {
+                each_lane!(&mut out, value, || value.max(0.0));
+            }
+            all.push(out);
+        }
+        all
+    }
+
+    /// One row of outputs for each row of `samples`.
+    pub fn apply(&self, samples: View) -> Plane {
+        self.activations(samples).pop().expect("there is a layer")
+    }
+}
+
+/// Adam with decoupled weight decay (Loshchilov and Hutter 2019).
+pub(crate) struct Trainer {
+    pub network: Network,
+    /// For each layer, the running means of the gradient and of its square.
+    moments: Vec<[Plane; 2]>,
+    steps: i32,
+}
+
+/// How much of each running mean is kept at a step.
+const MOMENTUM: [f32; 2] = [0.9, 0.99];
+
+impl Trainer {
+    pub fn new(network: Network) -> Self {
+        let moments = network.layers.iter().map(|layer| [(); 2].map(|_| Plane::filled(layer.0.shape(), 0.0)));
+        Self { moments: moments.collect(), network, steps: 0 }
+    }
+
+    /// The gradient for each layer. `differentiate` replaces the outputs by the loss's derivatives in them.
+    fn gradients(&self, samples: View, differentiate: impl FnOnce(&mut Plane)) -> Vec<Plane> {
+        let mut activations = self.network.activations(samples);
+        let mut error = activations.pop().expect("there is a layer");
+        differentiate(&mut error);
+        let mut gradients = Vec::new();
+        for layer in self.network.layers.iter().rev() {
+            let below = activations.pop();
+            let input = below.as_ref().map_or(samples, Plane::view);
+            let mut gradient = Plane::filled(layer.0.shape(), 0.0);
+            let (weights, biases) = gradient.split_at_mut(layer.inputs() * layer.outputs());
+            add_product(Strided::rows(input.values, input.cols).transposed(), &error, error.cols, weights);
+            error.chunks(error.cols).for_each(|row| each_lane!(biases, total, |row| total + row));
+            gradients.push(gradient);
+            if let Some(below) = below {
+                let mut back = Plane::filled(below.shape(), 0.0);
+                add_product(
+                    Strided::rows(&error, error.cols),
+                    &transposed(layer.weights()),
+                    below.cols,
+                    &mut back,
+                );
+                each_lane!(&mut back, back, |below| below.simd_gt(0.0).select(back, below));
+                error = back;
+            }
+        }
+        gradients.reverse();
+        gradients
+    }
+
+    /// One step on a batch. Each weight also shrinks by `rate * decay` of itself.
+    pub fn step(&mut self, samples: View, rate: f32, decay: f32, differentiate: impl FnOnce(&mut Plane)) {
+        /// Keeps the running means clear of subnormal numbers, which are slow.
+        const TINY: f32 = 1e-15;
+        let gradients = self.gradients(samples, differentiate);
+        self.steps += 1;
+        let [first, second] = MOMENTUM.map(|kept| 1.0 - kept.powi(self.steps));
+        let (length, kept) = (rate * second.sqrt() / first, 1.0 - rate * decay);
+        for ((layer, [mean, square]), gradient) in
+            self.network.layers.iter_mut().zip(&mut self.moments).zip(gradients)
+        {
+            each_lane!(mean, mean, |gradient| (mean - gradient).mul_add(MOMENTUM[0], gradient) + TINY);
+            each_lane!(square, square, |gradient| (square - gradient * gradient)
+                .mul_add(MOMENTUM[1], gradient * gradient)
+                + TINY);
+            each_lane!(&mut layer.0, weight, |mean, square| (mean * inverse_root(square))
+                .mul_add(-length, weight * kept));
+        }
+    }
+}
