@@ -1,6 +1,6 @@
 //! From the pixels of a tile to its cells, and averages over those cells that lie on the part.
 
-use super::tile::{MARGIN, Tile};
+use super::tile::{Core, Tile};
 use crate::filter::{blurred, blurred_within};
 use crate::image::{Plane, Shape};
 use crate::runtime::simd::*;
@@ -30,9 +30,13 @@ impl Cells {
         cells
     }
 
-    /// The cells of a plane that has the tile's margin.
-    pub fn pooled(&self, pixels: &Plane, pool: Pool) -> Plane {
-        let share = ((self.side * self.side) as f32).recip();
+    /// One value for each cell.
+    pub fn pooled<'a>(&self, pixels: impl Into<Core<'a>>, pool: Pool) -> Plane {
+        self.pooled_core(&pixels.into(), pool)
+    }
+
+    fn pooled_core(&self, pixels: &Core, pool: Pool) -> Plane {
+        let share = pixels.row_step as f32 / (self.side * self.side) as f32;
         let mut out = Plane::scratch(self.shape);
         macro_rules! reduce {
             ($side:literal) => {
@@ -69,7 +73,7 @@ impl Cells {
     }
 
     /// The mean size of the pixels that lie on the part, in each cell.
-    pub fn activity(&self, pixels: &Plane) -> Plane {
+    pub fn activity<'a>(&self, pixels: impl Into<Core<'a>>) -> Plane {
         let mut activity = self.pooled(pixels, Pool::MeanSize);
         if let Some(cover) = &self.cover {
             let one_pixel = ((self.side * self.side) as f32).recip();
@@ -121,22 +125,22 @@ impl Reduction for TotalSize {
     }
 }
 
-/// Sixteen cells at a time: first down their `SIDE` rows, then between neighbouring lanes.
+/// Sixteen cells at a time: first down their rows, then between neighbouring lanes.
 #[inline(always)]
 fn reduce<S: Simd, const SIDE: usize>(
     simd: S,
-    pixels: &Plane,
+    pixels: &Core,
     out: &mut Plane,
     how: impl Reduction,
     gain: f32,
 ) {
-    let cols = out.cols;
+    let (cols, depth) = (out.cols, SIDE / pixels.row_step);
     for (y, out) in out.chunks_mut(cols).enumerate() {
         for x in steps(cols) {
-            let corner = (MARGIN + y * SIDE) * pixels.cols + MARGIN + x * SIDE;
+            let corner = y * depth * pixels.stride + x * SIDE;
             let mut columns = [splat(simd, 0.0); SIDE];
-            for down in 0..SIDE {
-                let run = &pixels[corner + down * pixels.cols..][..SIDE * LANES];
+            for down in 0..depth {
+                let run = &pixels.values[corner + down * pixels.stride..][..SIDE * LANES];
                 for k in 0..SIDE {
                     let value = how.start(load(simd, run, k * LANES));
                     columns[k] = if down == 0 { value } else { how.join(columns[k], value) };

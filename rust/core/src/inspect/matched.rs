@@ -82,26 +82,3 @@ impl MatchedFilters {
         weights.iter().map(|weight| (weight / spread) as f32).collect()
     }
 }
-
-/// The sum of planes, each times its weight.
-pub(super) fn combined(planes: &[&Plane], weights: &[f32]) -> Plane {
-    /// Sums that are kept in registers while the planes are read.
-    const RUN: usize = 8;
-    let mut out = Plane::scratch(planes[0].shape());
-    vectorized!(simd => {
-        // The sides of a tile's planes are multiples of 16, so no run is cut short.
-        for (index, out) in out.chunks_exact_mut(RUN * LANES).enumerate() {
-            let mut sums = [splat(simd, 0.0); RUN];
-            for (plane, &weight) in planes.iter().zip(weights) {
-                let run = &plane[index * RUN * LANES..][..RUN * LANES];
-                for k in 0..RUN {
-                    sums[k] = load(simd, run, k * LANES).mul_add(weight, sums[k]);
-                }
-            }
-            for k in 0..RUN {
-                store(sums[k], out, k * LANES);
-            }
-        }
-    });
-    out
-}

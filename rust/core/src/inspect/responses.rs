@@ -1,14 +1,14 @@
 //! The value of every channel in the cells of one tile.
 
 use std::cell::OnceCell;
-use std::f32::consts::PI;
+use std::f32::consts::{FRAC_1_SQRT_2, PI};
 
 use super::cells::{Cells, Pool};
-use super::channel::{Channel, DIRECTIONS, Field, Measure, POOLING};
+use super::channel::{Channel, DIRECTIONS, Field, Measure, POOLING, channels};
 use super::derivatives::{Derivatives, Hessian};
 use super::fields::Fields;
-use super::matched::{MatchedFilters, combined};
-use super::tile::{Tap, Tile, filtered};
+use super::matched::MatchedFilters;
+use super::tile::{Core, CorePlane, Tap, Tile, combined_cores, filtered_core};
 use crate::image::Plane;
 use crate::runtime::simd::*;
 
@@ -38,8 +38,12 @@ struct Contrast {
 /// What several channels of one field share.
 struct Curvature {
     hessian: Hessian,
+    /// The curvature across lines at 45 and at 135 degrees.
+    diagonals: OnceCell<[Plane; 2]>,
     spot: Plane,
     energy: Energy,
+    /// The same for the unsmoothed curvature.
+    grain: OnceCell<Energy>,
     contrast: Contrast,
 }
 
@@ -54,10 +58,11 @@ pub(super) struct Responses<'a> {
     level: usize,
     filters: &'a MatchedFilters,
     derivatives: Derivatives,
-    bands: Vec<Plane>,
+    blobs: Vec<(Channel, CorePlane)>,
     /// Of brightness, and then of relief.
     curvatures: Vec<Curvature>,
-    gradient: OnceCell<[Plane; 2]>,
+    /// The slope of brightness across lines at 0, 45, 90 and 135 degrees.
+    steps: OnceCell<[Plane; 4]>,
 }
 
 impl<'a> Responses<'a> {
@@ -65,42 +70,47 @@ impl<'a> Responses<'a> {
         let derivatives = Derivatives::read(fields, tile);
         let cells = Cells::new(tile, POOLING[level], derivatives.inside.as_ref());
         let hessians = derivatives.hessians();
-        let bands = derivatives.bands(&hessians);
-        let curvatures = hessians.into_iter().zip([Field::Brightness, Field::Relief]);
+
+        let channels = channels(level, fields.slopes.is_some(), fields.chroma.is_some());
+        let blob_weights = |channel: Channel| match channel.measure {
+            Measure::Blob(size) => Some((channel, filters.weights(channel.field, size))),
+            _ => None,
+        };
+        let (blob_channels, weights): (Vec<_>, Vec<_>) =
+            channels.into_iter().filter_map(blob_weights).unzip();
+        let blobs = combined_cores(&derivatives.bands(&hessians), &weights);
+        let blobs = blob_channels.into_iter().zip(blobs).collect();
+
+        let curvature = |(hessian, field)| Curvature::new(hessian, &cells, filters.spread(field));
         let curvatures =
-            curvatures.map(|(hessian, field)| Curvature::new(hessian, &cells, filters.spread(field)));
-        let curvatures = curvatures.collect();
-        Self { cells, level, filters, derivatives, bands, curvatures, gradient: OnceCell::new() }
+            hessians.into_iter().zip([Field::Brightness, Field::Relief]).map(curvature).collect();
+        Self { cells, level, filters, derivatives, blobs, curvatures, steps: OnceCell::new() }
     }
 
-    /// How high the channel goes in each cell, and how far below zero.
-    pub fn of(&self, Channel { field, measure }: Channel) -> [Plane; 2] {
+    /// How high one of this level's channels goes in each cell, and how far below zero.
+    pub fn of(&self, channel: Channel) -> [Plane; 2] {
+        let Channel { field, measure } = channel;
         let (cells, spread) = (&self.cells, self.filters.spread(field));
         let curvature = &self.curvatures[usize::from(field == Field::Relief)];
+        let Contrast { typical, discount } = &curvature.contrast;
         match measure {
-            Measure::Blob(size) => {
-                let blobs =
-                    combined(&self.bands.iter().collect::<Vec<_>>(), &self.filters.weights(field, size));
+            Measure::Blob(_) => {
+                let (_, blobs) =
+                    self.blobs.iter().find(|(known, _)| *known == channel).expect("it is of this level");
                 // A matched filter has unit spread on the good parts.
-                let contrast = Contrast::new(cells, &cells.activity(&blobs), 1.0);
-                self.peaks(&blobs, contrast.typical, &contrast.discount)
+                let own = Contrast::new(cells, &cells.activity(blobs), 1.0);
+                self.peaks(blobs, own.typical, &own.discount)
             }
-            Measure::Spot => {
-                self.peaks(&curvature.spot, curvature.contrast.typical, &curvature.contrast.discount)
-            }
-            Measure::Line(direction) => {
-                let (sin, cos) = angle(direction).sin_cos();
-                let Hessian { xx, yy, xy, .. } = &curvature.hessian;
-                let across = combined(&[xx, yy, xy], &[sin * sin, cos * cos, -2.0 * sin * cos]);
-                self.along(&across, direction, spread, &curvature.contrast)
-            }
+            Measure::Spot => self.peaks(&curvature.spot, *typical, discount),
+            Measure::Line(direction) => self.along(curvature.across(direction), direction, spread, discount),
             Measure::Step(direction) => {
-                let (sin, cos) = angle(direction).sin_cos();
-                let [x, y] = self.gradient.get_or_init(|| self.derivatives.gradient());
-                self.along(&combined(&[x, y], &[-sin, cos]), direction, spread, &curvature.contrast)
+                let steps = self.steps.get_or_init(|| steps_across(self.derivatives.gradient()));
+                self.along(&steps[nearest_of_four(direction)], direction, spread, discount)
             }
             Measure::Grain(size) => {
-                Energy::new(cells.activity(&curvature.hessian.grain)).change(cells, PATCHES[size], spread)
+                let grain =
+                    curvature.grain.get_or_init(|| Energy::new(cells.activity(&curvature.hessian.grain)));
+                grain.change(cells, PATCHES[size], spread)
             }
             Measure::Texture(size) => curvature.energy.change(cells, PATCHES[size], spread),
             Measure::Energy => both_signs(curvature.energy.wide(cells, spread).view().to_plane()),
@@ -110,7 +120,7 @@ impl<'a> Responses<'a> {
         }
     }
 
-    fn peaks(&self, response: &Plane, typical: f32, discount: &Plane) -> [Plane; 2] {
+    fn peaks<'b>(&self, response: impl Into<Core<'b>> + Copy, typical: f32, discount: &Plane) -> [Plane; 2] {
         let gain = typical.recip();
         [Pool::Highest, Pool::Deepest].map(|pool| {
             let mut peaks = self.cells.pooled(response, pool);
@@ -119,13 +129,28 @@ impl<'a> Responses<'a> {
         })
     }
 
-    /// The mean of `across` along a line. Each direction has its own typical activity, so that
-    /// the stripes of a grain or a weave are no lines, even if they run a little askew.
-    fn along(&self, across: &Plane, direction: usize, spread: f32, contrast: &Contrast) -> [Plane; 2] {
-        let means = filtered(across, &line(direction, HALF_LINES[self.level]));
+    /// The mean of `across` along a line. Each direction has its own typical activity, so that the stripes of a
+    /// grain or a weave are no lines, even if they run a little askew.
+    fn along(&self, across: &Plane, direction: usize, spread: f32, discount: &Plane) -> [Plane; 2] {
+        // A line crosses every row, unless it runs along them. So the steeper it is, the fewer rows need a look.
+        let turns_from_level = direction.min(DIRECTIONS - direction);
+        let row_step = (1 << turns_from_level).min(POOLING[self.level]);
+        let means = filtered_core(across, &line(direction, HALF_LINES[self.level]), row_step);
         let typical = self.cells.mean(&self.cells.activity(&means)) + SILENT * spread;
-        self.peaks(&means, typical, &contrast.discount)
+        self.peaks(&means, typical, discount)
     }
+}
+
+/// Which of 0, 45, 90 and 135 degrees is nearest. A derivative 15 degrees off loses under a tenth.
+fn nearest_of_four(direction: usize) -> usize {
+    (4 * direction + DIRECTIONS / 2) / DIRECTIONS % 4
+}
+
+fn steps_across([x, y]: [Plane; 2]) -> [Plane; 4] {
+    let [mut falling, mut rising] = [(); 2].map(|()| Plane::scratch(x.shape()));
+    each_lane!(&mut falling, |x, y| (y - x) * FRAC_1_SQRT_2);
+    each_lane!(&mut rising, |x, y| (y + x) * FRAC_1_SQRT_2);
+    [y, falling, x, rising]
 }
 
 /// From the x axis towards the bottom of the frame, in radians.
@@ -178,7 +203,23 @@ impl Curvature {
         });
         let activity = cells.activity(&size);
         let contrast = Contrast::new(cells, &activity, spread);
-        Self { hessian, spot, energy: Energy::new(activity), contrast }
+        let (diagonals, grain) = (OnceCell::new(), OnceCell::new());
+        Self { hessian, diagonals, spot, energy: Energy::new(activity), grain, contrast }
+    }
+
+    /// The curvature across lines of about this direction.
+    fn across(&self, direction: usize) -> &Plane {
+        let Hessian { xx, yy, xy, .. } = &self.hessian;
+        let diagonal = |twist: f32| {
+            let mut plane = Plane::scratch(xx.shape());
+            each_lane!(&mut plane, |xx, yy, xy| (xx + yy).mul_add(0.5, xy * twist));
+            plane
+        };
+        match nearest_of_four(direction) {
+            0 => yy,
+            2 => xx,
+            slanting => &self.diagonals.get_or_init(|| [-1.0, 1.0].map(diagonal))[slanting / 2],
+        }
     }
 }
 

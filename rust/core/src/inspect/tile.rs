@@ -4,12 +4,16 @@ use std::ops::Range;
 
 use crate::filter::resample::weighted_sum;
 use crate::image::{Border, Plane, Shape, View};
-use crate::runtime::simd::LANES;
+use crate::runtime::buffer::Buffer;
+use crate::runtime::simd::*;
 
 /// The longest side of a tile. A few planes of it fit in a core's own cache.
 const SIDE: usize = 256;
 /// The reach of the longest chain of filters.
 pub(super) const MARGIN: usize = 16;
+
+/// Sixteen cells span up to 64 pixels, which are four rows of the narrowest core.
+const SPARE_ROWS: usize = 4;
 
 /// One weight of a filter: rows down, columns to the right, and the weight.
 pub(super) type Tap = (isize, isize, f32);
@@ -52,24 +56,129 @@ impl Tile {
     }
 }
 
-/// Filters a tile's plane. Within the filter's reach of the plane's edge the result means nothing.
-pub(super) fn filtered(source: &Plane, taps: &[Tap]) -> Plane {
-    let offsets: Vec<isize> =
-        taps.iter().map(|&(down, right, _)| down * source.cols as isize + right).collect();
-    let reach = offsets.iter().map(|offset| offset.unsigned_abs()).max().unwrap_or(0).next_multiple_of(LANES);
-    let starts: Vec<usize> = offsets.iter().map(|&offset| reach.wrapping_add_signed(offset)).collect();
-    let weights: Vec<f32> = taps.iter().map(|tap| tap.2).collect();
+/// Where each tap reads in a flat array with rows of `cols`, for the output at `origin`; and its weight.
+fn flattened(taps: &[Tap], cols: usize, origin: usize) -> (Vec<usize>, Vec<f32>) {
+    let start = |down: isize, right: isize| origin.wrapping_add_signed(down * cols as isize + right);
+    taps.iter().map(|&(down, right, weight)| (start(down, right), weight)).unzip()
+}
+
+/// A plane like `source` that is zero within `reach` values of its ends, and the span between those.
+fn with_blank_ends(source: &Plane, reach: usize) -> (Plane, Range<usize>) {
     let (mut out, end) = (Plane::scratch(source.shape()), source.len() - reach);
     out[..reach].fill(0.0);
     out[end..].fill(0.0);
-    weighted_sum(source, &starts, &weights, &mut out[reach..end]);
+    (out, reach..end)
+}
+
+/// Filters a tile's plane by taps within one pixel. At the plane's edge the result means nothing.
+pub(super) fn filtered(source: &Plane, taps: &[Tap]) -> Plane {
+    let (mut out, span) = with_blank_ends(source, source.cols + LANES);
+    let (starts, weights) = flattened(taps, source.cols, span.start);
+    weighted_sum(source, &starts, &weights, &mut out[span]);
     out
 }
 
 /// Filters down the columns and along the rows with the same centred `weights`, which lie `spacing` apart.
-pub(super) fn smoothed(source: &Plane, weights: &[f32], spacing: isize) -> Plane {
-    let places = (0..weights.len() as isize).map(|k| spacing * (k - weights.len() as isize / 2));
-    let down: Vec<Tap> = places.zip(weights).map(|(at, &weight)| (at, 0, weight)).collect();
-    let across: Vec<Tap> = down.iter().map(|&(at, _, weight)| (0, at, weight)).collect();
-    filtered(&filtered(source, &down), &across)
+pub(super) fn smoothed(source: &Plane, weights: &[f32], spacing: usize) -> Plane {
+    /// Values that go through both passes at a time, so that those between stay in the nearest cache.
+    const RUN: usize = 2048;
+    let radius = spacing * (weights.len() / 2);
+    let (mut out, span) = with_blank_ends(source, radius * source.cols + LANES);
+    let down: Vec<usize> = (0..weights.len()).map(|k| k * spacing * source.cols).collect();
+    let across: Vec<usize> = (0..weights.len()).map(|k| LANES - radius + k * spacing).collect();
+    let mut between = Buffer::scratch(RUN + 2 * LANES);
+    for (index, out) in out[span].chunks_mut(RUN).enumerate() {
+        weighted_sum(&source[index * RUN..], &down, weights, &mut between[..out.len() + 2 * LANES]);
+        weighted_sum(&between, &across, weights, out);
+    }
+    out
+}
+
+/// Values within a tile, without its margin, on every row or on only some.
+pub(super) struct Core<'a> {
+    /// From the first of them.
+    pub values: &'a [f32],
+    /// From the start of one row to the next.
+    pub stride: usize,
+    /// Rows of the tile for each row here.
+    pub row_step: usize,
+}
+
+impl<'a> From<&'a Plane> for Core<'a> {
+    fn from(plane: &'a Plane) -> Self {
+        Self { values: &plane[MARGIN * plane.cols + MARGIN..], stride: plane.cols, row_step: 1 }
+    }
+}
+
+/// A plane that holds only a tile's core.
+pub(super) struct CorePlane {
+    plane: Plane,
+    row_step: usize,
+}
+
+impl<'a> From<&'a CorePlane> for Core<'a> {
+    fn from(core: &'a CorePlane) -> Self {
+        Self { values: &core.plane, stride: core.plane.cols, row_step: core.row_step }
+    }
+}
+
+/// Room for every `row_step`th row of the core of `source`, with spare ones after them; and their number.
+fn core_like(source: &Plane, row_step: usize) -> (Plane, usize) {
+    let [rows, cols] = source.shape().map(|len| len - 2 * MARGIN);
+    let mut plane = Plane::scratch([rows / row_step + SPARE_ROWS, cols]);
+    plane[rows / row_step * cols..].fill(0.0);
+    (plane, rows / row_step)
+}
+
+/// Filters every `row_step`th row of the core, by taps that reach no further than the margin.
+pub(super) fn filtered_core(source: &Plane, taps: &[Tap], row_step: usize) -> CorePlane {
+    let (mut plane, rows) = core_like(source, row_step);
+    let reach = MARGIN * source.cols + MARGIN;
+    let (starts, weights) = flattened(taps, source.cols, reach);
+    for y in 0..rows {
+        let row = y * row_step + row_step / 2;
+        weighted_sum(&source[row * source.cols..], &starts, &weights, plane.row_mut(y));
+    }
+    CorePlane { plane, row_step }
+}
+
+/// The cores of several weighted sums of the same planes, which are read from memory only once.
+pub(super) fn combined_cores(planes: &[Plane], weights: &[Vec<f32>]) -> Vec<CorePlane> {
+    let mut sums: Vec<Plane> = weights.iter().map(|_| core_like(&planes[0], 1).0).collect();
+    let [rows, cols] = planes[0].shape().map(|len| len - 2 * MARGIN);
+    vectorized!(simd => {
+        for y in 0..rows {
+            let start = (MARGIN + y) * planes[0].cols + MARGIN;
+            for (sum, weights) in sums.iter_mut().zip(weights) {
+                // Eight sums at a time hide the latency of each.
+                let done = cols / (8 * LANES) * (8 * LANES);
+                let (blocks, rest) = sum.row_mut(y).split_at_mut(done);
+                combine::<_, 8>(simd, planes, weights, start, blocks);
+                combine::<_, 1>(simd, planes, weights, start + done, rest);
+            }
+        }
+    });
+    sums.into_iter().map(|plane| CorePlane { plane, row_step: 1 }).collect()
+}
+
+#[inline(always)]
+fn combine<S: Simd, const N: usize>(
+    simd: S,
+    planes: &[Plane],
+    weights: &[f32],
+    start: usize,
+    out: &mut [f32],
+) {
+    for block in 0..out.len() / (N * LANES) {
+        let mut sums = [splat(simd, 0.0); N];
+        for index in 0..planes.len() {
+            let run = &planes[index][start + block * N * LANES..][..N * LANES];
+            for k in 0..N {
+                sums[k] = load(simd, run, k * LANES).mul_add(weights[index], sums[k]);
+            }
+        }
+        for k in 0..N {
+            store(sums[k], out, (block * N + k) * LANES);
+        }
+    }
 }
