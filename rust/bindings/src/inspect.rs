@@ -119,9 +119,9 @@ fn log_brightness(py: Python, linear: PlaneArg, mean: f32, floor: f32, mut out: 
 }
 
 #[pyfunction]
-fn halve(py: Python, source: PlaneArg, mut out: Out) -> PyResult<()> {
-    let (source, out) = (view(&source)?, flat_mut(&mut out)?);
-    run(py, || inspect::halve(source, out))
+fn halve(py: Python, planes: Vec<PlaneArg>, mut out: Out) -> PyResult<()> {
+    let (planes, out) = (planes.iter().map(view).collect::<PyResult<Vec<_>>>()?, flat_mut(&mut out)?);
+    run(py, || inspect::halve(&planes, out))
 }
 
 #[pyfunction]

@@ -67,14 +67,14 @@ class Fields:
         """Itself, and then each level half as wide as the last."""
         pyramid = [self]
         while len(pyramid) < levels:
-            pyramid.append(pyramid[-1].mapped(_halved))
+            pyramid.append(pyramid[-1]._halved())
         return pyramid
 
-
-def _halved(plane: Floats) -> Floats:
-    out = empty(((plane.shape[0] + 1) // 2, (plane.shape[1] + 1) // 2))
-    _core.halve(plane, out)
-    return out
+    def _halved(self) -> Fields:
+        planes = self.planes if self.cover is None else (*self.planes, self.cover)
+        out = empty((len(planes), (self.shape[0] + 1) // 2, (self.shape[1] + 1) // 2))
+        _core.halve(planes, out)
+        return Fields(tuple(out[: len(self.planes)]), self.relief, None if self.cover is None else out[-1])
 
 
 def half_precision(plane: Floats) -> Floats:

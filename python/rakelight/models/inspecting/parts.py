@@ -29,6 +29,8 @@ _DARK_FLOOR = 0.05
 """Added to brightness over its mean before the logarithm, which would magnify the noise of shadows."""
 _STEEPEST = 3.0
 """72 degrees. Stereo gives steeper slopes only where it has failed."""
+_ROBUST_FROM = 5
+"""Lights. With fewer, setting a sample aside leaves none to spare, and found no more defects for its time."""
 _SAMPLE = 4096
 """Pixels that a mean is taken from."""
 _LONGEST_PICTURE = 4096
@@ -55,7 +57,8 @@ def read_part(source: PartLike, known: Acquisition | None) -> Part:
     if isinstance(source, Capture):
         _check_size(source.shape)
         # Gloss is found on some parts and not on others, which would make their albedos differ.
-        fields = _surface_fields(recover(source, gloss=False), is_ours=True)
+        method = "robust" if len(source) >= _ROBUST_FROM else "least_squares"
+        fields = _surface_fields(recover(source, method, gloss=False), is_ours=True)
         return _photographed(fields, source.stack, source.acquisition, source.mask, source.names)
     if isinstance(source, Surface):
         _check_size(source.shape)

@@ -4,8 +4,10 @@
 pub const LEVELS: usize = 5;
 /// Directions of lines and steps, over half a turn. A line 25 pixels long then leaves the nearest by 1.6.
 pub(super) const DIRECTIONS: usize = 12;
-/// Lines, steps and texture are measured below this level. Coarser ones would be longer than most parts.
-const FINE_LEVELS: usize = 3;
+/// Lines are measured below this level. Coarser ones would be as long as a small part.
+pub(super) const LINE_LEVELS: usize = 3;
+/// Likewise for texture, of which a patch at a coarser level would hold too few samples.
+const TEXTURE_LEVELS: usize = 2;
 
 /// Pixels of each level along the side of one of its cells.
 pub(super) const POOLING: [usize; LEVELS] = [4, 4, 2, 1, 1];
@@ -67,15 +69,17 @@ pub fn channels(level: usize, relief: bool, colour: bool) -> Vec<Channel> {
     let last = level == LEVELS - 1;
     for field in [Field::Brightness, Field::Relief].into_iter().take(1 + usize::from(relief)) {
         add(field, &[Measure::Blob(0), Measure::Blob(1), Measure::Spot]);
-        if level < FINE_LEVELS {
+        if level < LINE_LEVELS {
             add(field, &std::array::from_fn::<_, DIRECTIONS, _>(Measure::Line));
+        }
+        if level < TEXTURE_LEVELS {
             add(field, &[Measure::Texture(0), Measure::Texture(1), Measure::Energy]);
         }
-        if level == 0 {
-            add(field, &[Measure::Grain(0), Measure::Grain(1)]);
-        }
     }
-    if (1..FINE_LEVELS).contains(&level) {
+    if level == 0 {
+        add(if relief { Field::Relief } else { Field::Brightness }, &[Measure::Grain(0), Measure::Grain(1)]);
+    }
+    if level == LINE_LEVELS - 1 {
         add(Field::Brightness, &std::array::from_fn::<_, DIRECTIONS, _>(Measure::Step));
     }
     if last {

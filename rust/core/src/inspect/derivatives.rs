@@ -10,8 +10,6 @@ use crate::runtime::simd::*;
 pub(super) const BINOMIAL: [f32; 5] = [0.0625, 0.25, 0.375, 0.25, 0.0625];
 /// The variance of the smoothing of each band, in square pixels.
 pub(super) const BAND_VARIANCES: [f32; 3] = [1.0, 3.0, 7.0];
-/// Slopes below this count as level, so that steepness is smooth at 0.
-const LEVEL_SLOPE: f32 = 0.1;
 /// A pixel with less cover than this has some of the background in it.
 pub(super) const FULL_COVER: f32 = 0.99;
 
@@ -29,8 +27,6 @@ pub(super) struct Hessian {
     pub xx: Plane,
     pub yy: Plane,
     pub xy: Plane,
-    /// `xx + yy` before the smoothing.
-    pub grain: Plane,
 }
 
 /// The planes of one tile, ready to be differentiated.
@@ -75,45 +71,49 @@ impl Derivatives {
         difference
     }
 
+    fn smooth_difference(&self, plane: &Plane, taps: &[Tap]) -> Plane {
+        smoothed(&self.difference(plane, taps), &BINOMIAL, 1)
+    }
+
     /// Minus the gradient of brightness along x and y, smoothed.
     pub fn gradient(&self) -> [Plane; 2] {
-        [FALL_X, FALL_Y].map(|taps| smoothed(&self.difference(&self.brightness, &taps), &BINOMIAL, 1))
+        [FALL_X, FALL_Y].map(|taps| self.smooth_difference(&self.brightness, &taps))
     }
 
     /// Of brightness, and then of relief if there are slopes.
     pub fn hessians(&self) -> Vec<Hessian> {
-        let of_brightness =
-            [&BEND_X[..], &BEND_Y, &TWIST].map(|taps| self.difference(&self.brightness, taps));
-        let of_relief = self.slopes.as_ref().map(|[p, q]| {
-            let (mut xy, q_along_x) = (self.difference(p, &FALL_Y), self.difference(q, &FALL_X));
-            each_lane!(&mut xy, p_along_y, |q_along_x| (p_along_y - q_along_x) * 0.5);
-            [self.difference(p, &FALL_X), self.difference(q, &RISE_Y), xy]
-        });
-        let smooth = |raw: [Plane; 3]| {
-            let grain = added(&raw[0], &raw[1]);
-            let [xx, yy, xy] = raw.map(|plane| smoothed(&plane, &BINOMIAL, 1));
-            Hessian { xx, yy, xy, grain }
-        };
-        [Some(of_brightness), of_relief].into_iter().flatten().map(smooth).collect()
+        let [xx, yy, xy] =
+            [&BEND_X[..], &BEND_Y, &TWIST].map(|taps| self.smooth_difference(&self.brightness, taps));
+        let mut hessians = vec![Hessian { xx, yy, xy }];
+        if let Some([p, q]) = &self.slopes {
+            // A surface twists alike along both slopes. Their mean has less noise than either.
+            let (mut twist, of_q) = (self.difference(p, &FALL_Y), self.difference(q, &FALL_X));
+            each_lane!(&mut twist, of_p, |of_q| (of_p - of_q) * 0.5);
+            let (xx, yy) = (self.smooth_difference(p, &FALL_X), self.smooth_difference(q, &RISE_Y));
+            hessians.push(Hessian { xx, yy, xy: smoothed(&twist, &BINOMIAL, 1) });
+        }
+        hessians
     }
 
-    /// Minus the Laplacian at each of [`BAND_VARIANCES`]: of brightness, then of relief, of red and blue, and of
-    /// steepness, as far as the part has them. Steep places are darkened by shadows, so steepness explains marks.
+    /// Minus the Laplacian of relief, or of brightness where there is none, with no smoothing.
+    pub fn grain(&self) -> Plane {
+        match &self.slopes {
+            Some([p, q]) => added(&self.difference(p, &FALL_X), &self.difference(q, &RISE_Y)),
+            None => self.difference(&self.brightness, &BEND),
+        }
+    }
+
+    /// Minus the Laplacian: of brightness and of relief at each of [`BAND_VARIANCES`], and then of red and blue
+    /// at the first, as far as the part has them.
     pub fn bands(&self, hessians: &[Hessian]) -> Vec<Plane> {
-        let steepness = self.slopes.as_ref().map(|[p, q]| {
-            let mut steepness = Plane::scratch(p.shape());
-            each_lane!(&mut steepness, |p, q| p.mul_add(p, q * q + LEVEL_SLOPE * LEVEL_SLOPE).sqrt());
-            steepness
-        });
-        let others = self.chroma.iter().flatten().chain(&steepness);
-        let others = others.map(|plane| smoothed(&self.difference(plane, &BEND), &BINOMIAL, 1));
-        let finest = hessians.iter().map(|hessian| added(&hessian.xx, &hessian.yy)).chain(others);
-        let widen = |fine: Plane| {
+        let widen = |hessian: &Hessian| {
+            let fine = added(&hessian.xx, &hessian.yy);
             let middle = smoothed(&fine, &[0.25, 0.5, 0.25], 2);
             let coarse = smoothed(&middle, &BINOMIAL, 2);
             [fine, middle, coarse]
         };
-        finest.flat_map(widen).collect()
+        let of_chroma = self.chroma.iter().flatten().map(|plane| self.smooth_difference(plane, &BEND));
+        hessians.iter().flat_map(widen).chain(of_chroma).collect()
     }
 }
 

@@ -1,10 +1,14 @@
 //! What is known of a part at each pixel, and the step from one level of its pyramid to the next.
 
-use crate::filter::resample::{Kernel, Taps, shrink};
+use crate::filter::resample::weighted_sum;
 use crate::image::{Border, Shape, View};
-use crate::runtime::error::{Result, expect_shape};
-use crate::runtime::parallel::for_runs;
+use crate::runtime::buffer::Buffer;
+use crate::runtime::error::{Error, Result, expect_shape};
+use crate::runtime::parallel::{for_bands, for_runs};
 use crate::runtime::simd::*;
+
+/// The weights of the four pixels around the middle of two.
+const TENT: [f32; 4] = [0.125, 0.375, 0.375, 0.125];
 
 /// One level of a part's pyramid. All planes have one shape.
 #[derive(Debug, Clone, Copy)]
@@ -47,11 +51,32 @@ pub fn log_brightness(linear: View, mean: f32, floor: f32, out: &mut [f32]) -> R
     Ok(())
 }
 
-/// The next level of a pyramid: each pixel stands for 2 x 2, and odd sides round up.
-pub fn halve(source: View, out: &mut [f32]) -> Result<()> {
-    let [rows, cols] = source.shape().map(|len| len.div_ceil(2));
-    expect_shape("the output", &[out.len()], &[rows * cols])?;
-    let taps = [rows, cols].map(|len| Taps::shrinking(len, 0.5, 2, Kernel::Tent(2.0), Border::Reflect));
-    out.copy_from_slice(&shrink(source, &taps));
+/// The next level of a pyramid for each plane: each pixel stands for 2 x 2, and odd sides round up.
+///
+/// `out` holds the planes one after another. The general resampler is slower, since it transposes.
+pub fn halve(planes: &[View], out: &mut [f32]) -> Result<()> {
+    let shape = planes.first().ok_or(Error::Empty("the list of planes"))?.shape();
+    planes.iter().try_for_each(|plane| expect_shape("a plane", &plane.shape(), &shape))?;
+    let [rows, cols] = shape.map(|len| len.div_ceil(2));
+    expect_shape("the output", &[out.len()], &[planes.len() * rows * cols])?;
+    for_bands(out, cols, |first, band| {
+        // Pixel x of a row lies at LANES + x here.
+        let mut smooth = Buffer::filled(shape[1] + 4 * LANES, 0.0);
+        for (index, out) in (first..).zip(band.chunks_mut(cols)) {
+            let (plane, y) = (planes[index / rows], (index % rows) as isize);
+            let starts =
+                [-1, 0, 1, 2].map(|down| Border::Reflect.index(2 * y + down, plane.rows) * plane.cols);
+            weighted_sum(plane.values, &starts, &TENT, &mut smooth[LANES..][..plane.cols]);
+            for x in [-1, plane.cols as isize, plane.cols as isize + 1] {
+                smooth[LANES.wrapping_add_signed(x)] = smooth[LANES + Border::Reflect.index(x, plane.cols)];
+            }
+            vectorized!(simd => for x in steps(cols) {
+                let run = &smooth[LANES - 1 + 2 * x..];
+                let [a, b, c, d] = [load(simd, run, 0), load(simd, run, LANES), load(simd, run, 2), load(simd, run, 2 + LANES)];
+                let (outer, inner) = (a.unzip_low(b) + c.unzip_high(d), a.unzip_high(b) + c.unzip_low(d));
+                store(outer.mul_add(TENT[0], inner * TENT[1]), out, x);
+            });
+        }
+    });
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! Matched filters: the sum of all bands that best tells a blob in one field from what good parts hold.
 
+use std::ops::Range;
+
 use nalgebra::{DMatrix, DVector};
 
 use super::channel::Field;
@@ -20,7 +22,7 @@ const LEAST_VARIANCE: f64 = 1e-8;
 
 /// How many bands a part has, with or without slopes and chroma.
 pub fn band_count(relief: bool, colour: bool) -> usize {
-    BAND_VARIANCES.len() * (1 + 2 * usize::from(relief) + 2 * usize::from(colour))
+    BAND_VARIANCES.len() * (1 + usize::from(relief)) + 2 * usize::from(colour)
 }
 
 /// The mean products of the bands of one level.
@@ -54,28 +56,29 @@ impl MatchedFilters {
         Ok(Self { covariance, inverse: factors.inverse(), relief })
     }
 
-    fn first_band(&self, field: Field) -> usize {
-        let position = match field {
-            Field::Brightness => 0,
-            Field::Relief => 1,
-            Field::Red => 1 + usize::from(self.relief),
-            Field::Blue => 2 + usize::from(self.relief),
-        };
-        position * BAND_VARIANCES.len()
+    /// Where a field's bands lie among all.
+    fn bands_of(&self, field: Field) -> Range<usize> {
+        let (each, red) = (BAND_VARIANCES.len(), band_count(self.relief, false));
+        match field {
+            Field::Brightness => 0..each,
+            Field::Relief => each..2 * each,
+            Field::Red => red..red + 1,
+            Field::Blue => red + 1..red + 2,
+        }
     }
 
     /// The standard deviation of a field's finest band on good parts.
     pub fn spread(&self, field: Field) -> f32 {
-        let band = self.first_band(field);
+        let band = self.bands_of(field).start;
         self.covariance[(band, band)].sqrt() as f32
     }
 
     /// The weight of each band: the inverse covariance times the blob's own bands, scaled to unit variance.
     pub fn weights(&self, field: Field, size: usize) -> Vec<f32> {
         let mut blob = DVector::zeros(self.inverse.nrows());
-        for (k, &smoothing) in BAND_VARIANCES.iter().enumerate() {
+        for (band, smoothing) in self.bands_of(field).zip(BAND_VARIANCES) {
             // The Laplacian at the middle of a Gaussian falls as the square of its variance.
-            blob[self.first_band(field) + k] = (BLOB_VARIANCES[size] + f64::from(smoothing)).powi(-2);
+            blob[band] = (BLOB_VARIANCES[size] + f64::from(smoothing)).powi(-2);
         }
         let weights = &self.inverse * &blob;
         let spread = weights.dot(&blob).sqrt();

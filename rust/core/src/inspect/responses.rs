@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::f32::consts::{FRAC_1_SQRT_2, PI};
 
 use super::cells::{Cells, Pool};
-use super::channel::{Channel, DIRECTIONS, Field, Measure, POOLING, channels};
+use super::channel::{Channel, DIRECTIONS, Field, LINE_LEVELS, Measure, POOLING, channels};
 use super::derivatives::{Derivatives, Hessian};
 use super::fields::Fields;
 use super::matched::MatchedFilters;
@@ -20,7 +20,7 @@ const SURROUND: f32 = 10.0;
 const PATCHES: [f32; 2] = [4.8, 8.8];
 const PATCH_SURROUND: f32 = 30.0;
 /// Half the length of a line at each level: 25, 42 and 68 pixels of the part in all.
-const HALF_LINES: [isize; 3] = [12, 10, 8];
+const HALF_LINES: [isize; LINE_LEVELS] = [12, 10, 8];
 /// A spot's curvature must exceed this share of the difference between its two principal curvatures.
 const ELONGATION: f32 = 0.7;
 /// Activity below this share of the tile's mean is not told apart, so that its logarithm stays tame.
@@ -40,10 +40,8 @@ struct Curvature {
     hessian: Hessian,
     /// The curvature across lines at 45 and at 135 degrees.
     diagonals: OnceCell<[Plane; 2]>,
-    spot: Plane,
+    spot: CorePlane,
     energy: Energy,
-    /// The same for the unsmoothed curvature.
-    grain: OnceCell<Energy>,
     contrast: Contrast,
 }
 
@@ -63,6 +61,7 @@ pub(super) struct Responses<'a> {
     curvatures: Vec<Curvature>,
     /// The slope of brightness across lines at 0, 45, 90 and 135 degrees.
     steps: OnceCell<[Plane; 4]>,
+    grain: OnceCell<Energy>,
 }
 
 impl<'a> Responses<'a> {
@@ -84,7 +83,16 @@ impl<'a> Responses<'a> {
         let curvature = |(hessian, field)| Curvature::new(hessian, &cells, filters.spread(field));
         let curvatures =
             hessians.into_iter().zip([Field::Brightness, Field::Relief]).map(curvature).collect();
-        Self { cells, level, filters, derivatives, blobs, curvatures, steps: OnceCell::new() }
+        Self {
+            cells,
+            level,
+            filters,
+            derivatives,
+            blobs,
+            curvatures,
+            steps: OnceCell::new(),
+            grain: OnceCell::new(),
+        }
     }
 
     /// How high one of this level's channels goes in each cell, and how far below zero.
@@ -108,8 +116,7 @@ impl<'a> Responses<'a> {
                 self.along(&steps[nearest_of_four(direction)], direction, spread, discount)
             }
             Measure::Grain(size) => {
-                let grain =
-                    curvature.grain.get_or_init(|| Energy::new(cells.activity(&curvature.hessian.grain)));
+                let grain = self.grain.get_or_init(|| Energy::new(cells.activity(&self.derivatives.grain())));
                 grain.change(cells, PATCHES[size], spread)
             }
             Measure::Texture(size) => curvature.energy.change(cells, PATCHES[size], spread),
@@ -166,6 +173,25 @@ fn line(direction: usize, half_length: isize) -> Vec<Tap> {
     places.map(|along| ((along * sin).round() as isize, (along * cos).round() as isize, weight)).collect()
 }
 
+/// How far each pixel is curved the same way in every direction, and how much it is curved at all.
+fn spot_and_size(Hessian { xx, yy, xy }: &Hessian) -> (CorePlane, CorePlane) {
+    let (mut spot, mut size) = (CorePlane::like(xx, 1), CorePlane::like(xx, 1));
+    let cores = [xx, yy, xy].map(Core::from);
+    vectorized!(simd => for y in 0..spot.rows {
+        let (spot, size) = (spot.row_mut(y), size.row_mut(y));
+        let [xx, yy, xy] = cores.each_ref().map(|core| &core.values[y * core.stride..][..spot.len()]);
+        for x in steps(spot.len()) {
+            let (xx, yy, xy) = (load(simd, xx, x), load(simd, yy, x), load(simd, xy, x));
+            // The sum of the principal curvatures, and the square of their difference.
+            let (sum, square) = (xx + yy, (xx - yy).mul_add(xx - yy, xy * xy * 4.0) + f32::MIN_POSITIVE);
+            let (difference, total) = (square * inverse_root(square), sum.mul_add(sum, square));
+            store((sum.abs() - difference * ELONGATION).max(0.0).copysign(sum), spot, x);
+            store(total * inverse_root(total), size, x);
+        }
+    });
+    (spot, size)
+}
+
 fn both_signs(values: Plane) -> [Plane; 2] {
     let mut negated = Plane::scratch(values.shape());
     each_lane!(&mut negated, |values| -values);
@@ -189,27 +215,15 @@ impl Contrast {
 
 impl Curvature {
     fn new(hessian: Hessian, cells: &Cells, spread: f32) -> Self {
-        let Hessian { xx, yy, xy, .. } = &hessian;
-        let [mut spot, mut size] = [(); 2].map(|()| Plane::scratch(xx.shape()));
-        // The square of the difference between the principal curvatures.
-        each_lane!(&mut spot, |xx, yy, xy| (xx - yy).mul_add(xx - yy, xy * xy * 4.0) + f32::MIN_POSITIVE);
-        each_lane!(&mut size, |xx, yy, spot| {
-            let square = (xx + yy).mul_add(xx + yy, spot);
-            square * inverse_root(square)
-        });
-        each_lane!(&mut spot, square, |xx, yy| {
-            let difference = square * inverse_root(square);
-            ((xx + yy).abs() - difference * ELONGATION).max(0.0).copysign(xx + yy)
-        });
+        let (spot, size) = spot_and_size(&hessian);
         let activity = cells.activity(&size);
         let contrast = Contrast::new(cells, &activity, spread);
-        let (diagonals, grain) = (OnceCell::new(), OnceCell::new());
-        Self { hessian, diagonals, spot, energy: Energy::new(activity), grain, contrast }
+        Self { hessian, diagonals: OnceCell::new(), spot, energy: Energy::new(activity), contrast }
     }
 
     /// The curvature across lines of about this direction.
     fn across(&self, direction: usize) -> &Plane {
-        let Hessian { xx, yy, xy, .. } = &self.hessian;
+        let Hessian { xx, yy, xy } = &self.hessian;
         let diagonal = |twist: f32| {
             let mut plane = Plane::scratch(xx.shape());
             each_lane!(&mut plane, |xx, yy, xy| (xx + yy).mul_add(0.5, xy * twist));

@@ -113,6 +113,7 @@ impl<'a> From<&'a Plane> for Core<'a> {
 /// A plane that holds only a tile's core.
 pub(super) struct CorePlane {
     plane: Plane,
+    pub rows: usize,
     row_step: usize,
 }
 
@@ -122,29 +123,37 @@ impl<'a> From<&'a CorePlane> for Core<'a> {
     }
 }
 
-/// Room for every `row_step`th row of the core of `source`, with spare ones after them; and their number.
-fn core_like(source: &Plane, row_step: usize) -> (Plane, usize) {
-    let [rows, cols] = source.shape().map(|len| len - 2 * MARGIN);
-    let mut plane = Plane::scratch([rows / row_step + SPARE_ROWS, cols]);
-    plane[rows / row_step * cols..].fill(0.0);
-    (plane, rows / row_step)
+impl CorePlane {
+    /// Room for every `row_step`th row of the core of `source`.
+    pub fn like(source: &Plane, row_step: usize) -> Self {
+        let [rows, cols] = source.shape().map(|len| len - 2 * MARGIN);
+        let rows = rows / row_step;
+        let mut plane = Plane::scratch([rows + SPARE_ROWS, cols]);
+        plane[rows * cols..].fill(0.0);
+        Self { plane, rows, row_step }
+    }
+
+    #[inline(always)]
+    pub fn row_mut(&mut self, y: usize) -> &mut [f32] {
+        self.plane.row_mut(y)
+    }
 }
 
 /// Filters every `row_step`th row of the core, by taps that reach no further than the margin.
 pub(super) fn filtered_core(source: &Plane, taps: &[Tap], row_step: usize) -> CorePlane {
-    let (mut plane, rows) = core_like(source, row_step);
+    let mut out = CorePlane::like(source, row_step);
     let reach = MARGIN * source.cols + MARGIN;
     let (starts, weights) = flattened(taps, source.cols, reach);
-    for y in 0..rows {
+    for y in 0..out.rows {
         let row = y * row_step + row_step / 2;
-        weighted_sum(&source[row * source.cols..], &starts, &weights, plane.row_mut(y));
+        weighted_sum(&source[row * source.cols..], &starts, &weights, out.row_mut(y));
     }
-    CorePlane { plane, row_step }
+    out
 }
 
 /// The cores of several weighted sums of the same planes, which are read from memory only once.
 pub(super) fn combined_cores(planes: &[Plane], weights: &[Vec<f32>]) -> Vec<CorePlane> {
-    let mut sums: Vec<Plane> = weights.iter().map(|_| core_like(&planes[0], 1).0).collect();
+    let mut sums: Vec<CorePlane> = weights.iter().map(|_| CorePlane::like(&planes[0], 1)).collect();
     let [rows, cols] = planes[0].shape().map(|len| len - 2 * MARGIN);
     vectorized!(simd => {
         for y in 0..rows {
@@ -158,7 +167,7 @@ pub(super) fn combined_cores(planes: &[Plane], weights: &[Vec<f32>]) -> Vec<Core
             }
         }
     });
-    sums.into_iter().map(|plane| CorePlane { plane, row_step: 1 }).collect()
+    sums
 }
 
 #[inline(always)]
