@@ -4,7 +4,7 @@ from scipy import ndimage
 
 import oracle
 import rakelight as rl
-from scenes import hills, piece
+from scenes import DOME, RING, exact_images, hills, piece
 
 
 def test_render_is_lamberts_law_unclipped_or_self_shadowed():
@@ -131,3 +131,58 @@ def test_roughness_counts_only_the_mask():
     cropped = rl.Surface(whole.p, whole.q).crop(slice(None), slice(80)).roughness(None)
     for name in "rms", "cla", "aasr", "sa", "sq", "ssk", "sku", "sdq", "sdr":
         assert getattr(masked, name) == pytest.approx(getattr(cropped, name), rel=0.01), name
+
+
+def test_a_height_converges_along_a_long_thin_path():
+    y, x = np.indices((121, 120))
+    path = (y % 4 < 2) | np.where(y % 8 < 4, x > 117, x < 2)
+    truth = 0.3 * x + 0.1 * y
+    height = rl.Surface(np.full(x.shape, 0.3), np.full(x.shape, -0.1), mask=path).height()
+    assert np.allclose(height, (truth - truth[path].mean()) * path, atol=0.02)
+
+
+def test_a_large_offset_does_not_round_the_relief_away():
+    truth = hills()
+    raised = rl.Surface.from_height(300 + 1e-5 * truth.height().astype(float), pixel_size=1e-5)
+    assert np.allclose(raised.p, truth.p, atol=1e-5)
+
+
+@pytest.mark.parametrize("fault", ["black", "saturated", "nan"])
+@pytest.mark.parametrize("lights", [RING[:3], DOME])
+def test_what_was_not_measured_stays_out_of_height_and_roughness(fault, lights):
+    truth, hole = hills(depth=0.1), np.hypot(*(np.indices((72, 88)) - 30)) < 5
+    images = exact_images(truth, lights)
+    whole = rl.recover(rl.Capture(images, lights))
+    noise = np.random.default_rng(0).normal(0, 0.002, images[1:, hole].shape)
+    images[1:, hole] = {"black": noise, "saturated": 1, "nan": np.nan}[fault]
+    images[0, hole] *= fault != "black"
+    surface = rl.recover(rl.Capture(images, lights, white_level=1))
+    assert whole.measured is surface.mask is None
+    assert np.array_equal(surface.measured, ~hole)
+    assert not surface.valid[hole].any()
+    assert abs(surface.height() - whole.height())[~hole].max() < 0.02
+    assert surface.roughness().sdq == pytest.approx(whole.roughness().sdq, rel=0.02)
+
+
+@pytest.mark.parametrize("crop", [np.s_[3:50, 7:41], np.s_[1::3, 2::3], np.s_[-9:, :]])
+def test_a_crop_keeps_all_that_is_known_of_its_pixels(crop):
+    images = exact_images(hills((61, 67)), DOME)[..., None] * [1, 0.5, 0.2]
+    images[:, 20:30, 10:20] = 0
+    images[3] += np.random.default_rng(0).random((61, 67, 1))
+    whole = rl.recover(rl.Capture(images, DOME, np.indices((61, 67))[1] > 2, pixel_size=0.1))
+    whole.gloss = rl.Gloss(*np.random.default_rng(1).random((3, 61, 67)))
+    part = whole.crop(*crop)
+    for name in "valid", "measured", "mask", "residual", "colour":
+        kept = getattr(part, name)
+        assert np.array_equal(np.ones(part.shape) if kept is None else kept, getattr(whole, name)[crop]), name
+    assert np.array_equal(part.render((20, 30), "self"), whole.render((20, 30), "self")[crop])
+    assert part.pixel_size == pytest.approx(0.1 * (crop[0].step or 1))
+
+
+def test_a_capture_with_nothing_in_it_has_a_level_height_and_no_roughness():
+    surface = rl.recover(rl.Capture(np.zeros((4, 20, 20)), RING))
+    assert not surface.measured.any()
+    assert not surface.height().any()
+    assert np.isfinite(surface.detrended_height() + surface.render((0, 70))).all()
+    with pytest.raises(rl.InputError, match="no pixel could be measured"):
+        surface.roughness()

@@ -56,7 +56,10 @@ class Movement:
 
 
 def estimate_shifts(capture: Photographs) -> Movement:
-    """The shifts between the photographs of a capture, to a fraction of a pixel."""
+    """The shifts between the photographs of a capture, to a fraction of a pixel.
+
+    It matches a window in the middle of the sample, so it finds a shift and not a turn.
+    """
     stack, count = capture.stack, len(capture.vectors)
     box = [slice(0, length) for length in stack.shape] if capture.mask is None else bounds(capture.mask)
     corner, extent = np.array([(span.start, span.stop - span.start) for span in box]).T

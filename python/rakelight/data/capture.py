@@ -133,7 +133,17 @@ class Capture(Realigned):
         return self.stack.decode(0, len(self))
 
     def image(self, index: int, colour: bool = False) -> Floats:
-        """One of `images`. With `colour` it is (H, W, 3), in the colour that all the photographs share."""
+        """One of `images`.
+
+        Args:
+            index: Of the photograph.
+            colour: Gives (H, W, 3), in the colour that all the photographs share.
+
+        Example:
+            >>> capture = sample("leather", size=32).capture([(0, 45), (90, 45), (180, 45), (270, 45)])
+            >>> capture.image(-1).shape
+            (32, 32)
+        """
         index = range(len(self))[index]
         image = self.stack.decode(index, index + 1)[0]
         if not colour:
@@ -147,7 +157,16 @@ class Capture(Realigned):
         return self.stack.sample(count, self.mask)
 
     def select(self, indices: Iterable[int]) -> Capture:
-        """The capture with only the photographs at `indices`."""
+        """The capture with only some of its photographs.
+
+        Args:
+            indices: Of three or more, in the order wanted.
+
+        Example:
+            >>> capture = sample("leather", size=32).capture([(0, 45), (90, 45), (180, 45), (270, 45)])
+            >>> capture.select([3, 0, 1]).lights[0].tilt
+            270.0
+        """
         kept = list(indices)
         if not all(isinstance(k, int | np.integer) and -len(self) <= k < len(self) for k in kept):
             raise InputError(f"cannot select {kept} from {len(self)} photographs")
@@ -161,7 +180,16 @@ class Capture(Realigned):
         )
 
     def with_lights(self, lights: Iterable[LightLike]) -> Capture:
-        """The same photographs with other `lights`, such as flipped or turned ones."""
+        """The same photographs with other lights.
+
+        Args:
+            lights: One for each photograph, such as the present ones flipped or turned.
+
+        Example:
+            >>> capture = sample("leather", size=32).capture([(0, 45), (90, 45), (180, 45), (270, 45)])
+            >>> capture.with_lights(light.flipped("y") for light in capture.lights).lights[1].tilt
+            270.0
+        """
         lights = as_lights(lights)
         if len(lights) != len(self):
             raise InputError(f"there are {len(self)} photographs and {len(lights)} lights")
@@ -171,7 +199,17 @@ class Capture(Realigned):
         return self.replace(lights=lights, vectors=directions(lights) + ambient)
 
     def crop(self, rows: slice, columns: slice) -> Capture:
-        """The `rows` and `columns` of every photograph. A step makes the pixels larger."""
+        """A rectangle of every photograph.
+
+        Args:
+            rows: A step makes the pixels larger.
+            columns: With the same step.
+
+        Example:
+            >>> capture = sample("leather", size=32).capture([(0, 45), (90, 45), (180, 45), (270, 45)])
+            >>> capture.crop(np.s_[:10], np.s_[4:]).shape
+            (10, 28)
+        """
         step = crop_step(rows, columns)
         stack = self.stack.crop(rows, columns)
         return self.replace(

@@ -101,7 +101,9 @@ class Matcher:
         return down.astype(np.complex64) * across.astype(np.complex64)
 
     def _sum(self, shifts: Sequence[Doubles], references: Iterable[int]) -> Array:
-        return sum((self._evidence[k] * self._undoing(shifts[k]) for k in references), np.complex64(0))
+        return sum(
+            (self._evidence[k] * self._undoing(shifts[k]) for k in references), np.zeros((), np.complex64)
+        )
 
     def _correlation(self, evidence: Array, template: Array, start: Doubles) -> Floats:
         """At each whole number of pixels from `start`, in standard deviations. Negative ones wrap round."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from operator import getitem
 
 import numpy as np
 
@@ -46,7 +45,7 @@ class Original:
     """The one that it has had before those."""
 
     def levels(self) -> Array:
-        """What `read` gives, in the stack's frame. Colour changes slowly, so it moves by whole pixels."""
+        """What `read` gives, in the stack's frame. Colour moves by whole pixels only."""
         levels = self.read()
         if any(self.shift):
             for axis, shift in enumerate(self.shift):
@@ -92,7 +91,9 @@ class Stack(Realigned):
         for image, out in zip(images, levels, strict=True):
             write_luminance(packed(image, dtype), encoding, out, can_clip=can_clip, sums=sums)
         stored, marking = stored_as(levels.dtype)
-        originals = tuple(Original(partial(getitem, images, k), encoding) for k in range(len(images)))
+        originals = tuple(
+            Original(partial(np.ndarray.__getitem__, images, k), encoding) for k in range(len(images))
+        )
         return cls(
             levels, stored, marking if can_clip else "never", steps, sums.finish(), originals=originals
         )
@@ -159,7 +160,7 @@ class Stack(Realigned):
         falloff = self.falloff
         if falloff is not None and falloff[0].size > 1:
             ends = shifts[..., None] / np.maximum(np.subtract(self.shape, 1), 1)[:, None] + [0, 1]
-            nodes = np.linspace(*np.moveaxis(ends, -1, 0), _MOST_NODES, axis=-1)
+            nodes = np.linspace(ends[..., 0], ends[..., 1], _MOST_NODES, axis=-1)
             falloff = np.concatenate(
                 [_regridded(grid[None], *at) for grid, at in zip(falloff, nodes, strict=True)]
             )

@@ -400,7 +400,7 @@ class Surface(Realigned):
 
     @cached_property
     def relief(self) -> _core.Relief:
-        """What casts shadows. Small errors of slope add up to false hills, so lean, dome and slow waves go."""
+        """What casts shadows. Errors of slope add up to false hills, so lean, dome and slow waves go."""
         if self.known_height is not None:
             return _core.Relief(packed(self.known_height), self.mask)
         cutoff = max(_RELIABLE_SHARE * max(self.shape), _SHORTEST_CUTOFF)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -57,9 +58,10 @@ def write_material(path: PathLike, surface: Surface) -> None:
 
     The tile has the sample's size, or a longer side of one metre if the pixel size is not known.
     """
-    import trimesh
     from PIL import Image
 
+    # It is slow to import, and only partly annotated.
+    trimesh: Any = import_module("trimesh")
     small, _ = surface.thinned(_TEXTURE_SIDE)
     material = trimesh.visual.material.PBRMaterial(
         name="sample",

@@ -109,7 +109,7 @@ def _solved(
 def _placement(
     capture: Capture, distances: list[float], method: str, wanted: tuple[bool, bool]
 ) -> _core.PlacementArgument:
-    """Near lamps light a pixel according to its height, which follows from the normals: so they take turns."""
+    """The light on a pixel depends on its height, and the height on the normals: so they take turns."""
     step = math.ceil(math.sqrt(math.prod(capture.shape) / _HEIGHT_PIXELS))
     if capture.mask is not None and not capture.mask[::step, ::step].any():
         step = 1

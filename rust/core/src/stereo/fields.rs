@@ -10,8 +10,9 @@ const GRAZING: f32 = 1e-4;
 const TRUSTED: f32 = 0.087;
 /// A fit whose residual passes this share of the albedo is poor.
 pub(super) const POOR_FIT: f32 = 0.15;
-/// A pixel below this share of the sample's brightness is black: two or three levels of an 8-bit camera.
-const BLACK: f32 = 0.01;
+/// A pixel below this share of the sample's brightness is black: two levels of an 8-bit camera, and
+/// less than half of what black print reflects beside white paper.
+const BLACK: f32 = 0.015;
 /// A pixel below this share is black too if its fit is poor, since it then shows only noise.
 const DIM: f32 = 0.05;
 
@@ -41,7 +42,7 @@ pub(super) struct Fit<S: Simd> {
     pub normal: Vector<S>,
     pub length: Lanes<S>,
     pub albedo: Lanes<S>,
-    /// How bright the pixel is under a usual lamp. A metal is bright without an albedo.
+    /// What the exposure is compared with. It is not always the albedo, since a metal is bright without one.
     pub brightness: Lanes<S>,
     pub residual: Lanes<S>,
     /// One bit a pixel: at least three samples are finite and not saturated.

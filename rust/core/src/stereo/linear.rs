@@ -99,6 +99,9 @@ pub(super) fn solve_linearly(
     out: &mut Fields,
 ) -> bool {
     let checked = if samples.can_clip() { geometry.lights.len() } else { 0 };
+    // These fits give only an albedo, so the exposure becomes the albedo of a level facet that is as bright.
+    let level_shading = geometry.lights.iter().map(|light| light[2]).sum::<f32>() / geometry.lights.len() as f32;
+    let exposure = exposure / level_shading;
     vectorized!(simd => match three {
         Some(three) => {
             let rows = [samples.of(three.order[0]), samples.of(three.order[1]), samples.of(three.order[2])];

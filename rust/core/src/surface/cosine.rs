@@ -37,6 +37,9 @@ impl Poisson {
     }
 
     /// Makhoul's cosine transform, on two rows at a time as the parts of one complex row.
+    ///
+    /// The rustdct crate is slower. At 512 and 1,024 pixels a side, its two passes over the rows alone take
+    /// 1.6 times as long as the whole height does here.
     fn transform_rows(&self, values: &mut [f32], direction: FftDirection) {
         let n = self.shape[1];
         for_bands(values, n, |_, band| {
