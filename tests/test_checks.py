@@ -170,9 +170,9 @@ def test_gloss_is_no_fault(lights, strength, sharpness):
 
 @pytest.mark.parametrize("fault", ["dead", "duplicate", "moved", "swapped"])
 def test_gloss_hides_no_fault_among_many_lights(fault):
-    check, words, plant = FAULTS[fault]
+    check, _, plant = FAULTS[fault]
     images = glossy(piece("leather").surface.normals, MANY[::-1], 0.5, 40) / 65535
-    assert words in alarms(rl.Capture(plant(images), MANY[::-1]))[check].message
+    assert "photograph 2" in alarms(rl.Capture(plant(images), MANY[::-1]))[check].photographs
 
 
 @pytest.mark.parametrize("lights", [RING[:3], RING, DOME, MANY], ids=len)

@@ -79,6 +79,9 @@ CSV_FORMS = {
     + CSV.replace("\n", "\r\n,,\r\n")
     + "measured twice,,\n",
     "azimuth and elevation": "elevation,image,azimuth,note\n" + rows("{up},{name},{tilt},x"),
+    "a row of units and a total": "file,tilt,slant\n,rad,deg\n"
+    + "".join(f"{n},{np.radians(each.tilt)},{each.slant}\n" for n, each in zip(NAMES, LIGHTS, strict=True))
+    + "Total,1,2\n",
     "vectors": "file,X,Y,Z\n" + rows("{name},{},{},{}"),
     "degree signs in a legacy code page": (
         "file,tilt,slant\n" + rows("{name},{tilt}\u00b0,{slant}\u00b0")
@@ -145,6 +148,7 @@ def test_a_light_just_below_the_horizon_is_left_out(folder):
         ("lights.csv", CSV.replace("10.5", "10,5"), "line 2.*decimal commas"),
         ("lights.csv", CSV.replace("100.0", "n/a"), "line 3: tilt is 'n/a'"),
         ("lights.csv", CSV.replace("100.0,50.0", ","), "line 3: tilt is ''"),
+        ("lights.csv", "tilt;slant;distance\n" + rows("{tilt};{slant};1.250"), "line 2.*two ways"),
         ("lights.csv", CSV.replace("slant", "height"), "no header"),
     ],
     ids=lambda value: str(value)[-24:],

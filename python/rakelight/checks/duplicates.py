@@ -17,6 +17,8 @@ _CLOSER_THAN_OTHERS = 0.4
 """Of how much most photographs differ from the one most like them. This holds in any order too."""
 _LEVELLING_OFF = 0.7
 """The distance between unit lights beyond which photographs differ little more."""
+_RIBBED = 0.25
+"""The share of the relief's gradient energy in one direction, under which ribs run that way."""
 _FEWEST_LEFT = 4
 
 
@@ -39,6 +41,8 @@ def duplicates(evidence: Evidence) -> Finding:
     copied = (outstanding & (rates < _FAR_MORE_ALIKE * usual)) | ((rates == 0) & (level == level[second]))
     same = copied & (abs(level - level[second]) <= _SAME_BRIGHTNESS * level) & (likeness[first, second] > 0.5)
     same &= abs(evidence.compared).max(1) > 1e-4  # blank photographs are alike, and no copies
+    if same.any():
+        same &= ~_along_ribs(evidence, evidence.vectors[first, :2] - evidence.vectors[second, :2])
     if not same.any():
         return Finding("duplicates", "ok", "no two photographs are the same")
     names = evidence.names_of(sorted({*first[same], *second[same]}))
@@ -52,3 +56,12 @@ def duplicates(evidence: Evidence) -> Finding:
         names,
         leave_out=spare,
     )
+
+
+def _along_ribs(evidence: Evidence, moves: Array) -> Array:
+    """Whether each move of the lamp, in x and y, is along ribs. Such a move changes no shading."""
+    relief = evidence.contrast - evidence.contrast.mean(0)
+    right, up = relief[:, 1:-1, 2:] - relief[:, 1:-1, :-2], relief[:, :-2, 1:-1] - relief[:, 2:, 1:-1]
+    gradients = np.array([right.ravel(), up.ravel()])
+    structure, moves = gradients @ gradients.T, unit_rows(moves)
+    return ((moves @ structure) * moves).sum(1) < _RIBBED * np.trace(structure)

@@ -25,6 +25,12 @@ _DARK_FLOOR = 0.1
 """Of a photograph's mean: in darker places, contrast is mostly noise and counts less."""
 _MASK_MARGIN = 3.0
 """Pixels inside a mask's edge that the background still blurs into."""
+_STEEPEST = 65.0
+"""The slant beyond which shadows keep the contrast from growing."""
+_REGULAR, _REPEAT = 0.85, 6
+"""An image is regular if it correlates this well with itself, this many pixels away or more."""
+_TILES, _AGREEING_TILES, _BETTER = 3, 6, 0.1
+"""Tiles each way, how many of them must correlate better, and by how much."""
 _NEIGHBOURS = 6
 TINY = 1e-30
 
@@ -92,6 +98,26 @@ class Evidence:
         return np.ascontiguousarray(flat[:, :: flat.shape[1] // wanted | 1])
 
     @cached_property
+    def is_regular(self) -> bool:
+        """Whether the window nearly repeats itself, or is so smooth that a shift hardly changes it.
+
+        Under another lamp, such a surface can look shifted, turned or mirrored.
+        """
+        image = self.contrast[np.einsum("kp,kp->k", self.compared, self.compared).argmax()]
+        power = abs(np.fft.rfft2(image - image.mean())) ** 2
+        itself = np.fft.irfft2(power, image.shape)
+        rows, columns = (abs(np.fft.fftfreq(side, 1 / side)) for side in image.shape)
+        apart = np.maximum(rows[:, None], columns) >= _REPEAT
+        return bool(itself[apart].max(initial=0) > _REGULAR * itself[0, 0])
+
+    @cached_property
+    def design(self) -> Array:
+        """(N, 3). Under Lambert's law, contrast is this times three images: the albedo's, and two slopes."""
+        tilts = np.radians([light.tilt for light in self.lights])
+        tangents = np.tan(np.radians(np.minimum(self.slants, _STEEPEST)))
+        return np.column_stack([np.ones(len(self)), tangents * np.cos(tilts), tangents * np.sin(tilts)])
+
+    @cached_property
     def nearness(self) -> Floats:
         """(N, N): the cosines between the lights, with -1 between a light and itself."""
         units = self.vectors / np.linalg.norm(self.vectors, axis=1, keepdims=True)
@@ -135,6 +161,22 @@ def local_contrast(window: Capture) -> Floats:
 def unit_rows(rows: Array) -> Array:
     """Each row over its length, so that the product of two is their correlation."""
     return rows / (np.sqrt(np.einsum("kp,kp->k", rows, rows)) + 1e-15)[:, None]
+
+
+def matches_better_all_over(mended: Array, seen: Array, expected: Array) -> bool:
+    """Whether most tiles of an image match the `expected` one better once it is `mended`.
+
+    A highlight that has travelled matches better in one tile only.
+    """
+
+    def tiles(image: Array) -> Array:
+        rows, columns = (side // _TILES for side in image.shape)
+        cut = image[: _TILES * rows, : _TILES * columns].reshape(_TILES, rows, _TILES, columns)
+        flat = cut.swapaxes(1, 2).reshape(_TILES**2, -1)
+        return unit_rows(flat - flat.mean(1, keepdims=True))
+
+    after, before = ((tiles(image) * tiles(expected)).sum(1) for image in (mended, seen))
+    return bool(np.count_nonzero(after > np.maximum(before, 0) + _BETTER) >= _AGREEING_TILES)
 
 
 def _middle(shape: tuple[int, ...], mask: Mask | None, side: int) -> tuple[slice, slice]:

@@ -18,8 +18,12 @@ _NOISY, _USELESS = 6.0, 20.0
 """Noise gains. Three lights at slant 45 have 1.7."""
 _HUDDLED = 3.0
 """Lights whose spread is within this factor in both directions lie around a point, not along a plane."""
-CLEAR_WIN = 0.8
-"""The ratio of curls that tells one reading of the lights from another."""
+CLEAR_WIN, _CERTAIN_WIN = 0.8, 0.7
+"""The ratio of curls that tells one reading of the lights from another, and one that gloss does not reach."""
+_LITTLE_CURL = 0.15
+"""Less than wrong axes leave. Ribs and domes have next to none under several readings."""
+_MATTE = 0.03
+"""The mean residual, over the albedo, that shadows alone leave."""
 _CURL_SIGMA = 1.3
 """Pixels. The noise of single pixels has curl under every reading."""
 _STEEPEST = 2.0
@@ -71,7 +75,7 @@ def axes(evidence: Evidence) -> Finding:
     if given < CLEAR_WIN * min(others):
         message = f"the light list leaves the least curl ({given:.2f} against {min(others):.2f})"
         return Finding("axes", "ok", message)
-    if min(others) >= CLEAR_WIN * given:
+    if min(others) >= CLEAR_WIN * given or given < _LITTLE_CURL:
         return Finding(
             "axes",
             "unknown",
@@ -80,9 +84,11 @@ def axes(evidence: Evidence) -> Finding:
         )
     ranked = sorted(zip(others, _AXES, strict=True))
     likely = [name for curl, name in ranked if CLEAR_WIN * curl <= min(others)]
+    # On a regular surface, gloss bends the slopes in a pattern, which can have less curl when mirrored.
+    glossy = evidence.is_regular and evidence.residuals().mean() > _MATTE
     return Finding(
         "axes",
-        "fault",
+        "warning" if glossy or min(others) > _CERTAIN_WIN * given else "fault",
         f"the light list is {' or '.join(likely)}: its curl is {given:.2f}, and would be {min(others):.2f}",
         f"use {_AXES[likely[0]]}, whichever shows bumps as bumps",
     )

@@ -15,7 +15,7 @@ from ..data.alignment import estimate_shifts
 from ..data.capture import Capture
 from ..data.names import leaving_out, listed
 from ..data.stack import Stack
-from .evidence import Evidence, unit_rows
+from .evidence import Evidence, matches_better_all_over, unit_rows
 from .findings import Finding
 
 _SMALLEST, _LARGEST = 32, 192
@@ -27,8 +27,6 @@ _LEAST_SHIFT, _HARMFUL_SHIFT = 2.0, 3.0
 _PEAK_RADIUS = 2
 _CLEAR_PEAK = 1.5
 """The best match over the best one elsewhere. Ribs match all along themselves, and fail this."""
-_TILES, _AGREEING_TILES, _BETTER = 3, 6, 0.1
-"""Tiles each way, how many must correlate better when shifted, and by how much."""
 _RIDGE = 0.02
 """Keeps the weights of a prediction small where the neighbours lie in a line."""
 _FOLLOWS_LAMP = 0.85
@@ -40,6 +38,8 @@ _IN_PLACE = 0.5
 """A correlation of the fine detail that no shifted photograph reaches."""
 _MOST_SEARCHED = 48
 """Of the photographs that match worst. If they have moved, the alignment finds the rest."""
+_GAIN_IN_FIT = 0.05
+"""The share of a photograph's contrast that undoing its shift must newly explain."""
 _QUANTUM = 8
 """Sides that are multiples of this transform fast."""
 
@@ -61,7 +61,9 @@ def movement(evidence: Evidence) -> tuple[Finding, Capture | None]:
             # Each is measured from the photograph that agrees with most others.
             apart = np.linalg.norm(estimate.shifts[:, None] - estimate.shifts, axis=2)
             from_usual = apart[apart.sum(1).argmin()]
-            if from_usual.max() >= _LEAST_SHIFT:
+            if from_usual.max() >= _LEAST_SHIFT and (
+                shifts.any() or _is_plausible(evidence, estimate.shifts)
+            ):
                 finding = _moved(evidence, from_usual)
                 remedy = "the commands align the photographs; in Python, use .mended() or capture.aligned()"
                 aligned = capture.aligned(estimate.shifts)
@@ -72,6 +74,27 @@ def movement(evidence: Evidence) -> tuple[Finding, Capture | None]:
     if not large_enough or (count == 3 and not certain):
         return Finding("movement", "unknown", "these photographs share too little to show a movement"), None
     return Finding("movement", "ok", "the photographs are in register"), None
+
+
+def _is_plausible(evidence: Evidence, shifts: Array) -> bool:
+    """Ribs or beads can look shifted under another lamp. Undoing a true shift improves the fit."""
+    contrast = evidence.contrast
+    if evidence.is_regular:
+        return False
+    whole = np.rint(shifts - np.median(shifts, 0)).astype(int)
+    margin = abs(whole).max()
+    if len(evidence) == 3 or 2 * margin + _SMALLEST > min(contrast.shape[1:]):
+        return True
+    undone = np.array([np.roll(image, -shift, (0, 1)) for image, shift in zip(contrast, whole, strict=True)])
+    basis = np.linalg.qr(evidence.design)[0].astype(np.float32)
+
+    def unexplained(images: Floats) -> float:
+        inner = images[:, margin:-margin, margin:-margin].reshape(len(images), -1)
+        return float(1 - np.square(basis.T @ inner).sum() / np.square(inner).sum())
+
+    return (
+        margin > 0 and unexplained(undone) < unexplained(contrast) - _GAIN_IN_FIT * (whole != 0).any(1).mean()
+    )
 
 
 def _moved(evidence: Evidence, distances: Array) -> Finding:
@@ -116,7 +139,9 @@ def _against_neighbours(evidence: Evidence) -> Array:
     in_place = np.einsum("kp,kp->k", *(unit_rows(_fine(each)) for each in (seen, expected)))
     for k in np.argsort(in_place)[: min(np.count_nonzero(in_place < _IN_PLACE), _MOST_SEARCHED)]:
         shift = _clear_peak(seen[k], expected[k])
-        if np.hypot(*shift) >= _LEAST_SHIFT and _holds_all_over(seen[k], expected[k], shift):
+        if np.hypot(*shift) >= _LEAST_SHIFT and matches_better_all_over(
+            np.roll(seen[k], np.negative(shift), (0, 1)), seen[k], expected[k]
+        ):
             shifts[k] = shift
     return shifts
 
@@ -154,17 +179,6 @@ def _clear_peak(seen: Floats, expected: Floats) -> tuple[int, int]:
     if not match[row, column] > _CLEAR_PEAK * max(abs(from_peak).max(), abs(match[0, 0])):
         return 0, 0
     return int((row + rows // 2) % rows - rows // 2), int((column + columns // 2) % columns - columns // 2)
-
-
-def _holds_all_over(seen: Floats, expected: Floats, shift: tuple[int, int]) -> bool:
-    def tiles(image: Floats) -> Array:
-        rows, columns = (side // _TILES for side in image.shape)
-        cut = image[: _TILES * rows, : _TILES * columns].reshape(_TILES, rows, _TILES, columns)
-        flat = cut.swapaxes(1, 2).reshape(_TILES**2, -1)
-        return unit_rows(flat - flat.mean(1, keepdims=True))
-
-    gains = (tiles(seen) * (tiles(np.roll(expected, shift, (0, 1))) - tiles(expected))).sum(1)
-    return bool(np.count_nonzero(gains > _BETTER) >= _AGREEING_TILES)
 
 
 def _follow_the_lamps(shifts: Array, vectors: Floats) -> bool:

@@ -17,14 +17,13 @@ from .lights import CLEAR_WIN, curls
 
 _DENSE = 16
 """With more lights than this, each has close neighbours. With fewer, every exchange can be tried."""
-_STEEPEST = 65.0
-"""The slant beyond which shadows keep the contrast from growing."""
 _FAR_BETTER, _WELL_FITTED = 2.5, 0.35
 """Another order must leave this many times less of the relief unexplained, and at most this share of it."""
 _WORTHWHILE = 0.85
 """One exchange must shrink the unexplained share to this, so that none is made for the noise."""
 _MIMICKED = 6
 """Among this many lights, gloss that runs one way can fit another order. The curl must then agree."""
+_OTHER_SIDE = np.cos(np.radians(80))
 _COMPARED_NEIGHBOURS = 4
 _ALIKE, _UNLIKE = 0.3, 0.25
 """Photographs are alike from this correlation, and unlike below this share of it."""
@@ -46,9 +45,7 @@ def order(evidence: Evidence) -> Finding:
 
 def _by_exchanges(evidence: Evidence, relief: Array) -> Finding:
     count, products = len(evidence), (relief @ relief.T).astype(float)
-    tilts = np.radians([light.tilt for light in evidence.lights])
-    tangents = np.tan(np.radians(np.minimum(evidence.slants, _STEEPEST)))
-    design = np.column_stack([np.ones(count), tangents * np.cos(tilts), tangents * np.sin(tilts)])
+    design = evidence.design
     beyond_lights = np.eye(count) - design @ np.linalg.pinv(design)
 
     def unexplained(orders: Array) -> Array:
@@ -78,12 +75,16 @@ def _by_exchanges(evidence: Evidence, relief: Array) -> Finding:
         reordered = [evidence.lights[k] for k in best]
         if not min(curls(evidence, reordered)) < CLEAR_WIN * min(curls(evidence, evidence.lights)):
             return Finding("order", "unknown", "another order fits better, but gloss can explain that")
-    names = evidence.names_of(np.flatnonzero(best != np.arange(count)))
+    exchanged = best != np.arange(count)
+    names = evidence.names_of(np.flatnonzero(exchanged))
     message = (
         f"wrong order: the lights explain {1 - given:.0%} of the shading, and {1 - least:.0%} "
         f"with those of {listed(names)} exchanged"
     )
-    return Finding("order", "fault", message, _REMEDY, names)
+    # Gloss changes how strong a photograph's relief is, but not which side it is lit from.
+    sides = unit_rows(design[:, 1:])
+    other_side = ((sides * sides[best]).sum(1)[exchanged] < _OTHER_SIDE).any()
+    return Finding("order", "fault" if other_side else "warning", message, _REMEDY, names)
 
 
 def _by_neighbours(evidence: Evidence, relief: Array) -> Finding:
@@ -106,11 +107,11 @@ def _by_neighbours(evidence: Evidence, relief: Array) -> Finding:
     odd &= (place != each) & (evidence.nearness[each, place] < _ELSEWHERE)
     if (misplaced := np.flatnonzero(odd)).size:
         names = evidence.names_of(misplaced)
-        looks = f"{listed(names)} look like the photographs under lights far from their own"
+        looks = f"the light seems to come from far from the listed one in {listed(names)}"
         # In a wrong order, the place that one belongs in is held by another that is misplaced.
         vectors = unit_rows(evidence.vectors)
         belongs = vectors[place[misplaced]] @ vectors[misplaced].T > _ELSEWHERE
-        if (belongs & belongs.T).any() or belongs.any(1).sum() > 2:
+        if ((belongs & belongs.T).any() or belongs.any(1).sum() > 2) and not evidence.is_regular:
             return Finding("order", "fault", f"wrong order: {looks}", _REMEDY, names)
         return Finding("order", "warning", looks, f"check their rows, or use {leaving_out(names)}", names)
     return Finding("order", "ok", "each photograph looks like those under neighbouring lights")

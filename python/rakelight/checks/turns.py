@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..data.names import leaving_out, listed
-from .evidence import Evidence, local_contrast, unit_rows
+from .evidence import Evidence, local_contrast, matches_better_all_over, unit_rows
 from .findings import Finding
 
 _SHOWN = {3: "turned by 180 degrees", 6: "turned clockwise", 8: "turned counter-clockwise"}
@@ -15,6 +15,7 @@ _SMALLEST = 32
 _SIGNIFICANT = 8.0
 """Standard deviations of the correlation between unrelated noise."""
 _AS_WELL = 0.5
+"""Of how well the usual photographs match one another."""
 _LEAST_MATCH, _UNMATCHED = 0.15, 0.35
 """A turned photograph correlates this much when turned back, and by under this share of that as it is."""
 
@@ -72,13 +73,23 @@ def turns(evidence: Evidence) -> Finding:
     among_usual = np.einsum("kp,kp->k", flat[usual], unit_rows(template - flat[usual]))
     needed = max(needed, _AS_WELL * float(np.median(among_usual)))
     turned = ~usual & (best > needed) & (found[:, 0] < _UNMATCHED * best)
+    # On a symmetric part a photograph from the other side looks turned too, but its shading fits as it is.
+    from_usual = (evidence.design @ np.linalg.pinv(evidence.design[usual])).astype(np.float32)
+    for k in np.flatnonzero(turned):
+        expected = np.tensordot(from_usual[k], contrast[usual], 1)
+        turned_back = np.rot90(contrast[k], -quarters[found[k].argmax()])
+        turned[k] = matches_better_all_over(turned_back, contrast[k], expected)
     if usual.sum() < 2 or not (names := evidence.names_of(np.flatnonzero(turned))):
         return Finding("turns", "ok", "no photograph is turned against the others")
+    if evidence.is_regular or np.median(among_usual) < _LEAST_MATCH:
+        return Finding(
+            "turns", "unknown", "the sample is too regular or smooth to show whether a photograph is turned"
+        )
     few = len(evidence) - len(names) >= max(4, 2 * len(names))
     return Finding(
         "turns",
         "fault",
-        f"{listed(names)} are turned against the other photographs",
+        f"turned against the other photographs: {listed(names)}",
         "convert them again with automatic rotation off" + (f", or use {leaving_out(names)}" if few else ""),
         names,
         leave_out=few,

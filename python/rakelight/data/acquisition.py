@@ -54,7 +54,7 @@ class Acquisition:
 
 def as_response(name: object, allowed: tuple[str, ...] = RESPONSES) -> str:
     """The name of a response in any letter case, since people write "sRGB"."""
-    return choice("response", name.casefold() if isinstance(name, str) else name, allowed)
+    return choice("response", name.strip().casefold() if isinstance(name, str) else name, allowed)
 
 
 def crop_step(rows: slice, columns: slice) -> int:

@@ -99,7 +99,9 @@ def images_among(paths: Iterable[Path], relit: bool = False) -> list[Path]:
     found = []
     for path in filter(may_be_image, paths):
         try:
-            keep = read_header(path).software not in ((RESULT,) if relit else (RESULT, RELIT))
+            header = read_header(path)
+            animation = header.format == "gif" and len(header.pages) > 1
+            keep = not animation and header.software not in ((RESULT,) if relit else (RESULT, RELIT))
         except InputError:
             keep = path.suffix.casefold() in _IMAGE_SUFFIXES or has_light_in_name(path)
         if keep:

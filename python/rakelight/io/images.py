@@ -52,6 +52,8 @@ SUFFIXES = frozenset(
     }
 )
 """Of the formats that are both read and written."""
+_FLOAT_HEADROOM = 2.0
+"""Floats that stay below this have their white at 1."""
 RESULT, RELIT = "rakelight", "rakelight relight"
 """The Software tags of what rakelight writes, by which a folder's photographs are told from its outputs."""
 
@@ -102,7 +104,9 @@ def read_photograph(path: PathLike, known: Acquisition) -> Photograph:
     header = read_single_header(as_path(path))
     levels = read_levels(header)
     acquisition = replace(known, white_level=header.as_read(known.white_level), channels=header.channels)
-    if not header.declared_white:
+    if levels.dtype.kind == "f" and (known.white_level or 0) >= 255 and not (levels > _FLOAT_HEADROOM).any():
+        acquisition = replace(acquisition, white_level=None)  # that was for the camera's integer files
+    elif not header.declared_white:
         acquisition = with_white_level(levels, acquisition)
     return Photograph(levels[..., 0] if header.channels == 1 else levels, acquisition)
 

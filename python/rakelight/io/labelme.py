@@ -61,7 +61,7 @@ def _label(shape: Any, index: int) -> str:
     label = shape.get("label") if isinstance(shape, dict) else None
     if not isinstance(label, str | int) or not str(label).strip():
         raise InputError(f"shape {index + 1} has no label; name it")
-    return str(label).strip()
+    return " ".join(str(label).split())
 
 
 def _draw(draw: ImageDraw.ImageDraw, shape: dict[str, Any], value: int) -> None:

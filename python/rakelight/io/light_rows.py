@@ -35,7 +35,11 @@ def from_angles(
     name: str | None, tilt: float, slant: float, place: str, distance: float | None = None
 ) -> LightRow:
     """From degrees, and millimetres."""
-    if not (math.isfinite(tilt) and 0 <= slant <= 90 + BELOW_HORIZON):
+    if not (math.isfinite(tilt) and math.isfinite(slant)):
+        return LightRow(
+            name, None, place, f"tilt {tilt:g} and slant {slant:g} must be finite; correct the row"
+        )
+    if not (0 <= slant <= 90 + BELOW_HORIZON):
         fault = (
             f"tilt {tilt:g} and slant {slant:g} is no light above the sample; "
             "slant runs from 0 (overhead) to 90, and z must point to the camera"

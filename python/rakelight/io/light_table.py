@@ -8,7 +8,7 @@ import math
 import re
 import string
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, zip_longest
 
 from .. import limits
 from ..errors import InputError
@@ -36,6 +36,8 @@ _MILLIMETRES = {
     "inch": 25.4,
     "inches": 25.4,
 }
+_UNITS = {*_FILLERS, *_MILLIMETRES}
+_SUMMARIES = ("total", "sum", "mean", "average")
 _FORMS = (("tilt", "slant"), ("tilt", "elevation"), ("x", "y", "z"))
 _MAY_HAVE_HEADER = re.compile(r"tilt|azimuth|z", re.I)
 _FARTHEST = 1e9
@@ -49,7 +51,7 @@ def _words(heading: str) -> list[str]:
 
 
 def _meaning(heading: str) -> str | None:
-    return _MEANING.get("".join(word for word in _words(heading) if word not in _FILLERS | set(_MILLIMETRES)))
+    return _MEANING.get("".join(word for word in _words(heading) if word not in _UNITS))
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -99,6 +101,13 @@ def _lights(
         )
         if cells == header or remark or (cells[0].startswith("#") and not all(map(_is_number, texts))):
             continue
+        if (name or cells[0]).casefold().rstrip(":") in _SUMMARIES:
+            continue
+        if not lights and all(
+            cell and set(_words(cell)) <= _UNITS and not _is_number(cell) for cell in texts
+        ):
+            header = [f"{heading} {unit}" for heading, unit in zip_longest(header, cells, fillvalue="")]
+            continue  # a row of units
         if any(cells[len(header) :]):
             raise InputError(
                 f"line {line}: has more cells than the header; with decimal "
@@ -133,6 +142,7 @@ def _distance(cell: str, heading: str, place: str) -> float | None:
     """In millimetres, from the unit in the cell or else in the heading. None for an empty cell."""
     if not cell:
         return None
+    cell = "".join(cell.split())
     digits = cell.rstrip(string.ascii_letters)
     in_heading = [word for word in _words(heading) if word in _MILLIMETRES] or _words(heading)[1:]
     unit = cell[len(digits) :].lower() or (in_heading[-1] if in_heading else "mm")
@@ -140,8 +150,10 @@ def _distance(cell: str, heading: str, place: str) -> float | None:
     value = _value(digits)
     if scale is None or value is None or not 0 < value < _FARTHEST:
         raise InputError(f"{place}: distance is {cell[:40]!r}, and must be a number of millimetres above 0")
-    if scale == 1 and re.fullmatch(r"[1-9]\d{0,2},\d{3}", digits.strip()):
-        raise InputError(f"{place}: the comma in the distance {cell!r} can be read two ways; leave it out")
+    if scale == 1 and re.fullmatch(r"[1-9][.,]\d{3}", digits):
+        raise InputError(
+            f"{place}: the distance {cell!r} can be read two ways; write it in whole millimetres"
+        )
     return value * scale
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -51,7 +52,7 @@ def read_light_rows(path: PathLike) -> list[LightRow]:
 def _bare_table(text: str, source: PathLike) -> list[LightRow]:
     """A CSV file without a header can only hold vectors."""
     try:
-        rows = parse_lp(text, source)
+        rows = parse_lp(re.sub(r"\Asep=.", "", text), source)  # Excel's hint of the delimiter
     except InputError as error:
         raise InputError(f"{ADD_HEADER} ({error})") from None
     # Angles and indices are never negative, while lamps around a sample have some negative x or y.

@@ -148,8 +148,8 @@ def _beside(used: set[Path], files: list[Path]) -> list[Path]:
 def _name_unused(unused: list[Path], path: Path) -> None:
     if others := investigations_among(unused):
         warn(
-            f"{path}: did not use {listed([file.name for file in unused])}, since investigations and channels "
-            f"are not in register with one another; choose with --investigation {others[0]}"
+            f"{path}: did not use {listed([file.name for file in unused])}, since investigations "
+            f"and channels are not in register with one another; choose with --investigation {others[0]}"
         )
     elif unused:
         warn(f"{path}: did not use {listed([file.name for file in unused])}, for which there is no light")
@@ -213,7 +213,8 @@ def _by_name(
                 "it seems to be from another run. Correct its names, or leave out the images that it lacks"
             )
         warn(
-            f"{source}: left out {len(missing)} of {len(rows)} rows, whose images are missing: {', '.join(missing)}"
+            f"{source}: left out {len(missing)} of {len(rows)} rows, "
+            f"whose images are missing: {', '.join(missing)}"
         )
     pairs = []
     for path in sorted(row_of, key=lambda path: natural_key(path.name)):
@@ -233,17 +234,13 @@ def _in_order(rows: list[LightRow], pages: list[Page], left_out: LeftOut) -> lis
             return list(zip((page for page in pages if page not in strays), rows, strict=True))
     counts = f"there are {len(rows)} lights and {len(pages)} photographs, and no names to match them by"
     if not pages:
-        raise InputError(
-            f"{counts}; give the photographs' folder, and this list with --lights (lights= in Python)"
-        )
+        raise InputError(f"{counts}; give the photographs' folder, and this list with --lights")
     if len(pages) < len(rows):
         raise InputError(f"{counts}; add the missing photographs, or a list that names each")
     if names := [page_name(*page) for page in suspects]:
         raise InputError(f"{counts}; if {listed(names)} is a stray, use {leaving_out(names)}")
-    last = page_name(*pages[-1])
-    raise InputError(
-        f"{counts}, from {page_name(*pages[0])} to {last}; name any stray, as in {leaving_out([last])}"
-    )
+    first, last = page_name(*pages[0]), page_name(*pages[-1])
+    raise InputError(f"{counts}, from {first} to {last}; name any stray, as in {leaving_out([last])}")
 
 
 def photographs_among(files: list[Path], left_out: LeftOut, wanted: int | None = None) -> list[Page]:
@@ -269,7 +266,7 @@ def photographs_among(files: list[Path], left_out: LeftOut, wanted: int | None =
 
 
 def _on_lamps(shots: list[Shot], rig: Rig) -> list[Shot]:
-    """Finds which of the rig's lamps each listed light is, so that its distance and corrections go with it."""
+    """Finds which of the rig's lamps each listed light is, to give it that lamp's corrections."""
     placed = []
     for shot in shots:
         lamp = nearest(rig.lights, shot.light) if shot.lamp is None else shot.lamp

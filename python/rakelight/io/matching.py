@@ -112,7 +112,7 @@ def _match(rows: Sequence[LightRow], wanted: list[list[str]], candidates: list[P
 
 
 def _closeness(listed: list[str], path: Path) -> tuple[int, int]:
-    """A file is likelier the more of the listed path's last folders it shares, and then the less deep it is."""
+    """The more of the listed path's last folders a file shares, the likelier; then the less deep it is."""
     shared = 0
     for ours, theirs in zip(reversed(path.parts[:-1]), reversed(listed[:-1]), strict=False):
         if _folded(ours) != _folded(theirs):

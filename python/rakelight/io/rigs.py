@@ -79,15 +79,16 @@ def load_rig(path: PathLike) -> Rig:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     entries: dict[str, Any] = {}
     for key, value in pairs:
-        if entries.setdefault(key, value) != value:
+        if key in entries and entries[key] != value:
             raise InputError(f"gives the key {key!r:.40} two values; keep one")
+        entries[key] = value
     return entries
 
 
 def _parsed(entries: dict[str, Any]) -> Rig:
     if entries.get("format") != FORMAT:
         raise InputError(f'is not a rig: it lacks "format": "{FORMAT}"')
-    if entries.get("version") not in (1, VERSION):
+    if entries.get("version") not in (1, VERSION, "1", str(VERSION)):
         raise InputError(
             f"the rig has format version {entries.get('version')!r}; upgrade rakelight to open it"
         )
