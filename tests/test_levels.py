@@ -8,6 +8,7 @@ import tifffile
 from PIL import Image, ImageCms
 
 import rakelight as rl
+from near_lamps import near_images
 from rakelight.io import assembly
 from rakelight.io.images import usual_acquisition
 from scenes import DOME, RING, degrees, exact_images, hills, piece, quantised, srgb, write, write_capture
@@ -130,6 +131,13 @@ def test_unequal_lamps_never_decide_the_response(tmp_path, seed):
         assert rl.load_capture(write_capture(tmp_path, quantised(images, "u1"), lights)).response == "linear"
     except rl.InputError as error:
         assert "--response" in str(error)
+
+
+@pytest.mark.parametrize("response", ["linear", "srgb"])
+def test_the_response_is_found_under_near_lamps(tmp_path, response):
+    images = 0.6 * near_images(piece("seeds").surface, DOME, 512)
+    write_capture(tmp_path, quantised(srgb(images) if response == "srgb" else images, "u1"), DOME)
+    assert rl.load_capture(tmp_path, distance=51.2, pixel_size=0.1).response == response
 
 
 def test_a_coloured_room_does_not_tint_the_sample(tmp_path):

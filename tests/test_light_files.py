@@ -266,6 +266,13 @@ def test_a_stray_among_unnamed_rows_is_named_and_can_be_left_out(folder):
     assert same_lights(lights_by_photograph(both), LIGHTS[:1] + LIGHTS[2:])
 
 
+def test_a_stray_that_makes_up_for_a_missing_photograph_is_named(folder):
+    (folder / NAMES[1]).rename(folder / "card.png")
+    with pytest.warns(rl.InputWarning, match=r"took card\.png for a photograph"):
+        load(folder, "a.lp", rows("{} {} {}"))
+
+
+@pytest.mark.filterwarnings("ignore:.*took valid.png")
 def test_a_photograph_is_used_whatever_it_is_called(folder):
     (folder / NAMES[-1]).rename(folder / "valid.png")
     assert same_lights(lights_by_photograph(load(folder, "a.lp", rows("{} {} {}"))), LIGHTS)

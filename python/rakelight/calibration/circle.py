@@ -22,6 +22,8 @@ _LOG_FLOOR = 0.3
 """Of the mean. It keeps the logarithm from bringing out the noise in black."""
 _HIGHLIGHTS_WITHIN = 0.85
 """Of the radius. A lamp on the horizon shows at 0.71."""
+_SCATTER = 1 / 80
+"""Radians by which an edge's direction is uncertain."""
 _EDGE_TOP = 0.6
 """Of a ray's steepest slope: the edge is the centroid of what is steeper."""
 _STRAY_EDGE = 0.15
@@ -75,19 +77,19 @@ def _vote(tones: Floats, highlights: Array) -> tuple[float, float, float]:
     # Faint edges count almost as much as strong ones: a rim is long, not bright.
     weight = np.tile(np.minimum(strength[y, x] / np.quantile(strength[y, x], 0.75), 1), 2)
     dy, dx = (np.outer([1, -1], part[y, x] / strength[y, x]) for part in (down, right))
-    best = (0.0, 0.0, 0.0, 0.0)
+    middle_x, middle_y = middle = np.median(highlights, 0)
+    spread = np.quantile(np.hypot(*(highlights - middle).T), 0.75)
+    from_highlights = np.hypot(np.arange(rows)[:, None] - middle_y, np.arange(columns) - middle_x)
+    best = (0.0, 0.0, 0.0, 0.0)  # votes, x, y and radius
     for radius in np.arange(_SMALLEST_RADIUS, _LARGEST_RADIUS * min(rows, columns)):
         cy, cx = np.rint(y + radius * dy).astype(int).ravel(), np.rint(x + radius * dx).astype(int).ravel()
         seen = (cy >= 0) & (cy < rows) & (cx >= 0) & (cx < columns)
         votes = np.bincount((cy * columns + cx)[seen], weight[seen], rows * columns).reshape(rows, columns)
-        votes = gaussian(votes, 1 + radius / 80) * (1 + radius / 80) ** 2 / np.sqrt(radius)
-        reach = np.quantile(np.hypot(*(highlights - np.median(highlights, 0)).T), 0.75)
-        if votes.max() > best[0] and radius > reach:
-            mx, my = np.median(highlights, 0)
-            votes[
-                np.hypot(*np.ogrid[-my : rows - my - 0.5, -mx : columns - mx - 0.5])
-                > _HIGHLIGHTS_WITHIN * radius
-            ] = 0
+        # A large circle's votes scatter more, and it has more of them by chance.
+        scatter = 1 + radius * _SCATTER
+        votes = gaussian(votes, scatter) * scatter**2 / np.sqrt(radius)
+        if votes.max() > best[0] and radius > spread:
+            votes[from_highlights > _HIGHLIGHTS_WITHIN * radius] = 0
             row, column = np.unravel_index(votes.argmax(), votes.shape)
             best = max(best, (float(votes[row, column]), float(column), float(row), float(radius)))
     if not best[0]:

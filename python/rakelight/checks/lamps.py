@@ -22,6 +22,8 @@ _FEW = 5
 """Up to this many lamps, stereo cannot correct their gains."""
 _DEAD, _DIM, _DIM_AMONG_FEW = 0.15, 0.6, 0.8
 """Shares of the light of the dimmest neighbours."""
+_SURELY_DIM = 0.65
+"""Near lamps light a sample that lies off the middle this unequally."""
 _OFF = 0.04
 """Of the median lamp: less than any gloss leaves to the others, so that several dead lamps are found too."""
 _LIT_QUANTILE = 0.7
@@ -55,7 +57,8 @@ def lamps(evidence: Evidence) -> Finding:
     remedy = "calibrate the gains with a white card"
     if len(evidence) - len(names) >= _FEW:
         return Finding("lamps", "warning", message, f"{remedy}, or use {leaving_out(names)}", names, True)
-    if len(evidence) - len(names) < 3 or not _gain_explains(evidence, judged[strengths.argmin()]):
+    certain = len(evidence) - len(names) >= 3 and strengths.min() < _SURELY_DIM
+    if not (certain and _gain_explains(evidence, judged[strengths.argmin()])):
         return Finding("lamps", "warning", f"{message}, unless the sample leans or is glossy", remedy, names)
     return Finding("lamps", "fault", message, f"{remedy}, or use {leaving_out(names)}", names)
 

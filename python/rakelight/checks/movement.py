@@ -38,6 +38,8 @@ _IN_PLACE = 0.5
 """A correlation of the fine detail that no shifted photograph reaches."""
 _MOST_SEARCHED = 48
 """Of the photographs that match worst. If they have moved, the alignment finds the rest."""
+_TRAVEL = 4.0
+"""Pixels. A smaller shift counts only if the photograph's neighbours show it too."""
 _GAIN_IN_FIT = 0.05
 """The share of a photograph's contrast that undoing its shift must newly explain."""
 _QUANTUM = 8
@@ -80,6 +82,9 @@ def _is_plausible(evidence: Evidence, shifts: Array) -> bool:
     """Ribs or beads can look shifted under another lamp. Undoing a true shift improves the fit."""
     contrast = evidence.contrast
     if evidence.is_regular:
+        return False
+    # On a groove's wall the highlight and the shadow's edge travel a few pixels with the lamp.
+    if np.linalg.norm(shifts[:, None] - shifts, axis=2).max() < _TRAVEL:
         return False
     whole = np.rint(shifts - np.median(shifts, 0)).astype(int)
     margin = abs(whole).max()

@@ -51,6 +51,9 @@ def diagnosis_sheet(diagnosis: Diagnosis, side: int = 480) -> Bytes:
     panels = [
         ("lights from above, by photograph", np.asarray(dome)),
         ("mean residual over albedo, by photograph", np.asarray(bars)),
-        ("relief lit from the top left: are bumps bumps?", relief_picture(recover(capture))),
+        (
+            "relief lit from the top left: are bumps bumps?",
+            relief_picture(recover(diagnosis.aligned or capture)),
+        ),
     ]
     return pictures.sheet(panels, 3, side)

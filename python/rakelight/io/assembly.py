@@ -48,12 +48,13 @@ class Assembly:
         return widest if self.stays_encoded or too_large else np.result_type(widest, np.uint16)
 
     def thinned(self, pixels: tuple[slice, slice]) -> Assembly:
-        """For the same photographs at only some of their pixels, and without their colour."""
+        """For the same photographs at only some of their pixels, without their colour or distances."""
         rows, columns = (len(range(side)[span]) for side, span in zip(self.shape, pixels, strict=True))
         mask = None if self.mask is None or not self.mask[pixels].any() else self.mask[pixels]
         dark = None if self.dark is None else self.dark[pixels]
         rig = self.rig and replace(self.rig, shape=None, pixel_size=None)
-        return Assembly(self.shots, (rows, columns), mask, dark, rig, with_colour=False)
+        shots = [replace(shot, light=replace(shot.light, distance=None)) for shot in self.shots]
+        return Assembly(shots, (rows, columns), mask, dark, rig, with_colour=False)
 
     def capture(self, photographs: Iterable[Array], acquisition: Acquisition) -> Capture:
         """Takes the (H, W, 1 or 3) levels of each shot in turn, and holds none of them."""

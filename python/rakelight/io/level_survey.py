@@ -13,6 +13,8 @@ from ..errors import InputError
 from ..stereo.response import JUDGED_PIXELS, can_tell_response, misfit, winner
 from .assembly import Assembly
 
+_AGAINST_USUAL = 1.5
+"""Deep files without a profile are seldom sRGB. Light that bounces can favour sRGB by up to this ratio."""
 _DOME = 24
 """Lights from which a capture of JPEG files is taken for one of RTI."""
 
@@ -68,11 +70,13 @@ class LevelSurvey:
         if self._response != "auto":
             return Verdict(self._acquisition(self._response))
         shots, residuals = self._assembly.shots, self._residuals() if self._compares else {}
-        if residuals and (response := winner(residuals, len(self._samples))):
-            return Verdict(self._acquisition(response), residuals)
         headers = [shot.header for shot in shots]
-        if not any(header.dtype == np.uint8 or header.has_curved_profile for header in headers):
-            return Verdict(self._acquisition("linear"), residuals)
+        usually_linear = not any(header.dtype == np.uint8 or header.has_curved_profile for header in headers)
+        response = winner(residuals, len(self._samples)) if residuals else None
+        if usually_linear and not (response and residuals["linear"] > _AGAINST_USUAL * residuals["srgb"]):
+            response = "linear"
+        if response:
+            return Verdict(self._acquisition(response), residuals)
         if residuals and len(shots) >= _DOME and all(header.format == "jpeg" for header in headers):
             doubt = (
                 "read as sRGB, which JPEG files usually are, although linear fits about as well; "

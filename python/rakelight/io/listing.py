@@ -171,10 +171,10 @@ def _paired(
     elif found:
         return _by_name(rows, paths, files, left_out, source)
     if stack:
-        return _in_order(rows, [(stack, page) for page in stack.pages], left_out)
+        return _in_order(rows, [(stack, page) for page in stack.pages], left_out, source)
     if rows[0].name:
         rows = sorted(rows, key=lambda row: natural_key(file_name(row.name or "")))
-    pairs = _in_order(rows, photographs_among(files, left_out, len(rows)), left_out)
+    pairs = _in_order(rows, photographs_among(files, left_out, len(rows)), left_out, source)
     if rows[0].name:
         warn(
             f"{source}: names none of the photographs, so its rows and they were paired in natural order, "
@@ -225,12 +225,16 @@ def _by_name(
     return pairs
 
 
-def _in_order(rows: list[LightRow], pages: list[Page], left_out: LeftOut) -> list[_Pair]:
+def _in_order(rows: list[LightRow], pages: list[Page], left_out: LeftOut, source: Path) -> list[_Pair]:
     """What is left out may be a stray, which has no row, or a photograph, whose row goes with it."""
     unwanted = [page for page in pages if page_name(*page) in left_out]
     suspects = likely_strays(pages)
     for strays in [], unwanted, [page for page in unwanted if page in suspects]:
         if len(pages) - len(strays) == len(rows):
+            if odd := [page_name(*page) for page in suspects if page not in unwanted]:
+                warn(
+                    f"{source}: took {listed(odd)} for a photograph of the series, although it is unlike most"
+                )
             return list(zip((page for page in pages if page not in strays), rows, strict=True))
     counts = f"there are {len(rows)} lights and {len(pages)} photographs, and no names to match them by"
     if not pages:

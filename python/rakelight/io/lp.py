@@ -14,6 +14,14 @@ from .light_rows import LightRow, from_vector
 from .text import parse_number
 
 _UNIT_TOLERANCE = 0.02
+"""A unit vector that was rounded to two decimals is this near to length 1."""
+_FILLED_LINE = re.compile(
+    r"""
+    ^(?![ \t]*\#(?:\s|\#|[^\n\d]*$))  # not a comment, although a file's name may start with a hash
+    [^\n]*?[^\s;,\x1a][^\n]*          # more than a spreadsheet's empty cells, or DOS's end of file
+    """,
+    re.M | re.X,
+)
 
 
 def _numbers(words: Iterable[str]) -> list[float] | None:
@@ -28,16 +36,18 @@ def _split(line: str, most: int) -> list[str]:
 
 
 def numbered_lines(text: str) -> list[tuple[int, str]]:
-    """Without comments and blank lines."""
+    """Each line with its number, without comments and blank lines."""
     lines, position, number = [], 0, 1
-    for match in re.finditer(r"^(?![ \t]*#(?:\s|#|[^\n\d]*$))[^\n]*?[^\s;,\x1a][^\n]*", text, re.M):
-        number, position = number + text.count("\n", position, match.start()), match.start()
+    for match in _FILLED_LINE.finditer(text):
+        number += text.count("\n", position, match.start())
+        position = match.start()
         lines.append((number, match[0].rstrip(" \t;,\x1a").strip()))
-        limits.check_light_count(len(lines) - 1)
+        limits.check_light_count(len(lines) - 1)  # the first may be the count
     return lines
 
 
 def parse_lp(text: str, source: object) -> list[LightRow]:
+    """The rows of the text. `source` is its file, for warnings."""
     lines, declared = numbered_lines(text), None
     if lines and re.fullmatch(r"\d{1,9}", lines[0][1].strip('"'), re.A):
         declared = int(lines.pop(0)[1].strip('"'))
@@ -49,7 +59,7 @@ def parse_lp(text: str, source: object) -> list[LightRow]:
         if len(words) < 3 or (vector := _numbers(words[-3:])) is None:
             raise InputError(f"line {number}: {line[:60]!r} is not a light; write a file's name, then x y z")
         name = words[0].rstrip(",;").strip("\"'") if len(words) == 4 else None
-        if name and len(extra := name.split(None, 8)) > 1 and _numbers(extra[-1:]) and _has_suffix(extra[-2]):
+        if name and _ends_in_a_stray_number(name):
             raise InputError(f"line {number}: has more than three numbers; write a file's name, then x y z")
         rows.append(from_vector(name, vector, f"line {number}"))
     if declared not in (None, len(rows)) and rows and not any(row.fault for row in rows):
@@ -57,8 +67,11 @@ def parse_lp(text: str, source: object) -> list[LightRow]:
     return rows
 
 
-def _has_suffix(word: str) -> bool:
-    return re.search(r"\.\w+[\"']?$", word[-40:]) is not None
+def _ends_in_a_stray_number(name: str) -> bool:
+    """As in "a.png 0.5", which is left when a row has four numbers."""
+    words = name.rsplit(None, 2)
+    has_suffix = len(words) > 1 and re.search(r"\.\w+[\"']?$", words[-2][-40:])
+    return bool(has_suffix and _numbers(words[-1:]))
 
 
 def _as_columns(lines: list[str], declared: int | None) -> list[list[float]] | None:
@@ -80,6 +93,7 @@ def _as_columns(lines: list[str], declared: int | None) -> list[list[float]] | N
             f"3 x 3 numbers whose rows and columns are {'both' if by_row else 'neither'} unit vectors can be "
             "read two ways; put each photograph's name before its x y z"
         )
+    # Three rows of four may also be three lights, each with its photograph's number first.
     numbered = matrix.shape[1] == 4 and not by_column and (matrix[:, 0] == matrix[:, 0].round()).all()
     return None if numbered or (matrix.shape[1] == 3 and by_row) else matrix.T.tolist()
 
@@ -96,6 +110,7 @@ def parse_intensities(text: str) -> list[list[float]]:
 
 
 def format_lp(names: Sequence[str], lights: Sequence[Light]) -> str:
+    """The text of a `.lp` file."""
     rows = (
         "{} {:.6f} {:.6f} {:.6f}\n".format(name, *light.xyz)
         for name, light in zip(names, lights, strict=True)
