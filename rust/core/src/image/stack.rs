@@ -9,7 +9,6 @@ use super::grid::divide_by_grid;
 use super::plane::{Plane, Shape, View};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::error::{Error, Result, expect_range, expect_shape};
-use crate::runtime::memory;
 use crate::runtime::parallel::{GRAIN, for_each, spans};
 use crate::runtime::simd::*;
 
@@ -162,7 +161,7 @@ impl<'a> Stack<'a> {
         expect_range("a pixel's index", *last as f64, *last < self.pixels(), "inside the image")?;
         let (len, stride) = (pixels.len(), pixels.len().next_multiple_of(LANES));
         let mut values = Plane::scratch([self.count, stride]);
-        let mut clipped = memory::zeroed(self.count * stride / LANES);
+        let mut clipped = vec![0; self.count * stride / LANES];
         for (photograph, row) in values.chunks_mut(stride).enumerate() {
             let (first, flags) = (photograph * self.pixels(), &mut clipped[photograph * stride / LANES..]);
             fn picked<T: Copy>(levels: &[T], pixels: &[usize]) -> Vec<T> {

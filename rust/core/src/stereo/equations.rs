@@ -109,7 +109,7 @@ mod tests {
 
     #[test]
     fn exact_samples_give_their_coefficients() {
-        assert!(near(parabola!(|simd, equations| ()), [2.0, -3.0, 1.0]));
+        assert!(near(parabola!(|simd, equations| equations.damp(0, 0.0, 0.0)), [2.0, -3.0, 1.0]));
     }
 
     #[test]

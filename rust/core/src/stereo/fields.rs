@@ -128,9 +128,9 @@ impl<'a> Fields<'a> {
     pub(super) fn apply_mask(&mut self, mask: Option<&[bool]>) -> bool {
         let len = self.p.len();
         let Some(mask) = mask else {
-            // The bits past the last pixel are clear, since the samples there read as black.
-            let count: usize = self.measured.iter().map(|word| word.count_ones() as usize).sum();
-            return count == len;
+            let Some((last, whole)) = self.measured.split_last() else { return false };
+            let common = whole.iter().fold(u16::MAX, |common, word| common & word);
+            return common == u16::MAX && last.trailing_ones() as usize >= len - LANES * whole.len();
         };
         let mut complete = !self.measured.is_empty();
         for (block, mask) in mask.chunks(LANES).enumerate() {

@@ -35,11 +35,11 @@ impl ThreeLights {
     /// Thesis 5.8 to 5.10, multiplied through by 5.5 to give albedo times the normal.
     #[inline(always)]
     fn solve<S: Simd>(self, simd: S, rows: [&[f32]; 3], at: usize) -> Fit<S> {
-        let i0 = load(simd, rows[0], at) * self.weights[0];
+        let i0 = load(simd, rows[0], at);
         let i90 = load(simd, rows[1], at) * self.weights[1];
         let i180 = load(simd, rows[2], at) * self.weights[2];
-        let total = i0 + i180;
-        matte([i0 - i180, i90 - total, total * self.slant_tangent], i0.min(i90).min(i180).simd_gt(0.0))
+        let (total, difference) = (i0.mul_add(self.weights[0], i180), i0.mul_add(self.weights[0], -i180));
+        matte([difference, i90 - total, total * self.slant_tangent], i0.min(i90).min(i180).simd_gt(0.0))
     }
 }
 
@@ -100,7 +100,8 @@ pub(super) fn solve_linearly(
 ) -> bool {
     let checked = if samples.can_clip() { geometry.lights.len() } else { 0 };
     // These fits give only an albedo, so the exposure becomes the albedo of a level facet that is as bright.
-    let level_shading = geometry.lights.iter().map(|light| light[2]).sum::<f32>() / geometry.lights.len() as f32;
+    let level_shading =
+        geometry.lights.iter().map(|light| light[2]).sum::<f32>() / geometry.lights.len() as f32;
     let exposure = exposure / level_shading;
     vectorized!(simd => match three {
         Some(three) => {
