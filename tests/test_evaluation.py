@@ -112,6 +112,16 @@ def test_an_inspector_on_mvtecs_layout(tmp_path):
     assert found.worst[0][0].case == str(parts[3])
 
 
+def test_painted_classes_are_assessed_and_keep_their_numbers(tmp_path):
+    image, truth = mixture(NAMES[2:], LIGHT)
+    strokes = np.where(np.arange(256)[:, None] % 48 < 12, 2 + 3 * truth, 0).astype(np.uint8)
+    classes = rl.painted(image, strokes)
+    assert rl.assess(rl.Segmenter(), classes).confusion.diagonal().min() > 0.8
+    Image.fromarray(strokes).save(tmp_path / "strokes.png")
+    found = rl.evaluate(rl.Segmenter().fit(classes), [(image, tmp_path / "strokes.png")])
+    assert list(found.iou) == ["2", "5"] and found.accuracy > 0.9
+
+
 @pytest.mark.parametrize("form", ["captures", "surface", "arrays", "files"])
 def test_assess_takes_what_fit_takes(form, tmp_path):
     def source(name):

@@ -14,7 +14,7 @@ from typing import Any
 
 from ..errors import InputError, about, collected_warnings, warn
 from ..io import folders
-from ..io.datasets import class_name
+from ..io.datasets import Entry, class_name, entry_at
 from ..io.images import read_header
 from ..io.outputs import Inputs, check_outputs, writing
 from ..io.tables import write_csv
@@ -49,6 +49,9 @@ class Job(ABC):
     def other_inputs(self) -> list[Path]:
         """The files that every item depends on, beside the model."""
         return self.reading.inputs()
+
+    def entry(self, path: Path) -> Entry:
+        return entry_at(path) if self.takes_captures else Entry(path, "photograph")
 
     def record(self, path: Path, stem: str) -> Record:
         return Record(self.folder, stem, path.absolute(), self.takes_captures)

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import intersection, mask_of
 from ..data.acquisition import Acquisition
 from ..data.capture import Capture
 from ..data.light import Light
 from ..data.photograph import Photograph
 from ..errors import about
 from ..io.datasets import Entry, entry_at
-from ..io.images import linear_luminance
 from ..io.inspections import defect_rows, inspection_names, verdict_row, write_inspection
 from ..io.masks import read_mask
 from ..io.segmentations import output_paths, save_segmentation
@@ -45,14 +45,13 @@ class SegmentJob(Job):
 
     def work(self, path: Path, outputs: Mapping[str, Path]) -> Row:
         model = open_model(self.model, Segmenter)
-        source = self._read(path, model.acquisition)
+        source = self.reading.specimen(self.entry(path), self.force, model.acquisition)
         options: dict[str, Any] = {} if self.strictness is None else {"strictness": self.strictness}
         with about(path):
-            mask = read_mask(self.mask) if self.mask else source.mask
-            known = source.acquisition
-            image = linear_luminance(np.atleast_3d(source.levels), known.response, known.white_level)
-            found = model.segment(image, self.light, **options, **({} if mask is None else {"mask": mask}))
-            overlay = found.overlay(image, _LONGEST_OVERLAY)
+            given = mask_of(read_mask(self.mask), source.shape) if self.mask else None
+            mask = intersection(source.mask, given)
+            found = model.segment(source, self.light, mask=mask, **options)
+            overlay = found.overlay(source, _LONGEST_OVERLAY)
         save_segmentation(found, overlay, outputs)
         pixels = list(found.areas().values())
         if mask is not None:  # what lies outside has the label of "none of these", but was not looked at
@@ -76,12 +75,6 @@ class SegmentJob(Job):
             "areas": areas,
         }
 
-    def _read(self, path: Path, usual: Acquisition) -> Capture | Photograph:
-        if not self.takes_captures:
-            return self.reading.photograph(path, usual)
-        capture = self.reading.load_or_as(usual, path)
-        return capture if self.force else mended(capture, path)
-
 
 @dataclass(frozen=True)
 class InspectJob(Job):
@@ -103,8 +96,7 @@ class InspectJob(Job):
 
     def work(self, path: Path, outputs: Mapping[str, Path]) -> Row:
         inspector = self.inspector()
-        entry = entry_at(path) if self.takes_captures else Entry(path, "photograph")
-        part = self.reading.part(entry, inspector.acquisition)
+        part = self.reading.part(self.entry(path), inspector.acquisition)
         with about(path):
             result = inspector.inspect(part)
         write_inspection(result, outputs["overlay"], outputs["map"])

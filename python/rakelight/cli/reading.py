@@ -121,7 +121,7 @@ class Reading:
         flipped = (light if self.flip is None else light.flipped(self.flip) for light in capture.lights)
         return capture.with_lights(light.turned(self.turn) for light in flipped)
 
-    def load_or_as(self, usual: Acquisition, path: Path) -> Capture:
+    def _load_or_as(self, usual: Acquisition, path: Path) -> Capture:
         """A capture that cannot tell its own response has that of `usual`, which is a model's."""
         try:
             return self.load(path)
@@ -149,10 +149,13 @@ class Reading:
     def specimen(
         self, entry: "Entry", force: bool, usual: Acquisition | None = None
     ) -> Capture | Photograph | Surface:
-        """Whichever kind `entry` is."""
+        """Whichever kind `entry` is. `usual` is the acquisition of the model that it is for."""
         if entry.kind == "photograph":
             return self.photograph(entry.path, usual)
-        return self.checked(entry.path, force) if entry.kind == "capture" else self.normal_map(entry.path)
+        if entry.kind == "normal map":
+            return self.normal_map(entry.path)
+        capture = self.load(entry.path) if usual is None else self._load_or_as(usual, entry.path)
+        return capture if force else mended(capture, entry.path)
 
     def part(self, entry: "Entry", usual: Acquisition) -> Capture | Photograph | Surface:
         """For an inspector. It is not checked, since a dead lamp must fail the part and not be mended."""

@@ -14,6 +14,7 @@ from ..io.datasets import Entry, OnDemand, classes_in, entries_in
 from ..io.masks import read_mask
 from ..io.truth import has_flawed_parts
 from ..models.inspector import Inspector
+from ..models.painting import painted
 from ..models.recognizer import Recognizer
 from ..models.segmenter import Segmenter
 from ..pictures import NONE_OF_THESE
@@ -111,8 +112,6 @@ def from_strokes(
     names: list[str] | None,
 ) -> Outcome:
     """`labels` is painted on the one capture or photograph of `sources`."""
-    from ..models.painting import painted
-
     entries = [entry for path in sources for entry in entries_in(path, bare=reading.has_lights)]
     if len(entries) != 1:
         raise InputError(

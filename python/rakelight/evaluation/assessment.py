@@ -12,6 +12,7 @@ from ..arrays import Array, bounds, grey_or_colour
 from ..data.acquisition import Acquisition
 from ..data.capture import Capture
 from ..data.light import Light, nearest
+from ..data.painting import Painting
 from ..data.photograph import Photograph
 from ..data.surface import Surface
 from ..errors import InputError, about, collected_warnings
@@ -23,7 +24,8 @@ from .cases import in_memory, read_entry, specimens_of
 from .results import WORTH_TELLING
 from .scores import UNLABELLED, Confusion, tally
 
-Piece: TypeAlias = Capture | Surface | Photograph
+Whole: TypeAlias = Capture | Surface | Photograph
+Piece: TypeAlias = Whole | Painting
 
 _KEPT_SIDE = 448
 """Only the middle of each specimen is kept, so that the parts of all the classes fit in memory."""
@@ -32,6 +34,8 @@ _KEPT_PHOTOGRAPHS, _KEPT_OTHERS = 9, 3
 _HELD_SHARE = 0.35
 _SMALLEST_PART = 64
 _SMALLEST_MASKED_AREA = 1.5 * _SMALLEST_PART**2
+_SMALLEST_PAINTING = 1000
+"""Pixels: a stroke 12 wide and about 80 long."""
 _TEST_LIGHTS = [Light(tilt, slant) for tilt, slant in zip(range(0, 360, 60), (45, 35, 55) * 2, strict=True)]
 
 
@@ -95,11 +99,11 @@ class HeldOut:
 
     def offer(self, name: str, specimen: Any) -> bool:
         """Whether the class has room for another."""
-        if not isinstance(specimen, Capture | Surface | Photograph):
+        if not isinstance(specimen, Piece):
             specimen = Photograph(grey_or_colour(specimen, "a photograph", 2))
         pieces = self._pieces[name]
         room = _KEPT_PHOTOGRAPHS if isinstance(specimen, Photograph) else _KEPT_OTHERS
-        if len(pieces) < room and (middle := _middle(specimen)):
+        if len(pieces) < room and (middle := specimen if isinstance(specimen, Painting) else _middle(specimen)):
             pieces.append(middle)
         return len(pieces) < room
 
@@ -116,7 +120,7 @@ class HeldOut:
         return Assessment(tuple(parts), Confusion((*parts, ""), counts).shares[:-1], untested)
 
 
-def _cropped(piece: Piece, box: Sequence[slice]) -> Piece | None:
+def _cropped(piece: Whole, box: Sequence[slice]) -> Whole | None:
     """None if the part is too small to learn or to test on."""
     rows, columns = box
     if min(span.stop - span.start for span in box) < _SMALLEST_PART:
@@ -129,7 +133,7 @@ def _cropped(piece: Piece, box: Sequence[slice]) -> Piece | None:
     return piece.crop(rows, columns)
 
 
-def _middle(piece: Piece) -> Piece | None:
+def _middle(piece: Whole) -> Whole | None:
     box = [slice(0, length) for length in piece.shape] if piece.mask is None else bounds(piece.mask)
     trims = [max(span.stop - span.start - _KEPT_SIDE, 0) // 2 for span in box]
     return _cropped(piece, [slice(s.start + trim, s.stop - trim) for s, trim in zip(box, trims, strict=True)])
@@ -140,6 +144,8 @@ def _known_and_held(pieces: list[Piece]) -> tuple[list[Piece], list[Piece]] | No
         held = max(round(_HELD_SHARE * len(pieces)), 1)
         return (pieces[:-held], pieces[-held:]) if pieces else None
     (piece,) = pieces
+    if isinstance(piece, Painting):
+        return _split_painting(piece)
     axis, length = int(np.argmax(piece.shape)), max(piece.shape)
     cut = length - max(int(_HELD_SHARE * length), _SMALLEST_PART)
     first, second = (
@@ -149,9 +155,25 @@ def _known_and_held(pieces: list[Piece]) -> tuple[list[Piece], list[Piece]] | No
     return ([first], [second]) if first and second else None
 
 
+def _split_painting(painting: Painting) -> tuple[list[Piece], list[Piece]] | None:
+    """Across the longer side of what is painted."""
+    places = np.nonzero(painting.mask)
+    if len(places[0]) < _SMALLEST_PAINTING:
+        return None
+    along = max(places, key=np.ptp)
+    held = np.zeros_like(painting.mask)
+    held[places] = along > np.quantile(along, 1 - _HELD_SHARE)
+    return [replace(painting, mask=painting.mask & ~held)], [replace(painting, mask=held)]
+
+
 def _tallies(model: Segmenter | Recognizer, piece: Piece, label: int) -> Iterator[Array]:
     """The counts of each query that one held-out piece gives."""
     classes = len(model.names)
+    if isinstance(piece, Painting):
+        if not isinstance(model, Segmenter):
+            raise InputError("painted classes are assessed only for a segmenter")
+        yield tally(np.where(piece.mask, label, UNLABELLED), model.segment(piece.source).labels, classes)
+        return
     if isinstance(model, Segmenter):
         truth = np.full(piece.shape, label) if piece.mask is None else np.where(piece.mask, label, UNLABELLED)
         for photograph, light in _photographs(piece):
@@ -163,7 +185,7 @@ def _tallies(model: Segmenter | Recognizer, piece: Piece, label: int) -> Iterato
         yield tally(label, -1 if name is None else model.names.index(name), classes)
 
 
-def _photographs(piece: Piece) -> Iterator[tuple[Any, Light | None]]:
+def _photographs(piece: Whole) -> Iterator[tuple[Any, Light | None]]:
     if isinstance(piece, Photograph):
         yield piece, None
         return

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..data.acquisition import Acquisition
+from ..data.painting import Painting
 from ..errors import InputError
 from ..io.atomic import PathLike, as_path
 from ..io.captures import load_capture
@@ -52,6 +53,8 @@ def specimens_of(source: Any) -> Sequence[Any]:
     """A class is one specimen, or several. A sequence stays as it is, since it may be lazy."""
     if isinstance(source, str | os.PathLike) and as_path(source).is_dir():
         return [entry.path for entry in entries_in(as_path(source))] or [source]
+    if isinstance(source, np.ndarray) and source.ndim > 2 and (source.ndim > 3 or source.shape[2] > 4):
+        return list(source)  # a stack of photographs, since the last axis is too long for channels
     if isinstance(source, str | os.PathLike) or hasattr(source, "shape") or not isinstance(source, Iterable):
         return [source]
     return source if isinstance(source, Sequence) else list(source)
@@ -71,6 +74,8 @@ def of_classes(classes: Mapping[str, Any], read: Reader) -> list[Case]:
 
     cases = []
     for name, source in classes.items():
+        if isinstance(source, Painting):
+            raise InputError("to score against painted labels, give them as a pair: [(source, labels)]")
         specimens = specimens_of(source)
         for k in range(len(specimens)):
             is_path = isinstance(specimens, list | tuple) and isinstance(specimens[k], str | os.PathLike)

@@ -69,8 +69,10 @@ def _preview(specimen: Any) -> Bytes:
         image = specimen.render(TOP_LEFT, "self", colour=specimen.chroma is not None)[thin]
     else:
         photograph = specimen if isinstance(specimen, Photograph) else Photograph(np.asarray(specimen))
-        channels, known = np.moveaxis(np.atleast_3d(photograph.levels[thin]), -1, 0), photograph.acquisition
-        image = np.dstack([linear(each, known.response, known.white_level) for each in channels]).squeeze()
+        known = photograph.acquisition
+        channels = np.moveaxis(np.atleast_3d(photograph.levels[thin]), -1, 0)[:3]
+        planes = [linear(channel, known.response, known.white_level) for channel in channels]
+        image = np.dstack(planes) if len(planes) == 3 else planes[0]
     return pictures.photograph(image)
 
 

@@ -16,7 +16,7 @@ from ..io.images import read_levels, read_single_header
 from ..io.labels import read_labels
 from .scores import UNLABELLED
 
-_NUMBERED_CLASS = re.compile(r"(?:class |label )?(\d+)")
+_NUMBERED_CLASS = re.compile(r"\d+")
 """The name that a painted class gets when the user gives it none."""
 
 
@@ -33,7 +33,7 @@ class LabelMaps:
         self._classes, self._stated, self._names = list(classes), first_label, names
         self._first_in_files = first_label
         numbers = [_NUMBERED_CLASS.fullmatch(name) for name in classes]
-        self._painted_numbers = [int(each[1]) for each in numbers if each] if all(numbers) else None
+        self._painted_numbers = [int(each[0]) for each in numbers if each] if all(numbers) else None
 
     def settle(self, all_labels: Sequence[Any]) -> None:
         """Finds whether the numbers in files start from 0 or from 1, or refuses to guess."""
