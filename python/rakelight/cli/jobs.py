@@ -10,12 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays import intersection, mask_of
-from ..data.acquisition import Acquisition
-from ..data.capture import Capture
 from ..data.light import Light
-from ..data.photograph import Photograph
 from ..errors import about
-from ..io.datasets import Entry, entry_at
 from ..io.inspections import defect_rows, inspection_names, verdict_row, write_inspection
 from ..io.masks import read_mask
 from ..io.segmentations import output_paths, save_segmentation
@@ -24,7 +20,6 @@ from ..models.segmenter import Segmenter
 from ..pictures import NONE_OF_THESE
 from .batch import Job, Row
 from .models import open_model
-from .reading import mended
 
 _LONGEST_OVERLAY = 4096
 

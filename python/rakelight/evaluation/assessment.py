@@ -103,7 +103,9 @@ class HeldOut:
             specimen = Photograph(grey_or_colour(specimen, "a photograph", 2))
         pieces = self._pieces[name]
         room = _KEPT_PHOTOGRAPHS if isinstance(specimen, Photograph) else _KEPT_OTHERS
-        if len(pieces) < room and (middle := specimen if isinstance(specimen, Painting) else _middle(specimen)):
+        if len(pieces) < room and (
+            middle := specimen if isinstance(specimen, Painting) else _middle(specimen)
+        ):
             pieces.append(middle)
         return len(pieces) < room
 

@@ -30,8 +30,9 @@ from .scores import UNLABELLED, error_share, tally
 _PANEL = 340
 """Pixels along the longer side of each picture of a case."""
 _UNLABELLED_GREY = 235
-_SCORE_BINS, _LARGEST_ASINH = 2**16, 16
-"""The pixels' scores are counted in bins of their asinh: steps of 0.05%, up to scores of millions."""
+_DROPPED_BITS = 13
+"""Positive floats sort as their bits do. Without these last ones, the bits are bins that are 0.1% wide."""
+_SCORE_BINS = 2 ** (31 - _DROPPED_BITS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,6 +147,6 @@ def _defects(case: Case, shape: tuple[int, ...]) -> Mask | None:
 
 
 def _binned(scores: Floats, defects: Mask) -> Array:
-    place = np.clip(np.arcsinh(scores) / _LARGEST_ASINH, -1, 1)
-    bins = ((place + 1) / 2 * (_SCORE_BINS - 1)).astype(np.int32) + _SCORE_BINS * defects
+    bits = np.where(scores > 0, scores, np.float32(0)).view(np.int32)
+    bins = (bits >> _DROPPED_BITS) + _SCORE_BINS * defects
     return np.bincount(bins.ravel(), minlength=2 * _SCORE_BINS).reshape(2, -1)
