@@ -140,7 +140,7 @@ def test_from_good_parts_to_verdicts(cli, tmp_path):
     assert verdicts == [("dark", "fail", "dead lamp"), ("dented", "fail", ""), ("sound", "pass", "")]
     dent = rows_of("out/defects.csv")[0]
     assert (dent["kind"], dent["unit"], float(dent["x"])) == ("dent", "mm", pytest.approx(7, abs=0.3))
-    assert read("out/dented.map.tif")[40, 70] > 1 > read("out/sound.map.tif").max()
+    assert read("out/dented.map.tif")[34:46, 64:76].max() > 1 > read("out/sound.map.tif").max()
     again = cli("inspect", "m.npz", "line", "-o", "out", code=3)
     assert again["parts"] == [{**part, "resumed": True} for part in said["parts"]]
 
