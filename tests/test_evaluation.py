@@ -61,6 +61,14 @@ def test_every_form_of_labels_gives_the_same_score(segmenter, scene, tmp_path):
             rl.evaluate(segmenter, [(image, labels)])
 
 
+def test_colours_are_not_given_the_wrong_names_where_one_is_missing(segmenter, scene, tmp_path):
+    image, truth, _ = scene
+    colours = np.uint8([(0, 0, 0), (0, 200, 0), (200, 0, 0), (200, 200, 0)])
+    Image.fromarray(colours[truth]).save(tmp_path / "paint.png")
+    with pytest.raises(rl.InputError, match="4 names"):
+        rl.evaluate(segmenter, [(image, tmp_path / "paint.png")], names=NAMES)
+
+
 def test_unpainted_pixels_are_not_scored(segmenter, scene):
     image, truth, right = scene
     strokes = np.where(np.arange(len(truth))[:, None] % 40 < 12, truth, -1)

@@ -25,7 +25,8 @@ Strictness = Annotated[
     Option(min=0, max=1, help='How readily a pixel is "none of these"; 0 is never.', show_default="0.5"),
 ]
 ClassNames = Annotated[
-    str | None, Option(metavar="A,B,...", help="The names of the painted classes, in their numbers' order.")
+    str | None,
+    Option(metavar="A,B,...", help="For the painted numbers, or the colours' hex codes, in rising order."),
 ]
 _INSPECTION = "Inspection"
 FalseAlarms = Annotated[

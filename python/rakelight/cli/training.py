@@ -7,10 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..data.capture import Capture
 from ..errors import InputError, about, warn
 from ..evaluation.assessment import Assessment, HeldOut
 from ..io.datasets import Entry, OnDemand, classes_in, entries_in
+from ..io.labels import read_labels
 from ..io.masks import read_mask
 from ..io.truth import has_flawed_parts
 from ..models.inspector import Inspector
@@ -121,11 +124,15 @@ def from_strokes(
     with progress("training"):
         source = reading.specimen(entries[0], force, model.acquisition if model.names else None)
         with about(labels):
-            classes = painted(source, labels, names)
+            numbers, own_names = read_labels(labels, source.shape)
+            paints = [own_names[k - 1] if own_names else str(k) for k in np.unique(numbers[numbers > 0])]
+            classes = painted(source, numbers, names or paints)
         _refuse_known(model, list(classes))
         model.extend(classes)
     response = source.acquisition.response
-    text = [*table(("label", "class"), list(enumerate(model.names))), read_as([response])]
+    painted_as = dict(zip(classes, paints, strict=True))
+    rows = [(label, name, painted_as.get(name)) for label, name in enumerate(model.names)]
+    text = [*table(("label", "class", "painted as"), rows), read_as([response])]
     return Outcome(_settings(model) | {"responses": dict.fromkeys(classes, response), "held_out": None}, text)
 
 

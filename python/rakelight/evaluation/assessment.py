@@ -31,6 +31,8 @@ _KEPT_SIDE = 448
 """Only the middle of each specimen is kept, so that the parts of all the classes fit in memory."""
 _KEPT_PHOTOGRAPHS, _KEPT_OTHERS = 9, 3
 """Specimens of a class."""
+_ENOUGH_PHOTOGRAPHS = 6
+"""With fewer, to hold whole ones out would take away the only example of some light."""
 _HELD_SHARE = 0.35
 _SMALLEST_PART = 64
 _SMALLEST_MASKED_AREA = 1.5 * _SMALLEST_PART**2
@@ -61,7 +63,7 @@ def assess(
 ) -> Assessment:
     """Trains a model with the settings of `model` on a part of each class, and tests it on the rest.
 
-    Of several specimens, whole ones are held out. A single one is cut in two.
+    Of several specimens, whole ones are held out. A single one, or a few photographs, are cut.
 
     Args:
         model: Only its method and options are used, so it need not be trained.
@@ -142,10 +144,17 @@ def _middle(piece: Whole) -> Whole | None:
 
 
 def _known_and_held(pieces: list[Piece]) -> tuple[list[Piece], list[Piece]] | None:
-    if len(pieces) != 1:
-        held = max(round(_HELD_SHARE * len(pieces)), 1)
-        return (pieces[:-held], pieces[-held:]) if pieces else None
-    (piece,) = pieces
+    plain = all(isinstance(piece, Photograph) for piece in pieces)
+    if len(pieces) < (_ENOUGH_PHOTOGRAPHS if plain else 2) and (
+        pairs := list(filter(None, map(_cut, pieces)))
+    ):
+        return [known for known, _ in pairs], [held for _, held in pairs]
+    count = max(round(_HELD_SHARE * len(pieces)), 1)
+    return (pieces[:-count], pieces[-count:]) if len(pieces) > 1 else None
+
+
+def _cut(piece: Piece) -> tuple[Piece, Piece] | None:
+    """A part to train on and a part to test; None if the piece is too small for both."""
     if isinstance(piece, Painting):
         return _split_painting(piece)
     axis, length = int(np.argmax(piece.shape)), max(piece.shape)
@@ -154,10 +163,10 @@ def _known_and_held(pieces: list[Piece]) -> tuple[list[Piece], list[Piece]] | No
         _cropped(piece, [span if k == axis else slice(0, piece.shape[k]) for k in (0, 1)])
         for span in (slice(0, cut), slice(cut, length))
     )
-    return ([first], [second]) if first and second else None
+    return (first, second) if first and second else None
 
 
-def _split_painting(painting: Painting) -> tuple[list[Piece], list[Piece]] | None:
+def _split_painting(painting: Painting) -> tuple[Piece, Piece] | None:
     """Across the longer side of what is painted."""
     places = np.nonzero(painting.mask)
     if len(places[0]) < _SMALLEST_PAINTING:
@@ -165,7 +174,7 @@ def _split_painting(painting: Painting) -> tuple[list[Piece], list[Piece]] | Non
     along = max(places, key=np.ptp)
     held = np.zeros_like(painting.mask)
     held[places] = along > np.quantile(along, 1 - _HELD_SHARE)
-    return [replace(painting, mask=painting.mask & ~held)], [replace(painting, mask=held)]
+    return replace(painting, mask=painting.mask & ~held), replace(painting, mask=held)
 
 
 def _tallies(model: Segmenter | Recognizer, piece: Piece, label: int) -> Iterator[Array]:

@@ -66,13 +66,19 @@ class LabelMaps:
                 )
             numbers, names = read_labels(labels, shape)
             if names is not None:
-                return self._of_names(
-                    numbers, names if self._names is None or names[0][0] != "#" else self._names
-                )
+                return self._of_names(numbers, self._renamed(names))
             if self._painted_numbers and self._stated is None and not self._names:
                 by_number = dict(zip(self._painted_numbers, self._classes, strict=True))
                 return self._of_names(numbers, [by_number.get(k + 1, "") for k in range(numbers.max())])
             return self._of_numbers(numbers, self._first_in_files or 0)
+
+    def _renamed(self, own: list[str]) -> Sequence[str]:
+        """A file's own names; or the stated ones for its colours, which have only their order to go by."""
+        if self._names is None or not all(name.startswith("#") for name in own):
+            return own
+        if len(own) != len(self._names):
+            raise InputError(f"has the colours {', '.join(own)}, and {len(self._names)} names were given")
+        return self._names
 
     def _of_numbers(self, numbers: Array, first: int) -> Labels:
         names = self._names or self._classes
@@ -90,8 +96,6 @@ class LabelMaps:
                 f"its classes ({', '.join(names)}) are none of the model's ({', '.join(self._classes)}); "
                 "name them in that order with --names (names= in Python)"
             )
-        if numbers.max() > len(names):
-            raise InputError(f"has {numbers.max()} classes, and {len(names)} names were given")
         indices = [self._classes.index(name) if name in self._classes else -1 for name in names]
         return np.array([UNLABELLED, *indices], np.int16)[numbers]
 
