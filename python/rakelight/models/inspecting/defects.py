@@ -31,7 +31,13 @@ _ROUGHNESS = 2.0
 """Times the scatter of the rim: the outline stays above this."""
 _DISTINCT = 6.0
 """Times the scatter of the rim: a change of this size is there beyond doubt."""
-_SHAPES = ("Blob", "Spot", "Line", "Step", "Mean")
+_ELONGATED = 2.5
+"""A peak this many times as long as it is wide, and as what was measured, is a line that the texture breaks up."""
+_FEWEST_RIM_PIXELS = 16
+_LENS_BLUR = 1.9
+"""The width at half height, in pixels, of a sharp lens and of differences between pixels together."""
+_MOST_BLURRED = 0.7
+"""The width of a dent of two or three pixels is too uncertain for a larger correction."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +47,8 @@ class _Extent:
     """At its extreme, from the level of its rim."""
     scatter: float
     """Of the rim."""
+    half: Mask
+    """Where it has half of its change or more."""
 
     @property
     def distinctness(self) -> float:
@@ -70,13 +78,15 @@ def _measured(peak: Peak, fields: Fields, pixel_size: float | None) -> Defect:
     on_part = np.ones(piece.shape, bool) if piece.cover is None else piece.cover > 0.5
     core = _core_in(peak, window, step, piece.shape)
     on_part = on_part if (core & on_part).any() else np.ones_like(on_part)
-    kind, inside, change = _identified(peak, piece, core & on_part, on_part)
+    kind, inside, change = _identified(peak, piece, step, core & on_part, on_part)
+
+    length, width = _axes(core)
+    if length > _ELONGATED * max(width, _axes(inside)[0]):
+        inside = _joined(inside | core, tuple(np.argwhere(core)[0]))
 
     corner = np.array([span.start for span in window]) + (step - 1) / 2
     places = np.argwhere(inside) * step + corner
     row, column = places.mean(0).tolist()
-    centred = places - (row, column)
-    along = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
     unit = pixel_size or 1.0
     return Defect(
         kind,
@@ -86,10 +96,17 @@ def _measured(peak: Peak, fields: Fields, pixel_size: float | None) -> Defect:
         x=(column + 0.5) * unit,
         y=(row + 0.5) * unit,
         area=len(places) * (step * unit) ** 2,
-        length=(float(np.ptp(along)) + step) * unit,
+        length=_axes(inside)[0] * step * unit,
         depth=abs(change) * step * unit if kind in ("dent", "bump") else None,
         outline=packed(_outline(inside) * step + corner),
     )
+
+
+def _axes(inside: Mask) -> tuple[float, float]:
+    """The extent of some pixels along their principal axes, the longer first."""
+    centred = np.argwhere(inside) - np.argwhere(inside).mean(0)
+    width, length = np.ptp(centred @ np.linalg.eigh(centred.T @ centred)[1], 0) + 1
+    return float(length), float(width)
 
 
 def _window(peak: Peak, shape: tuple[int, ...]) -> tuple[tuple[slice, ...], int]:
@@ -120,12 +137,12 @@ def _core_in(peak: Peak, window: tuple[slice, ...], step: int, shape: tuple[int,
     return core
 
 
-def _identified(peak: Peak, piece: Fields, core: Mask, on_part: Mask) -> tuple[str, Mask, float]:
+def _identified(peak: Peak, piece: Fields, step: int, core: Mask, on_part: Mask) -> tuple[str, Mask, float]:
     """The kind, the pixels and the change of height.
 
     The reading that found the defect says most. But a dent also shades its floor and changes the texture.
     """
-    field, is_shape = peak.reading.field, peak.reading.measure in _SHAPES
+    field, is_shape = peak.reading.field, peak.reading.is_shape
     plane = piece.chroma[field == "Blue"] if field in ("Red", "Blue") else piece.planes[0]
     mark = None if is_shape and field == "Relief" else _extent(gaussian(plane, _SMOOTHING), core, on_part)
     if piece.relief:
@@ -133,7 +150,7 @@ def _identified(peak: Peak, piece: Fields, core: Mask, on_part: Mask) -> tuple[s
             Surface(piece.slopes[0], piece.slopes[1], mask=on_part).height_in_pixels, core, on_part
         )
         if mark is None or relief.distinctness > max(_DISTINCT, mark.distinctness / 2):
-            return "bump" if relief.change > 0 else "dent", relief.inside, relief.change
+            return "bump" if relief.change > 0 else "dent", relief.inside, _unblurred(relief, step)
     assert mark is not None
     if is_shape or mark.distinctness > _DISTINCT:
         return "mark", mark.inside, 0.0
@@ -144,16 +161,23 @@ def _extent(plane: Floats, core: Mask, on_part: Mask) -> _Extent:
     """Finds the extreme within `core`, and in turn the rim around it and the level of that rim."""
     inside, rim = core, on_part & ~core
     for _ in range(3):
-        change, scatter = _levelled(plane, rim if np.count_nonzero(rim) >= _LEAST_MARGIN else on_part)
+        change, scatter = _levelled(plane, rim if np.count_nonzero(rim) >= _FEWEST_RIM_PIXELS else on_part)
         top = np.unravel_index(np.where(core, abs(change), -1).argmax(), change.shape)
         share = change / (change[top] or 1)
         share[top] = 1
         inside = _joined(on_part & (share >= 0.5), top)
-        half_width = max(float(ndimage.distance_transform_cdt(inside).max()), 2.0)
+        half_width = max(float(ndimage.distance_transform_edt(inside).max()), 2.0)
         away = ndimage.distance_transform_edt(~inside) / half_width
         rim = on_part & (away > _RIM[0]) & (away <= _RIM[1] + 1 / half_width)
     foot = np.clip(_ROUGHNESS * scatter / abs(change[top] or 1), _OUTLINE, 0.5)
-    return _Extent(_joined(on_part & (share >= foot), top), float(change[top]), scatter)
+    return _Extent(_joined(on_part & (share >= foot), top), float(change[top]), scatter, inside)
+
+
+def _unblurred(extent: _Extent, step: int) -> float:
+    """Blur widens a small dent and keeps its volume, so the true one is deeper by as much as it is narrower."""
+    blur = _LENS_BLUR / step
+    shares = [max(1 - (blur / width) ** 2, _MOST_BLURRED) for width in _axes(extent.half)]
+    return extent.change / math.sqrt(shares[0] * shares[1])
 
 
 def _levelled(plane: Floats, rim: Mask) -> tuple[Array, float]:

@@ -23,6 +23,8 @@ _LEAST_LIMIT = 2.5
 """Just above the strangeness of a high peak. It holds where the good parts are copies, or free of noise."""
 _STRAY_CHANCE = 0.0005
 """A good part is taken for flawed if the others give its peak less chance than this."""
+_STRAY_MARGIN = 1.25
+"""And if it lies this far beyond. A milder flaw hardly moves the limit, and may be the material's own."""
 _PARTS_FOR_A_STRAY = 8
 """One part in so many may be a stray."""
 
@@ -83,6 +85,6 @@ def strays_among(parts: Sequence[HeldOut]) -> list[int]:
     for rank in reversed(range(suspects)):
         # Only their very highest peaks count, which gives a material with a long tail the benefit of the doubt.
         part, others = parts[order[rank]], Tail.of([parts[k] for k in order[rank + 1 :]], per_part=1)
-        if part.peaks.max() > others.limit(_STRAY_CHANCE, part.area):
+        if part.peaks.max() > _STRAY_MARGIN * others.limit(_STRAY_CHANCE, part.area):
             return sorted(order[: rank + 1])
     return []

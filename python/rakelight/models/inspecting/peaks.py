@@ -18,6 +18,8 @@ _SHOULDER = 0.5
 _ECHO = 0.5
 _ECHO_REACH = 12
 """In pixels of the level that found the echo: half of a line, or the rim of a blob."""
+_TEXTURE_ECHO_REACH = 48
+"""Texture is compared with that around it, so beside a smooth patch the rest seems rough."""
 EIGHT_NEIGHBOURS = np.ones((3, 3), bool)
 
 
@@ -49,7 +51,7 @@ def peaks_of(cells: Floats, winners: Array, readings: Sequence[Reading]) -> Iter
         pieces, _ = ndimage.label(cells[window] > max(_SHOULDER * score, _FOOT), EIGHT_NEIGHBOURS)
         core = pieces == pieces[row - window[0].start, column - window[1].start]
         owner = float(claimed[window][core].max())
-        reach = (_ECHO_REACH << reading.level) // CELL
+        reach = ((_ECHO_REACH if reading.is_shape else _TEXTURE_ECHO_REACH) << reading.level) // CELL
         near = claimed[max(row - reach, 0) : row + reach + 1, max(column - reach, 0) : column + reach + 1]
         if not owner and score > _ECHO * near.max():
             yield Peak(score, reading, (row, column), window, core)

@@ -17,8 +17,8 @@ from .fields import Fields
 LARGEST_TURN = 15.0
 LARGEST_SHIFT = 0.25
 """As a share of the frame."""
-_TURN_STEP = 2.5
-"""Half of it moves the edge of a thumbnail by under two pixels."""
+_TURN_STEP = 1.5
+"""Half of it moves the edge of a thumbnail by about a pixel."""
 _THUMBNAIL = 160
 """The search runs at the first level that is no longer than this."""
 _DETAIL = (0.7, 4.0)
@@ -27,7 +27,8 @@ _PEAK_RADIUS = 4
 """A rival to the best shift lies further from it than this."""
 _POINTS = 600
 """Of each plane and level, for least squares."""
-_STEPS = 4
+_STEPS = 20
+"""Most levels settle in two. The first may need many, where one bold edge outweighs the print."""
 _SETTLED = 0.02
 """A step of least squares, in pixels, that is not worth another."""
 _OUTLIER = 3.0
@@ -44,7 +45,7 @@ class Placement(NamedTuple):
     """The same at the best other shift. A weave or a grating matches as well at many."""
 
 
-def warped(planes: Sequence[Floats], pose: Doubles, shape: tuple[int, ...]) -> list[Floats]:
+def warped(planes: Sequence[Floats], pose: Array, shape: tuple[int, ...]) -> list[Floats]:
     """Planes of `shape` whose pixels are read from where `pose` takes them. Outside is 0."""
     outputs = [empty(shape) for _ in planes]
     _core.warp(list(planes), pose[:2].tolist(), shape, outputs)
@@ -93,7 +94,7 @@ class Registrar:
         turn, row, column = np.unravel_index(correlations.argmax(), correlations.shape)
         elsewhere = np.hypot(down[:, None] - down[row], right - right[column]) > _PEAK_RADIUS
         rival = correlations[turn][elsewhere].max(initial=0)
-        pose = shifting(down[row], right[column]) @ self._turns[turn]
+        pose = shifting(float(down[row]), float(right[column])) @ self._turns[turn]
         return Placement(pose, float(correlations.max()), float(rival))
 
     def refine(self, pyramid: Sequence[Fields], found: Placement) -> Doubles:
@@ -117,8 +118,8 @@ def _shape_planes(fields: Fields) -> tuple[Floats, ...]:
     return fields.planes[0], *fields.slopes
 
 
-def _inside(fields_cover: Floats | None, shape: tuple[int, ...], margin: int) -> Array:
-    cover = np.ones(shape, np.float32) if fields_cover is None else fields_cover
+def _inside(cover: Floats | None, shape: tuple[int, ...], margin: int) -> Array:
+    cover = np.ones(shape, np.float32) if cover is None else cover
     return ndimage.minimum_filter(cover, 2 * margin + 1, mode="constant") > 0.99
 
 
@@ -132,15 +133,15 @@ def _detail(thumbnail: Fields) -> Floats:
             gaussian(plane * inside, sigma) / cover for sigma, cover in zip(_DETAIL, covers, strict=True)
         )
         bands.append((fine - coarse) * inside)
-    return np.array(bands) / np.float32(max(float(np.linalg.norm(bands)), 1e-12))
+    return packed(np.array(bands) / max(float(np.linalg.norm(bands)), 1e-12))
 
 
 class _Landmarks:
     """The steepest pixel of one plane of the template in each square of a grid."""
 
     def __init__(self, plane: Floats, cover: Floats | None) -> None:
-        down, right = np.gradient(plane)
-        steepness = (abs(down) + abs(right)) * _inside(cover, plane.shape, 2)
+        gradient = np.array(np.gradient(plane))
+        steepness = abs(gradient).sum(0) * _inside(cover, plane.shape, 2)
         side = min(max(int(math.sqrt(plane.size / _POINTS)), 1), *plane.shape)
         rows, columns = plane.shape[0] // side, plane.shape[1] // side
         squares = steepness[: rows * side, : columns * side].reshape(rows, side, columns, side)
@@ -152,7 +153,7 @@ class _Landmarks:
         # How each value changes with a shift down, a shift right, a turn and a change of scale.
         self.middle, self.radius = np.subtract(plane.shape, 1) / 2, max(plane.shape) / 2
         dy, dx = (self.places[:2] - self.middle[:, None]) / self.radius
-        down, right = down[y, x], right[y, x]
+        down, right = gradient[:, y, x]
         self.jacobian = np.array([down, right, right * dy - down * dx, down * dy + right * dx])
 
 

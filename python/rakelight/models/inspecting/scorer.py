@@ -51,6 +51,8 @@ _PRIORS = {
 }
 _LEVEL_WEIGHTS = (1.0, 1.0, 1.0, 0.8, 0.7)
 """A block holds few independent samples of a coarse level, so the good parts show less of its tail."""
+_SCRATCH_WEIGHT = 0.7
+"""Of lines in relief, which no print, stain or shading gives."""
 _COLOUR_WEIGHT = 0.6
 """Natural materials have rare specks of other colours."""
 
@@ -64,8 +66,15 @@ class Reading(NamedTuple):
     high: bool
 
     @property
+    def is_shape(self) -> bool:
+        """Whether it reads the field itself, and not the field's texture."""
+        return self.measure not in ("Grain", "Texture", "Energy")
+
+    @property
     def prior(self) -> _Prior:
         prior = _PRIORS[self.measure]
+        if self.field == "Relief" and self.measure == "Line":
+            prior = prior._replace(weight=_SCRATCH_WEIGHT)
         # Relief that has lost its texture is worn. Neither shadows nor gloss can mimic that.
         worn = self.field == "Relief" and self.measure in ("Grain", "Texture") and not self.high
         weight = (1.0 if worn else prior.weight) * _LEVEL_WEIGHTS[self.level]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import _core
-from ...arrays import Doubles, Floats, packed
+from ...arrays import Array, Doubles, Floats, packed
 from ...data.inspection import Fault
 from ...filters import gaussian
 from .fields import Fields, half_precision
@@ -24,7 +24,7 @@ _SCATTER_SMOOTHING = 2.0
 _PLAY = 0.5
 """How far an edge may lie from its place, in pixels, even if no good part's did."""
 _LEAST_NOISE = 1e-3
-_WHOLE = 0.01
+_WHOLE = 1e-4
 """An interpolated cover this close to 1 has no pixel from outside in it."""
 _LEAST_MATCH = 0.7
 """A part is misplaced if it matches less than this share of the worst good part's match."""
@@ -76,7 +76,7 @@ class Template:
 
 
 def _moved(
-    fields: Fields, pose: Doubles, shape: tuple[int, ...], others: Sequence[Floats] = ()
+    fields: Fields, pose: Array, shape: tuple[int, ...], others: Sequence[Floats] = ()
 ) -> tuple[Fields, list[Floats]]:
     """Fields of `shape`, and any other planes, read from where `pose` takes each pixel."""
     cover = np.ones(fields.shape, np.float32) if fields.cover is None else fields.cover

@@ -156,3 +156,38 @@ fn reduce<S: Simd, const SIDE: usize>(
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cells_keep_the_extremes_and_the_mean_size_of_their_pixels() {
+        let source = Plane::from_fn([24, 72], |y, x| ((y * 31 + x * 17) % 23) as f32 - 9.0);
+        let tile = Tile { rows: 0..24, cols: 0..72 };
+        for side in [1, 2, 4] {
+            let (cells, pixels) = (Cells::new(&tile, side, None), tile.read(source.view()));
+            let found =
+                [Pool::Highest, Pool::Deepest, Pool::MeanSize].map(|pool| cells.pooled(&pixels, pool));
+            for (y, x) in (0..24 / side).flat_map(|y| (0..72 / side).map(move |x| (y, x))) {
+                let own = source.view().crop(y * side..(y + 1) * side, x * side..(x + 1) * side);
+                let highest = |sign: f32| own.iter().map(|value| sign * value).fold(f32::MIN, f32::max);
+                let size = own.iter().map(|value| value.abs()).sum::<f32>() / own.len() as f32;
+                assert_eq!(
+                    found.each_ref().map(|plane| plane.row(y)[x]),
+                    [highest(1.0), highest(-1.0), size]
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn what_lies_off_the_part_does_not_dilute_a_mean() {
+        let tile = Tile { rows: 0..32, cols: 0..32 };
+        let inside = tile.read(Plane::from_fn([32, 32], |_, x| f32::from(x < 18)).view());
+        let cells = Cells::new(&tile, 4, Some(&inside));
+        let activity = cells.activity(&inside);
+        assert!((cells.mean(&activity) - 1.0).abs() < 1e-6);
+        assert!((cells.around(&activity, 8.0).row(3)[4] - 1.0).abs() < 1e-4);
+    }
+}

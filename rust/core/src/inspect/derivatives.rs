@@ -122,3 +122,41 @@ fn added(first: &Plane, second: &Plane) -> Plane {
     each_lane!(&mut sum, |first, second| first + second);
     sum
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn brightness_and_slopes_give_the_hessian_of_a_quadric() {
+        // z = -(a x^2 + b y^2) / 2 - c x y, with y down.
+        let (a, b, c) = (0.03, -0.01, 0.02);
+        let plane = |value: &(dyn Fn(f32, f32) -> f32 + Sync)| {
+            Plane::from_fn([48, 48], |y, x| value(y as f32, x as f32))
+        };
+        let height = plane(&|y, x| -(a * x * x + b * y * y) / 2.0 - c * x * y);
+        let (p, q) = (plane(&|y, x| -a * x - c * y), plane(&|y, x| b * y + c * x));
+        let fields =
+            Fields::new(height.view(), Some([p.view(), q.view()]), Some([height.view(); 2]), None).unwrap();
+        let derivatives = Derivatives::read(&fields, &Tile { rows: 0..48, cols: 0..48 });
+        let near = |plane: &Plane, expected: f32| (plane.row(40)[40] - expected).abs() < 1e-4;
+        let hessians = derivatives.hessians();
+        assert!(hessians.iter().all(|each| near(&each.xx, a) && near(&each.yy, b) && near(&each.xy, c)));
+        let bands = derivatives.bands(&hessians);
+        assert!(
+            bands.len() == 8
+                && bands.iter().all(|band| near(band, a + b))
+                && near(&derivatives.grain(), a + b)
+        );
+        let [along_x, along_y] = derivatives.gradient();
+        assert!(near(&along_x, 24.0 * (a + c)) && near(&along_y, 24.0 * (b + c)));
+    }
+
+    #[test]
+    fn the_outline_of_a_mask_is_no_edge() {
+        let cover = Plane::from_fn([32, 32], |_, x| f32::from(x < 20));
+        let fields = Fields::new(cover.view(), None, None, Some(cover.view())).unwrap();
+        let hessian = &Derivatives::read(&fields, &Tile { rows: 0..32, cols: 0..32 }).hessians()[0];
+        assert!(hessian.xx.row(32)[16..48].iter().all(|&value| value == 0.0));
+    }
+}

@@ -43,3 +43,19 @@ pub fn detail(plane: View, cover: Option<View>) -> Result<f32> {
     }
     Ok((energy / count.max(1.0)).sqrt() as f32)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::image::Plane;
+
+    #[test]
+    fn detail_is_curvature_within_the_cover() {
+        // The mean of the four neighbours of a square lies 4 above it on this bowl.
+        let bowl = |y: usize, x: usize| (y * y + x * x) as f32;
+        assert!((detail(Plane::from_fn([20, 40], bowl).view(), None).unwrap() - 4.0).abs() < 1e-3);
+        let cover = Plane::from_fn([20, 40], |_, x| f32::from(x < 25));
+        let cut = Plane::from_fn([20, 40], |y, x| if x < 25 { bowl(y, x) } else { 0.0 });
+        assert!((detail(cut.view(), Some(cover.view())).unwrap() - 4.0).abs() < 1e-3);
+    }
+}

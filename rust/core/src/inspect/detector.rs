@@ -244,3 +244,59 @@ fn merge_row(levels: &[(Worst, u16)], y: usize, out: &mut [f32], readings: &mut 
     }
     each_lane!(out, highest, |squares| highest.min(HIGH) + squares.sqrt());
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use ndarray::Array3;
+
+    use crate::inspect::{Field, Measure};
+
+    #[test]
+    fn zones_count_eight_pixels_or_one_cell_from_either_edge() {
+        let zones = |level, len| (0..len).map(|index| edge_zone(level, index, len)).collect::<Vec<_>>();
+        assert_eq!(zones(0, 14), [0, 0, 1, 1, 2, 2, 3, 3, 2, 2, 1, 1, 0, 0]);
+        assert_eq!(zones(4, 9), [0, 1, 2, 3, 3, 3, 2, 1, 0]);
+    }
+
+    #[test]
+    fn strangeness_is_the_scaled_readings_joined_over_the_levels() {
+        let planes: Vec<Plane> = (0..LEVELS)
+            .map(|level| [70, 300].map(|len: usize| len.div_ceil(1 << level)))
+            .map(|shape| Plane::from_fn(shape, |y, x| ((y * y * 7 + x * x * 3 + x * y) % 19) as f32))
+            .collect();
+        let pyramid: Vec<Fields> =
+            planes.iter().map(|plane| Fields::new(plane.view(), None, None, None).unwrap()).collect();
+        let detector = Detector::new(vec![DMatrix::identity(3, 3); LEVELS], false, false).unwrap();
+        assert_eq!(detector.channels(0)[0], Channel { field: Field::Brightness, measure: Measure::Blob(0) });
+        let (mut readings, mut gains) = (Vec::new(), Vec::new());
+        for (level, fields) in pyramid.iter().enumerate() {
+            let ([rows, cols], count) =
+                (detector.grid(level, fields).unwrap(), 2 * detector.channels(level).len());
+            readings.push(Array3::zeros((count, rows, cols)));
+            detector.readings(level, fields, readings[level].view_mut()).unwrap();
+            gains.push(Array3::from_shape_fn((count, ZONES, ZONES), |(k, y, x)| {
+                0.02 * (k + 8 * y + 3 * x) as f32
+            }));
+        }
+        let scalings: Vec<Scaling> =
+            gains.iter().map(|gain| Scaling { gain: gain.view(), offset: gain.view() }).collect();
+        let (mut found, mut winners) = (vec![0.0; 18 * 75], vec![0; 18 * 75]);
+        detector.strangeness(&pyramid, &scalings, &mut found, &mut winners).unwrap();
+
+        for (cell, &found) in found.iter().enumerate() {
+            let (mut all, mut squares) = (Vec::new(), 0.0);
+            for (level, values) in readings.iter().enumerate() {
+                let (count, rows, cols) = values.dim();
+                let [y, x] = [cell / 75, cell % 75].map(|index| 4 * index / cell_side(level));
+                let gain = |k| gains[level][[k, edge_zone(level, y, rows), edge_zone(level, x, cols)]];
+                let scaled: Vec<f32> = (0..count).map(|k| gain(k) * (values[[k, y, x]] + 1.0)).collect();
+                squares += scaled.iter().fold(0.0_f32, |excess, value| excess.max(value - 2.0)).powi(2);
+                all.extend(scaled);
+            }
+            let highest = all.iter().copied().fold(0.0, f32::max);
+            assert!((found - highest.min(2.0) - squares.sqrt()).abs() < 1e-4);
+            assert!((all[usize::from(winners[cell])] - highest).abs() < 1e-4);
+        }
+    }
+}

@@ -46,7 +46,7 @@ pub fn log_brightness(linear: View, mean: f32, floor: f32, out: &mut [f32]) -> R
     let gain = mean.max(f32::MIN_POSITIVE).recip();
     for_runs(out, |span, out| {
         let linear = &linear.values[span];
-        each_lane!(out, |linear| ln((linear.max(0.0) * gain).min(f32::MAX) + floor));
+        each_lane!(out, |linear| ln((linear.max_precise(0.0) * gain).min(f32::MAX) + floor));
     });
     Ok(())
 }
@@ -79,4 +79,32 @@ pub fn halve(planes: &[View], out: &mut [f32]) -> Result<()> {
         }
     });
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::image::Plane;
+
+    #[test]
+    fn halving_samples_a_ramp_between_its_pixels() {
+        let planes = [1.0, -2.0].map(|gain| Plane::from_fn([9, 71], |y, x| gain * (100 * y + x) as f32));
+        let mut out = vec![0.0; 2 * 5 * 36];
+        halve(&[planes[0].view(), planes[1].view()], &mut out).unwrap();
+        for x in 1..35 {
+            let middle = 250.0 + 2.0 * x as f32 + 0.5;
+            assert_eq!([out[36 + x], out[6 * 36 + x]], [middle, -2.0 * middle]);
+        }
+        // Mirrored: columns 0 0 1 2, and 69 70 70 69.
+        assert_eq!([out[36], out[71]], [250.625, 319.75]);
+    }
+
+    #[test]
+    fn brightness_is_relative_and_has_a_floor() {
+        let mut out = [0.0; 4];
+        log_brightness(View::new([1, 4], &[0.5, 2.0, -1.0, f32::NAN]), 0.5, 0.25, &mut out).unwrap();
+        for (found, expected) in out.iter().zip([1.25_f32, 4.25, 0.25, 0.25]) {
+            assert!((found - expected.ln()).abs() < 1e-6);
+        }
+    }
 }

@@ -85,3 +85,33 @@ impl MatchedFilters {
         weights.iter().map(|weight| (weight / spread) as f32).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_matched_filter_cancels_what_another_field_explains() {
+        // Red follows the finest band of brightness closely.
+        let mut covariance = DMatrix::identity(5, 5);
+        (covariance[(0, 3)], covariance[(3, 0)], covariance[(1, 1)]) = (0.9, 0.9, 4.0);
+        let filters = MatchedFilters::new(covariance.clone(), false).unwrap();
+        let weights =
+            DVector::from_iterator(5, filters.weights(Field::Brightness, 0).into_iter().map(f64::from));
+        assert!(weights[0] > 0.0 && (weights[3] / weights[0] + 0.9 / 1.02).abs() < 1e-5 && weights[4] == 0.0);
+        assert!((weights[1] / weights[2] - (8.7_f64 / 4.7).powi(2) / 4.0).abs() < 1e-5);
+        assert!((weights.dot(&(&filters.covariance * &weights)) - 1.0).abs() < 1e-5);
+        assert!(filters.weights(Field::Blue, 0)[4] > 0.9 && (filters.spread(Field::Red) - 1.01).abs() < 1e-3);
+    }
+
+    #[test]
+    fn the_covariance_of_a_wave_follows_from_the_gain_of_each_band() {
+        let turn = std::f32::consts::TAU / 16.0;
+        let wave = Plane::from_fn([40, 320], |_, x| (turn * (x as f32 + 0.5)).cos());
+        let covariance = band_covariance(&Fields::new(wave.view(), None, None, None).unwrap());
+        let fine = (2.0 - 2.0 * turn.cos()) * (turn / 2.0).cos().powi(4);
+        let gains = [fine, fine * turn.cos().powi(2), fine * turn.cos().powi(6)];
+        let expected = DMatrix::from_fn(3, 3, |i, j| f64::from(gains[i] * gains[j] / 2.0));
+        assert!((covariance - expected).amax() < 1e-6);
+    }
+}

@@ -259,3 +259,69 @@ impl Energy {
         both_signs(patch)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::inspect::band_covariance;
+
+    /// Seeded noise, plus a shape about the middle of 96 x 96 pixels.
+    fn scene(shape: impl Fn(f32, f32, f32) -> f32 + Sync) -> Plane {
+        Plane::from_fn([96, 96], |y, x| {
+            let hash = ((y * 96 + x) as u32).wrapping_mul(0x9E37_79B1);
+            let noise = (hash ^ hash >> 15).wrapping_mul(0x85EB_CA6B) as f32 / u32::MAX as f32 - 0.5;
+            shape(y as f32 - 50.0, x as f32 - 50.0, 0.1 * noise)
+        })
+    }
+
+    /// The two readings in the cell at the middle.
+    fn reading(plane: &Plane, level: usize, measure: Measure) -> [f32; 2] {
+        let good = scene(|_, _, noise| noise);
+        let covariance = band_covariance(&Fields::new(good.view(), None, None, None).unwrap());
+        let filters = MatchedFilters::new(covariance, false).unwrap();
+        let fields = Fields::new(plane.view(), None, None, None).unwrap();
+        let responses = Responses::new(&fields, level, &Tile { rows: 0..96, cols: 0..96 }, &filters);
+        let middle = 50 / POOLING[level];
+        responses.of(Channel { field: Field::Brightness, measure }).map(|cells| cells.row(middle)[middle])
+    }
+
+    #[test]
+    fn a_line_or_a_step_responds_most_in_its_own_direction_and_a_line_is_no_spot() {
+        for direction in 0..DIRECTIONS {
+            let (sin, cos) = (15.0 * direction as f32).to_radians().sin_cos();
+            let ridge = scene(|y, x, noise| noise + 0.2 * (-(y * cos - x * sin).powi(2) / 2.0).exp());
+            let edge = scene(|y, x, noise| noise + 0.1 * (y * cos - x * sin).tanh());
+            let line = |other| reading(&ridge, 0, Measure::Line(other))[0];
+            let step = |other| reading(&edge, 2, Measure::Step(other)).into_iter().fold(0.0, f32::max);
+            for other in [2, 6, 10].map(|turn| (direction + turn) % DIRECTIONS) {
+                assert!(
+                    line(direction) > 1.5 * line(other) && step(direction) > step(other),
+                    "{direction} {other}"
+                );
+            }
+            let dot = scene(|y, x, noise| noise + 0.3 * (-(y * y + x * x) / 2.0).exp());
+            assert!(reading(&dot, 0, Measure::Spot)[0] > 2.0 * reading(&ridge, 0, Measure::Spot)[0]);
+        }
+    }
+
+    #[test]
+    fn a_dark_blob_reads_low_and_its_reading_does_not_follow_the_contrast_of_the_whole() {
+        let blob = |gain: f32| scene(|y, x, noise| gain * (noise - 0.3 * (-(y * y + x * x) / 6.0).exp()));
+        for measure in [Measure::Blob(0), Measure::Blob(1), Measure::Spot] {
+            let ([high, low], [_, louder]) =
+                (reading(&blob(1.0), 0, measure), reading(&blob(3.0), 0, measure));
+            assert!(low > 2.0 && low > 2.0 * high && (louder / low - 1.0).abs() < 0.1, "{measure:?}");
+        }
+    }
+
+    #[test]
+    fn texture_is_a_logarithm_of_energy() {
+        let worn = scene(|y, x, noise| if y.hypot(x) < 14.0 { noise / 4.0 } else { noise });
+        for measure in [Measure::Grain(0), Measure::Texture(0)] {
+            let [high, low] = reading(&worn, 0, measure);
+            assert!(high == -low && (0.8..4.0_f32.ln()).contains(&low), "{measure:?} {low}");
+        }
+        let energy = |gain: f32| reading(&scene(|_, _, noise| gain * noise), 0, Measure::Energy)[0];
+        assert!((energy(8.0) - energy(4.0) - 2.0_f32.ln()).abs() < 0.01);
+    }
+}

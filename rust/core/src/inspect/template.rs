@@ -130,3 +130,38 @@ pub fn subtract_template(
     });
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::image::Plane;
+
+    #[test]
+    fn a_quadric_is_moved_exactly_and_outside_is_zero() {
+        let quadric = |y: f64, x: f64| 0.01 * y * y - 0.02 * x * y + 0.3 * x + 1.0;
+        let source = Plane::from_fn([50, 60], |y, x| quadric(y as f64, x as f64) as f32);
+        for turn in [0.0_f64, 0.02, -0.3] {
+            let map = [[turn.cos(), -turn.sin(), -3.3], [turn.sin(), turn.cos(), -6.6]];
+            let mut out = vec![f32::NAN; 45 * 70];
+            warp(&[source.view()], map, [45, 70], vec![&mut out]).unwrap();
+            for (at, &found) in out.iter().enumerate() {
+                let [y, x] = map.map(|row| row[0] * (at / 70) as f64 + row[1] * (at % 70) as f64 + row[2]);
+                if (1.0..48.0).contains(&y) && (1.0..58.0).contains(&x) {
+                    assert!((f64::from(found) - quadric(y, x)).abs() < 1e-3);
+                } else if y.min(x) < -2.0 || y > 51.0 || x > 61.0 {
+                    assert_eq!(found, 0.0);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn trust_scales_the_detail_and_not_the_slow_part() {
+        let part = Plane::from_fn([32, 32], |y, x| if (x + y) % 2 == 0 { 6.0 } else { 4.0 });
+        let (mut template, mut trust) = (vec![2.0; 1024], vec![0.25; 1024]);
+        subtract_template(part.view(), Plane::filled([32, 32], 1.0).view(), 3.0, &mut template, &mut trust)
+            .unwrap();
+        assert_eq!(template[528..530], [4.0, 2.0]);
+        assert!((trust[528] - 3.25).abs() < 1e-3 && (trust[529] - 2.75).abs() < 1e-3);
+    }
+}

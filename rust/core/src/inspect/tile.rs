@@ -45,13 +45,20 @@ impl Tile {
         let [top, left] = [self.rows.start, self.cols.start].map(|start| start as isize - MARGIN as isize);
         let inside = (-left).max(0) as usize..shape[1].min((source.cols as isize - left) as usize);
         let mut plane = Plane::scratch(shape);
-        for (y, out) in plane.chunks_mut(shape[1]).enumerate() {
-            let row = source.row(Border::Reflect.index(top + y as isize, source.rows));
-            out[inside.clone()].copy_from_slice(&row[left.max(0) as usize..][..inside.len()]);
-            for x in (0..inside.start).chain(inside.end..shape[1]) {
-                out[x] = row[Border::Reflect.index(left + x as isize, source.cols)];
+        let outside = (0..inside.start).chain(inside.end..shape[1]);
+        let mirror = |x: usize| (x, Border::Reflect.index(left + x as isize, source.cols));
+        let mirrored: Vec<(usize, usize)> = outside.map(mirror).collect();
+        vectorized!(simd => for y in 0..shape[0] {
+            let (row, out) = (source.row(Border::Reflect.index(top + y as isize, source.rows)), plane.row_mut(y));
+            // The library's copy is slower on rows this short. Adding zero keeps the compiler from calling it.
+            let (from, to) = (&row[left.max(0) as usize..], &mut out[inside.clone()]);
+            for x in steps(to.len()) {
+                store(load(simd, from, x) + 0.0, to, x);
             }
-        }
+            for &(x, from) in &mirrored {
+                out[x] = row[from];
+            }
+        });
         plane
     }
 }
@@ -189,5 +196,54 @@ fn combine<S: Simd, const N: usize>(
         for k in 0..N {
             store(sums[k], out, (block * N + k) * LANES);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn numbered(shape: Shape) -> Plane {
+        Plane::from_fn(shape, |y, x| (100 * y + x) as f32)
+    }
+
+    #[test]
+    fn tiles_cover_each_pixel_once() {
+        let mut seen = vec![0; 530 * 257];
+        let tiles = Tile::covering([530, 257]);
+        for tile in &tiles {
+            assert!(tile.rows.len() <= SIDE && tile.rows.start % 16 == 0 && tile.cols.start % 16 == 0);
+            tile.rows.clone().for_each(|y| tile.cols.clone().for_each(|x| seen[y * 257 + x] += 1));
+        }
+        assert!(tiles.len() == 6 && seen.iter().all(|&count| count == 1));
+    }
+
+    #[test]
+    fn the_margin_holds_the_neighbours_or_a_mirror() {
+        let source = numbered([70, 90]);
+        for tile in [Tile { rows: 0..20, cols: 0..37 }, Tile { rows: 48..70, cols: 64..90 }] {
+            let read = tile.read(source.view());
+            for (y, x) in (0..read.rows).flat_map(|y| (0..read.cols).map(move |x| (y, x))) {
+                let row = Border::Reflect.index((tile.rows.start + y) as isize - 16, 70);
+                let column = Border::Reflect.index((tile.cols.start + x) as isize - 16, 90);
+                assert_eq!(read.row(y)[x], source.row(row)[column]);
+            }
+        }
+    }
+
+    #[test]
+    fn filters_read_where_their_taps_say() {
+        let source = numbered([64, 176]);
+        assert_eq!(filtered(&source, &[(1, 0, 1.0), (0, -1, 2.0)]).row(20)[30], 2130.0 + 2.0 * 2029.0);
+        assert_eq!(smoothed(&source, &[0.0, 0.0, 1.0], 2).row(40)[30], 4232.0);
+        let thinned = filtered_core(&source, &[(-3, 5, 1.0)], 4);
+        let core = Core::from(&thinned);
+        assert_eq!(core.values[core.stride + 7], source.row(16 + 6 - 3)[16 + 7 + 5]);
+        let sums = combined_cores(&[source, Plane::filled([64, 176], 1.0)], &[vec![2.0, 3.0]]);
+        let core = Core::from(&sums[0]);
+        assert_eq!(
+            [core.values[20], core.values[core.stride + 140]],
+            [2.0 * 1636.0 + 3.0, 2.0 * 1856.0 + 3.0]
+        );
     }
 }
