@@ -31,8 +31,10 @@ _ROUGHNESS = 2.0
 """Times the scatter of the rim: the outline stays above this."""
 _DISTINCT = 6.0
 """Times the scatter of the rim: a change of this size is there beyond doubt."""
+_LIKELY = 4.0
+"""Enough for relief where brightness has found a shape, since the floor of a groove is shaded."""
 _ELONGATED = 2.5
-"""A peak this many times as long as it is wide, and as what was measured, is a line that the texture breaks up."""
+"""A peak so much longer than it is wide, and than what was measured, is a line broken up by texture."""
 _FEWEST_RIM_PIXELS = 16
 _LENS_BLUR = 1.9
 """The width at half height, in pixels, of a sharp lens and of differences between pixels together."""
@@ -146,10 +148,10 @@ def _identified(peak: Peak, piece: Fields, step: int, core: Mask, on_part: Mask)
     plane = piece.chroma[field == "Blue"] if field in ("Red", "Blue") else piece.planes[0]
     mark = None if is_shape and field == "Relief" else _extent(gaussian(plane, _SMOOTHING), core, on_part)
     if piece.relief:
-        relief = _extent(
-            Surface(piece.slopes[0], piece.slopes[1], mask=on_part).height_in_pixels, core, on_part
-        )
-        if mark is None or relief.distinctness > max(_DISTINCT, mark.distinctness / 2):
+        height = Surface(piece.slopes[0], piece.slopes[1], mask=on_part).height_in_pixels
+        relief = _extent(height, core, on_part)
+        needed = _LIKELY if is_shape else _DISTINCT
+        if mark is None or relief.distinctness > max(needed, mark.distinctness / 2):
             return "bump" if relief.change > 0 else "dent", relief.inside, _unblurred(relief, step)
     assert mark is not None
     if is_shape or mark.distinctness > _DISTINCT:
@@ -158,6 +160,18 @@ def _identified(peak: Peak, piece: Fields, step: int, core: Mask, on_part: Mask)
 
 
 def _extent(plane: Floats, core: Mask, on_part: Mask) -> _Extent:
+    """Against a sloping plane, unless the extent then runs off into the material's own hollows."""
+    extent = _extent_on_slope(plane, core, on_part)
+    if core[tuple(np.argwhere(extent.inside).mean(0).round().astype(int))]:
+        return extent
+    # No plane fits the ground along a whole scratch. So take the wide hollows away, and stay near the peak.
+    half_width = max(np.count_nonzero(core) / _axes(core)[0] / 3, CELL)
+    ground = gaussian(plane * on_part, half_width) / np.maximum(gaussian(on_part, half_width), 1e-6)
+    near = ndimage.binary_dilation(core, iterations=2 * CELL)
+    return _extent_on_slope(packed(plane - ground), core, on_part & near)
+
+
+def _extent_on_slope(plane: Floats, core: Mask, on_part: Mask) -> _Extent:
     """Finds the extreme within `core`, and in turn the rim around it and the level of that rim."""
     inside, rim = core, on_part & ~core
     for _ in range(3):
@@ -174,7 +188,7 @@ def _extent(plane: Floats, core: Mask, on_part: Mask) -> _Extent:
 
 
 def _unblurred(extent: _Extent, step: int) -> float:
-    """Blur widens a small dent and keeps its volume, so the true one is deeper by as much as it is narrower."""
+    """Blur widens a dent and keeps its volume, so the true one is deeper by as much as it is narrower."""
     blur = _LENS_BLUR / step
     shares = [max(1 - (blur / width) ** 2, _MOST_BLURRED) for width in _axes(extent.half)]
     return extent.change / math.sqrt(shares[0] * shares[1])

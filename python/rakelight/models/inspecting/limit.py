@@ -13,7 +13,7 @@ from ...arrays import Floats
 _PEAKS_PER_PART = 6
 """The tail is fitted to so many of the highest peaks. With fewer, one unnoticed mark would set the limit."""
 _FEWEST_PEAKS = 12
-_UNSEEN_VARIATION = 0.25
+_UNSEEN_VARIATION = 0.16
 """Good parts also differ as wholes, so after n of them this over n + 1 more fail than was asked for.
 
 `tools/inspector_false_alarms.py` fits it.
@@ -83,7 +83,7 @@ def strays_among(parts: Sequence[HeldOut]) -> list[int]:
     suspects = max(len(parts) // _PARTS_FOR_A_STRAY, 1)
     # From the mildest suspect up, so that two strays do not vouch for each other.
     for rank in reversed(range(suspects)):
-        # Only their very highest peaks count, which gives a material with a long tail the benefit of the doubt.
+        # Only the very highest peaks count, so that a material with a long tail is not taken for flawed.
         part, others = parts[order[rank]], Tail.of([parts[k] for k in order[rank + 1 :]], per_part=1)
         if part.peaks.max() > _STRAY_MARGIN * others.limit(_STRAY_CHANCE, part.area):
             return sorted(order[: rank + 1])

@@ -25,7 +25,9 @@ _ZONE_TAIL = 0.99
 _ZONE_CAUTION = 1.3
 """A power of a zone's gain. Each edge cuts a weave at one phase, so a few parts may not show the worst."""
 _ZONE_SAMPLE = 6000
-_LEAST_SPREAD = 1e-3
+_LEAST_REACH = 1e-3
+_FEWEST_CELLS = 200
+"""A coarser level of which the good parts hold fewer cells than this is not used."""
 
 
 class _Prior(NamedTuple):
@@ -37,13 +39,15 @@ class _Prior(NamedTuple):
     """Added to the spread of its peaks, as a share of the high peak."""
     absolute_drift: float
     """Likewise, for a measure that is a logarithm."""
+    least_spread: float = 0.03
+    """Below what noise alone gives. It holds where the good parts are small, or too clean."""
 
 
 _PRIORS = {
-    "Blob": _Prior(1.0, 0.15, 0.0),
-    "Spot": _Prior(1.0, 0.15, 0.0),
-    "Line": _Prior(0.55, 0.15, 0.0),
-    "Step": _Prior(0.55, 0.15, 0.0),
+    "Blob": _Prior(1.0, 0.15, 0.0, 0.3),
+    "Spot": _Prior(1.0, 0.15, 0.0, 0.1),
+    "Line": _Prior(0.55, 0.15, 0.0, 0.3),
+    "Step": _Prior(0.55, 0.15, 0.0, 0.3),
     "Grain": _Prior(0.6, 0.15, 0.0),
     "Texture": _Prior(0.6, 0.15, 0.0),
     "Energy": _Prior(0.6, 0.0, 0.2),
@@ -139,6 +143,8 @@ class _LevelSurvey:
             scorer.detector.readings(level, pyramid[level].for_core, out)
         zones = [_zones(level, each.shape[1:]) for each in values]
         self._usual, self._zone_gains = _zone_gains(values, zones)
+        cells = sum(np.count_nonzero(~np.isnan(each[0])) for each in values)
+        self._too_coarse = level > 0 and cells < _FEWEST_CELLS
         self._peaks = []
         for each, zone in zip(values, zones, strict=True):
             each -= self._usual[:, None, None]
@@ -149,11 +155,11 @@ class _LevelSurvey:
     def scaling(self, chosen: Sequence[int]) -> Floats:
         """A reading is strange by how many spreads of the blocks' peaks it lies above a high one."""
         peaks = np.hstack([self._peaks[k] for k in chosen])
-        if not peaks.size:  # the parts are too narrow for this level
+        if not peaks.size or self._too_coarse:
             return np.zeros((2, len(peaks), _ZONES, _ZONES), np.float32)
-        weight, relative_drift, absolute_drift = self._priors
+        weight, relative_drift, absolute_drift, least_spread = self._priors
         middle, high = _quantiles(peaks, [0.5, _HIGH_PEAK])
-        spread = high - middle + relative_drift * abs(high) + absolute_drift + _LEAST_SPREAD
+        spread = np.maximum(high - middle + relative_drift * abs(high) + absolute_drift, least_spread)
         slope = (weight / spread)[:, None]
         gain = slope * self._zone_gains
         offset = _core.Detector.HIGH + slope * (self._usual - high)[:, None] - gain * self._usual[:, None]
@@ -200,7 +206,7 @@ def _zone_gains(values: Sequence[Floats], zones: Sequence[Array]) -> tuple[Float
     if not tails:
         return np.zeros(count, np.float32), gains
     usual, interior = tails[max(tails)]
-    reach = interior - usual + _LEAST_SPREAD
+    reach = interior - usual + _LEAST_REACH
     for zone, (_, tail) in tails.items():
         gains[:, zone] = (reach / np.maximum(tail - usual, reach)) ** _ZONE_CAUTION
     # A corner has too few cells to show its tail, which is at least that of its two edges together.

@@ -33,7 +33,8 @@ pub enum Field {
 /// A shape that is looked for in a field.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Measure {
-    /// A round blob of the narrow (0) or wide (1) size, after whatever the other fields explain is taken away.
+    /// A round blob of the narrow (0) or wide (1) size, after whatever the other fields explain is taken
+    /// away.
     Blob(usize),
     /// Curved the same way in every direction, which no edge or line is.
     Spot,

@@ -13,7 +13,8 @@ pub(super) const BAND_VARIANCES: [f32; 3] = [1.0, 3.0, 7.0];
 /// A pixel with less cover than this has some of the background in it.
 pub(super) const FULL_COVER: f32 = 0.99;
 
-// Curvatures have the sign that is positive on a bump or a bright spot. y is down here, and q is the slope up.
+// Curvatures have the sign that is positive on a bump or a bright spot. y is down here, and q is the slope
+// up.
 const BEND_X: [Tap; 3] = [(0, -1, -1.0), (0, 0, 2.0), (0, 1, -1.0)];
 const BEND_Y: [Tap; 3] = [(-1, 0, -1.0), (0, 0, 2.0), (1, 0, -1.0)];
 const BEND: [Tap; 5] = [(-1, 0, -1.0), (0, -1, -1.0), (0, 0, 4.0), (0, 1, -1.0), (1, 0, -1.0)];
@@ -103,8 +104,8 @@ impl Derivatives {
         }
     }
 
-    /// Minus the Laplacian: of brightness and of relief at each of [`BAND_VARIANCES`], and then of red and blue
-    /// at the first, as far as the part has them.
+    /// Minus the Laplacian: of brightness and of relief at each of [`BAND_VARIANCES`], and then of red and
+    /// blue at the first, as far as the part has them.
     pub fn bands(&self, hessians: &[Hessian]) -> Vec<Plane> {
         let widen = |hessian: &Hessian| {
             let fine = added(&hessian.xx, &hessian.yy);

@@ -24,7 +24,8 @@ pub const ZONES: usize = 4;
 /// The least width of a zone, in pixels of the part.
 const ZONE_WIDTH: usize = 8;
 
-/// The zone of cell `index` among `len`. Filters see a mirror at the frame's edge, and a part's rim often lies there.
+/// The zone of cell `index` among `len`. Filters see a mirror at the frame's edge, and a part's rim often
+/// lies there.
 pub fn edge_zone(level: usize, index: usize, len: usize) -> usize {
     let from_edge = index.min(len - 1 - index);
     (from_edge / ZONE_WIDTH.div_ceil(cell_side(level))).min(ZONES - 1)
@@ -203,7 +204,8 @@ impl Worst {
         vectorized!(simd => {
             let index = splat(simd, index as f32);
             for y in rows {
-                let (values, worst, reading) = (values.row(y), self.strangeness.row_mut(y), self.reading.row_mut(y));
+                let values = values.row(y);
+                let (worst, reading) = (self.strangeness.row_mut(y), self.reading.row_mut(y));
                 for x in steps(values.len()) {
                     let new = load(simd, values, x).mul_add(load(simd, gains, x), load(simd, offsets, x));
                     let old = load(simd, worst, x);
@@ -227,7 +229,8 @@ impl Worst {
 
 /// One row of the finest grid from all levels, each with the number of its first reading.
 ///
-/// A defect shows at several levels, and a chance peak at one. So the levels' excesses over [`HIGH`] add in quadrature.
+/// A defect shows at several levels, and a chance peak at one. So the levels' excesses over [`HIGH`] add in
+/// quadrature.
 fn merge_row(levels: &[(Worst, u16)], y: usize, out: &mut [f32], readings: &mut [u16]) {
     let mut squares = Buffer::filled(out.len(), 0.0);
     out.fill(0.0);

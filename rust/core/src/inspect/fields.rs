@@ -20,8 +20,8 @@ pub struct Fields<'a> {
 }
 
 impl<'a> Fields<'a> {
-    /// From log brightness, the slopes p and q, the chroma, and a `cover` that is 1 where a pixel lies wholly on
-    /// the part.
+    /// From log brightness, the slopes p and q, the chroma, and a `cover` that is 1 where a pixel lies wholly
+    /// on the part.
     pub fn new(
         brightness: View<'a>,
         slopes: Option<[View<'a>; 2]>,
@@ -72,7 +72,10 @@ pub fn halve(planes: &[View], out: &mut [f32]) -> Result<()> {
             }
             vectorized!(simd => for x in steps(cols) {
                 let run = &smooth[LANES - 1 + 2 * x..];
-                let [a, b, c, d] = [load(simd, run, 0), load(simd, run, LANES), load(simd, run, 2), load(simd, run, 2 + LANES)];
+                // The even and the odd lanes of `a b` are the first two pixels of each four; `c d` has the
+                // rest.
+                let (a, b) = (load(simd, run, 0), load(simd, run, LANES));
+                let (c, d) = (load(simd, run, 2), load(simd, run, 2 + LANES));
                 let (outer, inner) = (a.unzip_low(b) + c.unzip_high(d), a.unzip_high(b) + c.unzip_low(d));
                 store(outer.mul_add(TENT[0], inner * TENT[1]), out, x);
             });

@@ -1,9 +1,10 @@
 //! How strange each place on a part is, by what good parts hold.
 //!
-//! A part is a few [`Fields`]: its log brightness and, where they were measured, its slopes and its chroma. At
-//! each level of a pyramid a [`Detector`] measures many [`channels`] on tiles of them: blobs, spots, lines,
-//! steps and changes of texture. Each is divided by the activity around it and pooled into cells. The caller
-//! learns from good parts how high each channel goes, and the strangeness of a cell is its worst channel.
+//! A part is a few [`Fields`]: its log brightness and, where they were measured, its slopes and its chroma.
+//! At each level of a pyramid a [`Detector`] measures many [`channels`] on tiles of them: blobs, spots,
+//! lines, steps and changes of texture. Each is divided by the activity around it and pooled into cells. The
+//! caller learns from good parts how high each channel goes, and the strangeness of a cell is its worst
+//! channel.
 //!
 //! Parts that share a layout are first compared with a template, by [`warp`] and [`subtract_template`].
 

@@ -136,10 +136,11 @@ impl<'a> Responses<'a> {
         })
     }
 
-    /// The mean of `across` along a line. Each direction has its own typical activity, so that the stripes of a
-    /// grain or a weave are no lines, even if they run a little askew.
+    /// The mean of `across` along a line. Each direction has its own typical activity, so that the stripes of
+    /// a grain or a weave are no lines, even if they run a little askew.
     fn along(&self, across: &Plane, direction: usize, spread: f32, discount: &Plane) -> [Plane; 2] {
-        // A line crosses every row, unless it runs along them. So the steeper it is, the fewer rows need a look.
+        // A line crosses every row, unless it runs along them. So the steeper it is, the fewer rows need a
+        // look.
         let turns_from_level = direction.min(DIRECTIONS - direction);
         let row_step = (1 << turns_from_level).min(POOLING[self.level]);
         let means = filtered_core(across, &line(direction, HALF_LINES[self.level]), row_step);

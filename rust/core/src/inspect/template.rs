@@ -47,10 +47,12 @@ pub fn warp(sources: &[View], map: Affine, shape: Shape, outputs: Vec<&mut [f32]
     Ok(())
 }
 
-/// The first sample along one axis that sixteen outputs from `[y, x]` need, and each sample's weight in each lane.
+/// The first sample along one axis that sixteen outputs from `[y, x]` need, and each sample's weight in each
+/// lane.
 ///
-/// A vector is loaded from sixteen columns of one row, so its lanes advance by `lane_step`: 1 column, and 0 rows.
-/// A small turn leaves the positions close to those, and only a sample or two more than [`SUPPORT`] are read.
+/// A vector is loaded from sixteen columns of one row, so its lanes advance by `lane_step`: 1 column, and 0
+/// rows. A small turn leaves the positions close to those, and only a sample or two more than [`SUPPORT`] are
+/// read.
 #[inline(always)]
 fn axis_weights<S: Simd>(
     simd: S,
@@ -108,8 +110,8 @@ fn before(row: &[f32], x: isize) -> [f32; LANES] {
 
 /// Turns `template` into `part - template`, and `trust` into the same with its detail multiplied by `trust`.
 ///
-/// Detail is what a Gaussian of `sigma` over the `cover` leaves. The slow remainder, such as uneven light, is kept
-/// whole: multiplied by a trust that dips at every edge of the layout, it would show those edges again.
+/// Detail is what a Gaussian of `sigma` over the `cover` leaves. The slow remainder, such as uneven light, is
+/// kept whole: multiplied by a trust that dips at every edge of the layout, it would show those edges again.
 pub fn subtract_template(
     part: View,
     cover: View,

@@ -39,7 +39,8 @@ impl Tile {
         [self.rows.len(), self.cols.len()]
     }
 
-    /// The tile and its margin, mirrored where they leave `source`. Its sides are rounded up to whole vectors.
+    /// The tile and its margin, mirrored where they leave `source`. Its sides are rounded up to whole
+    /// vectors.
     pub fn read(&self, source: View) -> Plane {
         let shape = self.shape().map(|len| len.next_multiple_of(LANES) + 2 * MARGIN);
         let [top, left] = [self.rows.start, self.cols.start].map(|start| start as isize - MARGIN as isize);
@@ -49,8 +50,10 @@ impl Tile {
         let mirror = |x: usize| (x, Border::Reflect.index(left + x as isize, source.cols));
         let mirrored: Vec<(usize, usize)> = outside.map(mirror).collect();
         vectorized!(simd => for y in 0..shape[0] {
-            let (row, out) = (source.row(Border::Reflect.index(top + y as isize, source.rows)), plane.row_mut(y));
-            // The library's copy is slower on rows this short. Adding zero keeps the compiler from calling it.
+            let row = source.row(Border::Reflect.index(top + y as isize, source.rows));
+            let out = plane.row_mut(y);
+            // The library's copy is slower on rows this short. Adding zero keeps the compiler from calling
+            // it.
             let (from, to) = (&row[left.max(0) as usize..], &mut out[inside.clone()]);
             for x in steps(to.len()) {
                 store(load(simd, from, x) + 0.0, to, x);
