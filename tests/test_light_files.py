@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import oracle
 import rakelight as rl
-from scenes import lp_text, same_lights, write_capture
+from scenes import exact_images, hills, lp_text, same_lights, write_capture
 
 LIGHTS = [rl.Light(10.5, 40.25), rl.Light(100, 50), rl.Light(200, 30), rl.Light(280, 60), rl.Light(45, 20)]
 NAMES = [f"Img {k}.png" for k in (1, 2, 9, 10, 11)]
@@ -276,6 +276,21 @@ def test_a_stray_that_makes_up_for_a_missing_photograph_is_named(folder):
 def test_a_photograph_is_used_whatever_it_is_called(folder):
     (folder / NAMES[-1]).rename(folder / "valid.png")
     assert same_lights(lights_by_photograph(load(folder, "a.lp", rows("{} {} {}"))), LIGHTS)
+
+
+@pytest.mark.filterwarnings("ignore:.*took solder_mask.png")
+def test_a_photograph_is_not_taken_for_the_mask_or_the_dark_frame(tmp_path):
+    images = exact_images(hills(), LIGHTS)
+    write_capture(tmp_path, images[:4])
+    write_capture(tmp_path, images[4:], name="solder_mask.png")
+    capture = load(tmp_path, "a.lp", rows("{} {} {}"))
+    assert (len(capture), capture.mask) == (5, None)
+    write_capture(tmp_path, images)
+    with pytest.raises(rl.InputError, match=r"solder_mask\.png: looks like a photograph"):
+        rl.load_capture(tmp_path)
+    (tmp_path / "solder_mask.png").rename(tmp_path / "part.dark.png")
+    with pytest.raises(rl.InputError, match=r"part\.dark\.png.*as bright as"):
+        rl.load_capture(tmp_path)
 
 
 def test_a_row_that_is_no_light_can_be_left_out(folder):

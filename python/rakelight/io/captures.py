@@ -28,6 +28,9 @@ _HELD_BYTES = 300_000_000
 """Of decoded photographs that wait: for the response to be chosen, or for their turn."""
 _FEWEST_HELD = 6
 """Photographs that a first verdict on the response needs."""
+_SAMPLED_PIXELS = 500
+_LEAST_LAMP = 0.02
+"""Of the dark frame's brightness. A lamp that adds less is lost in the noise."""
 _SMALLEST_FOR_THREADS = 12_000
 """Pixels of a photograph that is worth handing to another thread."""
 
@@ -90,7 +93,20 @@ def load_capture(
                 "state it with --pixel-size (pixel_size= in Python), or once for all in the rig"
             )
         assembly = _assembly(replace(listing, shots=shots), rig)
-        return _read(assembly, LevelSurvey(assembly, response, white_level, pixel_size), progress, path)
+        capture = _read(assembly, LevelSurvey(assembly, response, white_level, pixel_size), progress, path)
+        if listing.dark and not _outshines_its_dark_frame(capture):
+            raise InputError(
+                f"{listing.dark.path.name} is named as a dark frame, and is as bright as the photographs; "
+                "take it with the lamps off, or leave it out"
+            )
+        return capture
+
+
+def _outshines_its_dark_frame(capture: Capture) -> bool:
+    """Whether the lamps add any light to it in three quarters of the photographs."""
+    assert capture.stack.dark is not None
+    added = np.nan_to_num(capture.sample(_SAMPLED_PIXELS), nan=1).mean(1)
+    return bool(np.quantile(added, 0.25) >= _LEAST_LAMP * capture.stack.dark.mean())
 
 
 def check_sizes(headers: Sequence[Header]) -> None:

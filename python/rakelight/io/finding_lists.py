@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import chain
 from pathlib import Path
 
 from ..errors import InputError, collected_warnings
@@ -26,7 +27,9 @@ def light_list_among(files: list[Path]) -> Path | None:
 def no_light_list(folder: Path) -> InputError:
     """The refusal of a folder without lights. It names a file nearby that could be its list."""
     try:
-        nearby = [*folders.files_below(folder), *folders.files(folder.absolute().parent)]
+        above = folders.entries(folder.absolute().parent)
+        siblings = [entry for entry in above if entry.is_dir()][:_MOST_TRIED]
+        nearby = [*folders.files_below(folder), *above, *chain.from_iterable(map(folders.files, siblings))]
     except InputError:  # a folder that may not be listed
         nearby = folders.files(folder)
     for path in [path for path in nearby if path.suffix.casefold() in _LIST_SUFFIXES][:_MOST_TRIED]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from .. import limits
 from ..data.light import Light
 from ..errors import InputError, about, warn
 from .atomic import PathLike, as_path, write_text
@@ -42,6 +43,7 @@ def read_light_rows(path: PathLike) -> list[LightRow]:
                 if file.suffix.casefold() in (".csv", ".tsv")
                 else parse_lp(text, path)
             )
+        limits.check_light_count(len(rows))
         if len(rows) < 3:
             raise InputError(f"lists {len(rows)} lights, and a surface needs three or more")
         if any(row.name for row in rows) and (bare := next((row for row in rows if not row.name), None)):

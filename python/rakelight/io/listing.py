@@ -13,9 +13,10 @@ from ..data.rig import Rig
 from ..errors import InputError, about, warn
 from . import folders
 from .finding_lists import light_list_among, no_light_list
-from .images import SUFFIXES, Header, read_header, read_single_header
+from .images import SUFFIXES, Header, read_header, read_levels, read_single_header
 from .light_rows import LightRow, refuse_faults
 from .lights import is_light_list, read_light_rows, with_diligent_files
+from .masks import is_photograph
 from .matching import UNREAD, LeftOut, Page, file_name, likely_strays, match_names, page_name
 from .named_lights import has_light_in_name, investigations_among, lights_in_names, rotation_in_name
 from .text import natural_key
@@ -252,8 +253,11 @@ def photographs_among(files: list[Path], left_out: LeftOut, wanted: int | None =
 
     Images that are named like results, such as sheet.png, count only if they make up the number `wanted`.
     """
-    not_photographs = folders.mask_among(files), folders.dark_among(files)
-    images = folders.images_among(file for file in files if file not in not_photographs)
+    present = [file for file in files if file.name not in left_out]
+    mask, dark = folders.mask_among(present), folders.dark_among(present)
+    images = folders.images_among(file for file in files if file not in (mask, dark))
+    if mask and len(images) + 1 == wanted and is_photograph(read_levels(read_header(mask))):
+        images = [file for file in files if file in (*images, mask)]
     if not images and (unreadable := folders.unreadable_among(files)):
         read_header(unreadable[0])  # says what to convert it to
     plain = [path for path in images if not folders.is_named_as_no_photograph(path)]

@@ -27,7 +27,7 @@ def read_mask(source: Header | PathLike) -> Mask:
     levels, painted = np.nan_to_num(read_levels(header)), opaque_part(header)
     with about(header.path):
         if painted is None:
-            if _is_photograph(levels.max(2)):
+            if is_photograph(levels):
                 raise InputError("looks like a photograph, not a mask; rename it, or leave it out")
             return _not_black(levels, _JPEG_RINGING if header.format == "jpeg" else 0)
         paint = levels[painted]
@@ -73,8 +73,9 @@ def brighter_than_edges(values: Array, noise: float) -> Mask:
     return values > (regions[0] if len(regions) else values.max()) / 2
 
 
-def _is_photograph(brightness: Array) -> bool:
-    """A mask is flat, or nearly black or white, over most of its area."""
+def is_photograph(levels: Array) -> bool:
+    """Of (H, W, channels). A mask is flat, or nearly black or white, over most of its area."""
+    brightness = levels.max(2)
     if len(np.unique(brightness)) <= _MOST_HARD_LEVELS:
         return False
     shares = brightness / brightness.max()

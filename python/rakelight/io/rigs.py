@@ -66,7 +66,8 @@ def load_rig(path: PathLike) -> Rig:
             return _parsed(json.loads(text, object_pairs_hook=_without_repeats))
         except json.JSONDecodeError as error:
             raise InputError(
-                f"line {error.lineno}: {error.msg}; a rig is a JSON file from calibrate"
+                f"line {error.lineno}: {error.msg}; a rig is a JSON file from calibrate, "
+                "and a light list is read by load_lights"
             ) from None
         except InputError:
             raise
