@@ -23,7 +23,7 @@ use crate::stats::Gaussian;
 /// The factor on the costs that makes the chances of the classes honest.
 const TEMPER: f32 = 0.55;
 /// The mean squared distance for each feature at which a query is as likely untrained as trained.
-const TEXTURE_LIMIT: f32 = 1.35;
+const TEXTURE_LIMIT: f32 = 1.5;
 /// The odds that a query is untrained are its novelty to this power.
 const NOVELTY_POWER: f32 = 5.0;
 
@@ -33,17 +33,18 @@ const COLOUR_LIMIT: f32 = 5.25;
 const SHORTLIST: usize = 7;
 /// Keeps the others strictly behind those.
 const BEHIND: f32 = 1e-3;
-/// The share of a class's own covariance; the rest is that of all classes.
-const OWN_SHARE: f64 = 0.4;
+/// The share of a class's own covariance; the rest is that of all classes. Naming compares classes, which a
+/// common measure makes steadier. Rejecting asks about one class alone.
+const OWN_SHARES: [f64; 2] = [0.4, 0.8];
 /// Few patches show only some of the ways in which a class varies, so this share of each variance is added.
 const UNSEEN_VARIANCE: f64 = 0.15;
 /// What is left of a zoom between two that are searched, in steps of the coarse grid.
 const ZOOM_LEFT: f64 = 0.15;
 /// The parts that training did not see may differ by this many times the scatter of those that it saw.
 /// For each size of patch: large patches overlap, and have been seen in the fewest ways.
-const UNEVENNESS: [f64; SIDES.len()] = [0.0, 2.0, 4.0];
+const UNEVENNESS: [f64; SIDES.len()] = [0.0, 1.5, 3.0];
 /// The share of the square of a drift's effect that may be wrong, as where noise is JPEG's and not white.
-const DRIFT_ERROR: f64 = 0.01;
+const DRIFT_ERROR: f64 = 0.02;
 
 static NAMING_COVARIANCE: LazyLock<DMatrix<f64>> = LazyLock::new(|| NAMING.covariance());
 static REJECTING_COVARIANCE: LazyLock<DMatrix<f64>> = LazyLock::new(|| REJECTING.covariance());
@@ -108,15 +109,17 @@ impl CloseLook {
         };
         let (mean, shifts) = (class.mean(size), class.shifts());
         let [further, nearer] = NEIGHBOURS_IN_ZOOM.map(|camera| shifts.column(camera));
-        let shared = widened(class.covariance(size) * OWN_SHARE + pooled * (1.0 - OWN_SHARE))
-            + tolerances::together((nearer - further) * (ZOOM_LEFT / 2.0));
-        let lenient = &shared
+        let [strict, lenient] = OWN_SHARES.map(|own| {
+            widened(class.covariance(size) * own + pooled * (1.0 - own))
+                + tolerances::together((nearer - further) * (ZOOM_LEFT / 2.0))
+        });
+        let lenient = lenient
             + &*REJECTING_COVARIANCE
             + tolerances::of_shadows(&mean)
             + widened(class.scatter(size) * UNEVENNESS[size])
             + DMatrix::from_diagonal(&(shifts.component_mul(&shifts).column_mean() * DRIFT_ERROR));
         Ok(Self {
-            naming: DriftingGaussian::new(&mean, &(shared + &*NAMING_COVARIANCE), &shifts)?,
+            naming: DriftingGaussian::new(&mean, &(strict + &*NAMING_COVARIANCE), &shifts)?,
             rejecting: DriftingGaussian::new(&mean, &lenient, &shifts)?,
             angles: class.angular_template(size),
         })

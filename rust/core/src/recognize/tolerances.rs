@@ -37,6 +37,8 @@ const BAND_REACH: f64 = 2.0;
 const SHADOWS_DOMINATE: f64 = 3.0;
 /// Past this mean slope, every rig casts shadows.
 const FULLY_SHADOWED: f64 = 0.5;
+/// How far they then move the albedo's levels.
+const OF_SHADOWS: f64 = 0.3;
 /// A cast of 10% is a little over one standard deviation. Noise and gloss change the variation of colour.
 pub(super) const COLOUR: Colour = [0.08, 0.08, 0.25, 0.25];
 
@@ -103,11 +105,11 @@ pub(super) fn of_shadows(mean: &DVector<f64>) -> DMatrix<f64> {
     let level = |name: &str| {
         mean[features().iter().position(|feature| feature.name == name).expect("a name in the table")].exp()
     };
-    let steepness = level("slope, level 0").min(FULLY_SHADOWED);
+    let steepness = level("slope, level 0").min(FULLY_SHADOWED) / FULLY_SHADOWED;
     let by_band: [f64; BANDS] = std::array::from_fn(|band| {
         let ratio =
             level(&format!("gradient level, band {band}")) / level(&format!("albedo level, band {band}"));
-        steepness * (ratio / SHADOWS_DOMINATE).min(1.0)
+        OF_SHADOWS * steepness * (ratio / SHADOWS_DOMINATE).min(1.0)
     });
     let spread = vector(|feature| by_band[feature.band]);
     with_nearby_bands(spread.component_mul(&only(Kind::Albedo)))
@@ -142,7 +144,7 @@ mod tests {
             let mean = only(Kind::Relief) * slope.ln() + only(Kind::Albedo) * contrast.ln();
             (of_shadows(&mean)[(albedo, albedo)] / (1.0 + 0.25 * 0.25)).sqrt()
         };
-        for (slope, contrast, expected) in [(0.3, 0.01, 0.3), (0.3, 0.2, 0.15), (2.0, 0.01, 0.5)] {
+        for (slope, contrast, expected) in [(0.3, 0.01, 0.18), (0.3, 0.2, 0.09), (2.0, 0.01, 0.3)] {
             assert!((spread(slope, contrast) - expected).abs() < 1e-9);
         }
     }

@@ -17,6 +17,9 @@ use crate::runtime::simd::*;
 pub(crate) const BANDS: usize = 10;
 /// The centres of the first and the last, in cycles per pixel. The first takes all lower frequencies too.
 const CENTRES: [f32; 2] = [1.0 / 48.0, 0.28];
+/// Each band also takes this share of its neighbours. The logarithm of its level would otherwise leap as the
+/// one frequency of a weave enters it.
+const SPILL: f32 = 0.04;
 /// Angular harmonics 1, 2, ... of each band, in turns for each 180 degrees.
 pub(crate) const HARMONICS: usize = 16;
 /// The harmonics that a ring can hold, for each bin of its radius.
@@ -116,8 +119,18 @@ fn sectors(bins: &[Bin], [gradient, albedo]: [&[f32]; 2]) -> Vec<Sector> {
         let shares = (values * bin.weights[0]).combine(values * bin.weights[1]);
         (f32x8::from_slice(simd, pair) + shares).store_slice(pair);
     });
-    let from_below = |at: usize| at.checked_sub(SECTORS).map_or(Sector::default(), |below| pairs[below][1]);
-    (0..pairs.len()).map(|at| added(pairs[at][0], from_below(at))).collect()
+    // With an empty band before the first and after the last.
+    let mut own = vec![Sector::default(); (BANDS + 2) * SECTORS];
+    for (at, pair) in pairs.iter().enumerate() {
+        own[at + SECTORS] = added(own[at + SECTORS], pair[0]);
+        if at + SECTORS < pairs.len() {
+            own[at + 2 * SECTORS] = pair[1];
+        }
+    }
+    let [below, here, above] = [0, 1, 2].map(|band| own[band * SECTORS..].as_flattened());
+    let mut spilt = vec![Sector::default(); pairs.len()];
+    each_lane!(spilt.as_flattened_mut(), |below, here, above| (below + above).mul_add(SPILL, here));
+    spilt
 }
 
 fn added(a: Sector, b: Sector) -> Sector {
@@ -151,7 +164,11 @@ impl Plan {
     fn new(side: usize) -> Self {
         let (bins, ones) = (bins(side), Plane::filled(half_plane([side; 2]), 1.0));
         let flat = sectors(&bins, [&ones, &ones]);
-        let of_grid = flat.chunks(SECTORS).map(|band| harmonics_of(band, GRADIENT_POWER)).collect();
+        let of_flat_band = |band: &[Sector]| {
+            let total: f32 = band.iter().map(|sector| sector[GRADIENT_POWER]).sum();
+            harmonics_of(band, GRADIENT_POWER).map(|harmonic| harmonic / total)
+        };
+        let of_grid = flat.chunks(SECTORS).map(of_flat_band).collect();
         Self { window: disc(side), bins, of_grid }
     }
 }
