@@ -23,7 +23,7 @@ RING = [(tilt, 45) for tilt in (0, 90, 180, 270)]
 OTHER_RIGS = [[(0, 50), (90, 50), (180, 50)], [(tilt, 35) for tilt in (30, 150, 270)]]
 CONDITIONS = ("as trained", "out of focus", "nearer or further", "noisy JPEG", "another rig")
 SIDES = (256, 128, 64)
-UNTRAINED_SHARE = 0.1
+UNTRAINED_SHARE = 1 / 6
 """Of the queries, for which the chances are honest."""
 FOLDS = 3
 """Each material is left out of one of this many models."""

@@ -5,6 +5,8 @@
 
 use std::sync::LazyLock;
 
+use nalgebra::DMatrix;
+
 use crate::features::descriptor::{Descriptor, FEATURES};
 use crate::features::patches::{Patch, SIDES, STEEPEST, corners};
 use crate::filter::blurred;
@@ -123,6 +125,12 @@ pub(super) fn measure_shifts(surfaces: &[Surface]) -> Vec<f32> {
     let unchanged = means[UNCHANGED * FEATURES..][..FEATURES].to_vec();
     means.chunks_mut(FEATURES).for_each(|shift| each_lane!(shift, mean, |unchanged| mean - unchanged));
     means
+}
+
+/// The part of each camera's shifts, one column a camera, that its noise makes.
+pub(super) fn of_noise(shifts: &DMatrix<f64>) -> DMatrix<f64> {
+    let without_noise = |camera: usize| camera - camera % NOISE.measured.len();
+    DMatrix::from_fn(FEATURES, CAMERAS, |i, camera| shifts[(i, camera)] - shifts[(i, without_noise(camera))])
 }
 
 /// The features of a magnified copy of a region, for every blur and noise.

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use nalgebra::DMatrix;
 
 use super::answer::{Match, ranked};
-use super::drift::{CAMERAS, NEIGHBOURS_IN_ZOOM};
+use super::drift::{CAMERAS, NEIGHBOURS_IN_ZOOM, of_noise};
 use super::drifting_gaussian::{Columns, DriftingGaussian, gaussian, student_cost};
 use super::piece::{Measured, Piece};
 use super::rotation::{AngularTemplate, sum_harmonics};
@@ -20,14 +20,16 @@ use crate::runtime::simd::dot;
 use crate::stats::Gaussian;
 
 // `tools/fit_recognizer.py` fits these three on simulated materials.
-/// The factor on the costs that makes the chances of the classes honest.
-const TEMPER: f32 = 0.55;
+/// The factor on the costs of texture that makes the chances of the classes honest.
+const TEMPER: f32 = 0.12;
 /// The mean squared distance for each feature at which a query is as likely untrained as trained.
-const TEXTURE_LIMIT: f32 = 1.5;
+const TEXTURE_LIMIT: f32 = 1.44;
 /// The odds that a query is untrained are its novelty to this power.
-const NOVELTY_POWER: f32 = 5.0;
+const NOVELTY_POWER: f32 = 2.6;
 
-/// The same limit for colour: chi-squared with four degrees of freedom passes it once in 3,000 times.
+/// Red and blue mostly move together, so their four features count as two.
+const COLOUR_TEMPER: f32 = 0.5;
+/// The limit for colour: chi-squared with four degrees of freedom passes it once in 3,000 times.
 const COLOUR_LIMIT: f32 = 5.25;
 /// Classes that get a close look.
 const SHORTLIST: usize = 7;
@@ -42,9 +44,10 @@ const UNSEEN_VARIANCE: f64 = 0.15;
 const ZOOM_LEFT: f64 = 0.15;
 /// The parts that training did not see may differ by this many times the scatter of those that it saw.
 /// For each size of patch: large patches overlap, and have been seen in the fewest ways.
-const UNEVENNESS: [f64; SIDES.len()] = [0.0, 1.5, 3.0];
-/// The share of the square of a drift's effect that may be wrong, as where noise is JPEG's and not white.
-const DRIFT_ERROR: f64 = 0.02;
+const UNEVENNESS: [f64; SIDES.len()] = [0.0, 1.0, 1.0];
+/// The share of the square of a drift's effect that may be wrong. That of noise is larger: JPEG's is not white.
+const DRIFT_ERROR: f64 = 0.004;
+const NOISE_ERROR: f64 = 0.025;
 
 static NAMING_COVARIANCE: LazyLock<DMatrix<f64>> = LazyLock::new(|| NAMING.covariance());
 static REJECTING_COVARIANCE: LazyLock<DMatrix<f64>> = LazyLock::new(|| REJECTING.covariance());
@@ -107,6 +110,7 @@ impl CloseLook {
         let widened = |covariance: DMatrix<f64>| {
             DMatrix::from_diagonal(&(covariance.diagonal() * UNSEEN_VARIANCE)) + covariance
         };
+        let mean_square = |shifts: &DMatrix<f64>| shifts.component_mul(shifts).column_mean();
         let (mean, shifts) = (class.mean(size), class.shifts());
         let [further, nearer] = NEIGHBOURS_IN_ZOOM.map(|camera| shifts.column(camera));
         let [strict, lenient] = OWN_SHARES.map(|own| {
@@ -116,8 +120,11 @@ impl CloseLook {
         let lenient = lenient
             + &*REJECTING_COVARIANCE
             + tolerances::of_shadows(&mean)
-            + widened(class.scatter(size) * UNEVENNESS[size])
-            + DMatrix::from_diagonal(&(shifts.component_mul(&shifts).column_mean() * DRIFT_ERROR));
+            + tolerances::of_peaks(&mean)
+            + widened(class.covariance(size) * UNEVENNESS[size])
+            + DMatrix::from_diagonal(
+                &(mean_square(&shifts) * DRIFT_ERROR + mean_square(&of_noise(&shifts)) * NOISE_ERROR),
+            );
         Ok(Self {
             naming: DriftingGaussian::new(&mean, &(strict + &*NAMING_COVARIANCE), &shifts)?,
             rejecting: DriftingGaussian::new(&mean, &lenient, &shifts)?,
@@ -152,14 +159,14 @@ impl Gallery {
         };
         let colour_distances: Vec<f32> =
             self.classes.iter().map(|class| colour_distance(colour.as_deref(), class.colour(size))).collect();
-        let colour_cost = |class: usize| student_cost(colour_distances[class], COLOUR_FEATURES.len());
+        let colour_cost =
+            |class: usize| COLOUR_TEMPER * student_cost(colour_distances[class], COLOUR_FEATURES.len());
 
         let mut costs = at_size.quick_costs(&features);
-        costs.iter_mut().enumerate().for_each(|(class, cost)| *cost += colour_cost(class));
+        costs.iter_mut().enumerate().for_each(|(class, cost)| *cost = TEMPER * *cost + colour_cost(class));
         refine_the_best(&mut costs, |class| {
-            Ok(close_look(class)?.naming.cost(&features) + colour_cost(class))
+            Ok(TEMPER * close_look(class)?.naming.cost(&features) + colour_cost(class))
         })?;
-        costs.iter_mut().for_each(|cost| *cost *= TEMPER);
         let mut ranking = ranked(&costs, 1.0);
 
         let (best, look) = (ranking[0].0, close_look(ranking[0].0)?);

@@ -203,7 +203,7 @@ impl Signature {
     }
 
     /// Of the patches of this size alone.
-    pub(super) fn scatter(&self, size: usize) -> DMatrix<f64> {
+    fn scatter(&self, size: usize) -> DMatrix<f64> {
         let triangle = &self.sizes[size].triangle;
         DMatrix::from_fn(FEATURES, FEATURES, |i, j| {
             f64::from(triangle[i.max(j) * (i.max(j) + 1) / 2 + i.min(j)])

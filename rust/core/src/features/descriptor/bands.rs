@@ -42,7 +42,7 @@ const TREND_BANDS: usize = 2;
 /// What each band gives.
 pub(super) const BAND_FEATURES: [(&str, Kind); 5] = [
     ("gradient level", Kind::Relief),
-    ("gradient flatness", Kind::Shape),
+    ("gradient flatness", Kind::Flatness),
     ("first harmonic", Kind::Direction),
     ("second harmonic", Kind::Direction),
     ("albedo level", Kind::Albedo),

@@ -9,6 +9,8 @@ pub(crate) enum Kind {
     Albedo,
     /// How much the relief favours some directions, whichever they are.
     Direction,
+    /// How evenly a band's power is spread: lowest where a few peaks hold it.
+    Flatness,
     /// The form of the relief, whatever its depth.
     Shape,
     /// The form of the markings, whatever their contrast.
