@@ -129,7 +129,10 @@ def print_table(trained: list[tuple[Query, rl.Match]], untrained: list[tuple[Que
         print(f"| {title} | " + " | ".join(f"{100 * share:.1f}" for share in shares) + " |")
 
     for condition in CONDITIONS:
-        row(f"wrong or None, {condition}", [(q, m.name != q.name) for q, m in trained if q.condition == condition])
+        row(
+            f"wrong or None, {condition}",
+            [(q, m.name != q.name) for q, m in trained if q.condition == condition],
+        )
     row("untrained materials rejected", [(q, m.name is None) for q, m in untrained])
     row("right, at a confidence over 0.9", [(q, m.name == q.name) for q, m in trained if m.confidence > 0.9])
 
@@ -145,7 +148,9 @@ def main() -> None:
     for name in names:
         for query in queries_of(name, rng):
             for model in models:
-                (trained if name in model.names else untrained).append((query, model.recognize(query.surface)))
+                (trained if name in model.names else untrained).append(
+                    (query, model.recognize(query.surface))
+                )
     limit, power = fitted_novelty(*([match.novelty for _, match in each] for each in (trained, untrained)))
     print(f"TEMPER {fitted_temper(trained):.2f}, TEXTURE_LIMIT {limit:.2f}, NOVELTY_POWER {power:.1f}")
     print_table(trained, untrained)

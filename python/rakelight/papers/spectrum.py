@@ -22,7 +22,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
-    """The power density of one field, under a Hann window."""
+    """The power density of one field, under a Hann window.
+
+    Example:
+        >>> spectrum = rl.spectra(sample("fluted", size=128).surface).gradient
+        >>> round(1 / float(spectrum.frequencies[spectrum.radial.argmax()]))  # the pitch, roughly
+        21
+    """
 
     plane: Floats = field(repr=False)
     """2-D, with zero frequency at [rows // 2, columns // 2] and y up, out to 0.5 cycles per pixel."""
@@ -45,6 +51,14 @@ class Spectrum:
 
 @dataclass(frozen=True, eq=False)
 class Spectra:
+    """The `Spectrum` of each field of a surface, as `spectra` gives them.
+
+    Example:
+        >>> found = rl.spectra(sample("linen", size=64).surface)
+        >>> found.p.plane.shape, found.albedo.polar.shape
+        ((64, 64), (180,))
+    """
+
     p: Spectrum
     q: Spectrum
     albedo: Spectrum
@@ -57,7 +71,7 @@ class Spectra:
         return Spectrum(p.plane + q.plane, p.polar + q.polar, p.radial + q.radial, p.frequencies)
 
     def plot(self, others: Mapping[str, Spectra] | None = None, label: str = "surface") -> Figure:
-        """The 2-D, polar and radial spectra, as in figures 3 to 8, with the curves of `others`."""
+        """The 2-D, polar and radial spectra, as in figures 3 to 8, under `label` and beside `others`."""
         from matplotlib.figure import Figure
 
         figure = Figure((11, 6.4), layout="constrained")
@@ -80,7 +94,16 @@ class Spectra:
 
 
 def spectra(surface: Surface | Capture) -> Spectra:
-    """The spectra of the gradient and of the albedo: 2-D, polar and radial."""
+    """The spectra of the gradient and of the albedo: 2-D, polar and radial.
+
+    Args:
+        surface: Or a capture, which is recovered first. Only measured pixels count.
+
+    Example:
+        >>> ridges = sample("fluted", size=128).turned(30).surface
+        >>> abs(int(spectra(ridges).gradient.polar.argmax()) - 30) < 5
+        True
+    """
     surface = as_surface(surface)
     limits.check_memory(12 * surface.p.nbytes, "the spectra")
     return Spectra(*(Spectrum(*parts) for parts in _core.spectra(surface.for_core)))

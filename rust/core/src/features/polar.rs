@@ -144,3 +144,25 @@ fn whole_plane(half: View, rows: usize) -> Array2<f32> {
     }
     Array2::from_shape_vec([rows, cols], values).expect("every row is filled")
 }
+
+#[cfg(test)]
+mod tests {
+    use std::f32::consts::TAU;
+
+    use super::*;
+
+    #[test]
+    fn a_wave_shows_at_its_frequency_and_direction_with_its_power() {
+        // Twelve cycles to the left and five up: thirteen, at 157.4 degrees.
+        let p = Plane::from_fn([64; 2], |y, x| (TAU * (12 * x + 5 * y) as f32 / 64.0).cos());
+        let flat = Plane::filled([64; 2], 1.0);
+        let [found, ..] = spectra(Surface::new(p.view(), flat.view(), flat.view(), None).unwrap()).unwrap();
+        let peak =
+            |values: &[f32]| (0..values.len()).max_by(|&a, &b| values[a].total_cmp(&values[b])).unwrap();
+        assert_eq!((peak(&found.polar), found.frequencies[peak(&found.radial)]), (157, 13.0 / 64.0));
+        assert!((found.plane.mean().unwrap() - 0.5).abs() < 1e-3);
+        for at in [[32 + 5, 32 + 12], [32 - 5, 32 - 12]] {
+            assert!((found.plane[at] / (64.0 * 64.0 / 9.0) - 1.0).abs() < 1e-3);
+        }
+    }
+}

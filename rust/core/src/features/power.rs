@@ -52,11 +52,13 @@ pub(crate) fn densities(patch: &Patch, window: &Plane) -> [Plane; 3] {
     let scale = dot(window, window).max(1.0).recip() as f32;
     let planes = map(&patch.fields, |field| {
         let spectrum = Spectrum::of(padded, |y, row| {
+            if y >= rows || cols < row.len() {
+                row.fill(0.0);
+            }
             if y < rows {
                 let (value, weight) = (field.row(y), window.row(y));
                 each_lane!(&mut row[..cols], |value, weight| value * weight);
             }
-            row[if y < rows { cols } else { 0 }..].fill(0.0);
         });
         let mut density = Plane::scratch(half_plane(padded));
         let width = density.cols;

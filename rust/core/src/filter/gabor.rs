@@ -26,8 +26,6 @@ pub(crate) struct Channel {
     heading: [f32; 2],
     sigma_along: f32,
     sigma_across: f32,
-    /// Whether the gain is also brought to zero near zero frequency, where uneven light lies.
-    pub notched: bool,
 }
 
 impl Channel {
@@ -39,7 +37,6 @@ impl Channel {
             heading: [-sin, cos],
             sigma_along: frequency * (octaves.exp2() - 1.0) / (octaves.exp2() + 1.0) / HALF_PEAK,
             sigma_across: frequency * (degrees / 2.0).to_radians().tan() / HALF_PEAK,
-            notched: false,
         }
     }
 
@@ -59,18 +56,7 @@ impl Channel {
         let [y, x] = self.heading;
         let along = down.mul_add(y, right * x - self.frequency) * self.sigma_along.recip();
         let across = down.mul_add(x, -right * y) * self.sigma_across.recip();
-        let gain = exp((along.mul_add(along, across * across) * -0.5).max(LEAST_LOG_GAIN));
-        if !self.notched {
-            return gain;
-        }
-        gain * (down.mul_add(down, right * right) * (4.0 / (self.frequency * self.frequency))).min(1.0)
-    }
-
-    /// The quadrature magnitude at every `step`th pixel.
-    pub fn magnitude(&self, spectrum: &Spectrum, step: usize) -> Plane {
-        let whole =
-            |side| Taps::shrinking(side / step, 0.0, 1, super::resample::Kernel::Tent(1.0), Border::Wrap);
-        self.smoothed_magnitude(spectrum, step, &spectrum.shape.map(whole))
+        exp((along.mul_add(along, across * across) * -0.5).max(LEAST_LOG_GAIN))
     }
 
     /// The quadrature magnitude (thesis 5.19) at every `step`th pixel, resampled with wrapping `taps`.

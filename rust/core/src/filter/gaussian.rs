@@ -11,6 +11,11 @@ use crate::runtime::simd::*;
 /// Samples a standard deviation at which a smoothed signal aliases by less than 1e-4.
 pub(crate) const SAMPLES_PER_SIGMA: f32 = 1.5;
 
+/// A finer grid than this saves less than going to it and back costs.
+const LEAST_STEP: usize = 3;
+/// Below this weight a mean is mostly rounding, and fades to 0.
+const LEAST_COVER: f32 = 1e-4;
+
 /// Smooths `image` into the row-major `out` (thesis 5.20).
 pub fn gaussian(image: Image, sigma: f32, out: &mut [f32]) -> Result<()> {
     let [rows, cols] = image.shape();
@@ -34,7 +39,7 @@ pub(crate) fn blurred_within(source: View, weight: View, sigma: f32) -> Plane {
     let (mut weighted, values, weights) = (Plane::scratch(source.shape()), source.values, weight.values);
     each_lane!(&mut weighted, |values, weights| values * weights);
     let (mut mean, cover) = (blurred(weighted.view(), sigma), blurred(weight, sigma));
-    each_lane!(&mut mean, total, |cover| total / cover.max(1e-4));
+    each_lane!(&mut mean, total, |cover| total / cover.max(LEAST_COVER));
     mean
 }
 
@@ -42,7 +47,7 @@ fn blur_into(source: View, sigma: f32, out: &mut [f32]) {
     // Wider than this, the mirrored image blurs to its mean.
     let sigma = sigma.min(2.0 * source.rows.max(source.cols) as f32);
     let step = (sigma / SAMPLES_PER_SIGMA) as usize;
-    if step < 3 {
+    if step < LEAST_STEP {
         return blur_directly(source, Kernel::Gaussian(sigma), out);
     }
     // Two Gaussians of sigma / sqrt(2), one down to a coarse grid and one back up, make one of sigma.
@@ -78,4 +83,30 @@ pub(crate) fn blur_directly(source: View, kernel: Kernel, out: &mut [f32]) {
             weighted_sum(&row, &shifts, weights, out);
         }
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wave_that_fits_the_mirror_fades_by_the_transfer_function() {
+        let frequency = std::f32::consts::PI * 3.0 / 90.0;
+        let wave = Plane::from_fn([90, 90], |y, x| {
+            [y, x].map(|at| (frequency * (at as f32 + 0.5)).cos()).iter().product()
+        });
+        for sigma in [1.5, 4.0, 9.0] {
+            let (found, gain) = (blurred(wave.view(), sigma), (-(sigma * frequency).powi(2)).exp());
+            assert!(found.iter().zip(&wave[..]).all(|(found, value)| (found - gain * value).abs() < 1e-3));
+        }
+    }
+
+    #[test]
+    fn values_without_weight_do_not_count() {
+        let weight = Plane::from_fn([8, 8], |_, x| f32::from(x != 3));
+        let source = Plane::from_fn([8, 8], |_, x| if x == 3 { 99.0 } else { 2.0 });
+        assert!(
+            blurred_within(source.view(), weight.view(), 1.0).iter().all(|mean| (mean - 2.0).abs() < 1e-5)
+        );
+    }
 }

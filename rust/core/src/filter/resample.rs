@@ -231,8 +231,13 @@ pub(crate) fn enlarge(source: View, [down, across]: &[Taps; 2], out: &mut [f32])
 /// `out[x]` = the sum over `k` of `weights[k] * values[starts[k] + x]`.
 pub(crate) fn weighted_sum(values: &[f32], starts: &[usize], weights: &[f32], out: &mut [f32]) {
     vectorized!(simd => match out.len() {
+        // Whichever of two widths of block repeats less of the row.
+        len @ 96.. if len < 128 || len.next_multiple_of(96) < len.next_multiple_of(128) => {
+            weighted_blocks::<_, 6>(simd, values, starts, weights, out)
+        }
         128.. => weighted_blocks::<_, 8>(simd, values, starts, weights, out),
         64.. => weighted_blocks::<_, 4>(simd, values, starts, weights, out),
+        32.. => weighted_blocks::<_, 2>(simd, values, starts, weights, out),
         16.. => weighted_blocks::<_, 1>(simd, values, starts, weights, out),
         _ => for (x, out) in out.iter_mut().enumerate() {
             *out = starts.iter().zip(weights).map(|(start, weight)| values[start + x] * weight).sum();

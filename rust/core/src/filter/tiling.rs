@@ -7,8 +7,13 @@ use ndarray::{ArrayViewMut, Axis, Dimension};
 use super::fft::{is_fast, next_fast};
 use crate::image::{Border, Shape};
 
-/// The longest side of a tile, unless the halo asks for more: beyond it, transforms leave the cache.
-const LONGEST: usize = 1152;
+/// The longest side of a tile, unless the halo asks for more. Beyond it a tile's transforms leave the second
+/// cache, which costs more than further halos do.
+const LONGEST: usize = 768;
+/// A side that wraps needs no halo, which makes up for that up to this length.
+const LONGEST_WRAPPED: usize = 1440;
+/// With a side of this many halos, the core is still two thirds of it.
+const HALOS_PER_TILE: usize = 6;
 
 /// A tile along one axis.
 #[derive(Debug, Clone)]
@@ -17,6 +22,7 @@ pub struct Span {
     pub core: Range<usize>,
     /// The first pixel that it reads, which may lie outside the image.
     pub origin: isize,
+    /// How many pixels it reads.
     pub len: usize,
     /// The part of the tile, counted from its origin, that lies in the image.
     pub inside: Range<usize>,
@@ -58,8 +64,8 @@ pub(crate) struct Halo {
 
 impl Halo {
     fn spans(&self, len: usize) -> Vec<Span> {
-        let longest = LONGEST.max(6 * self.inner);
-        if self.border == Border::Wrap && is_fast(len) && len <= longest + longest / 4 {
+        let longest = LONGEST.max(HALOS_PER_TILE * self.inner);
+        if self.border == Border::Wrap && is_fast(len) && len <= longest.max(LONGEST_WRAPPED) {
             return vec![Span::new(0..len, 0, len, len)]; // the transform itself wraps
         }
         let count =
@@ -105,4 +111,28 @@ pub(crate) fn split_cores<'a, T, D: Dimension>(
         }
     }
     pieces
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cores_cover_the_image_once_and_keep_their_halo() {
+        let halo = Halo { inner: 64, outer: 32, border: Border::Reflect };
+        for len in [1, 500, 705, 2448, 9001] {
+            let (spans, mut next) = (halo.spans(len), 0);
+            for span in &spans {
+                let after = span.len - span.inset() - span.core.len();
+                assert!(
+                    span.core.start == next && is_fast(span.len) && span.len <= 768 && span.origin % 16 == 0
+                );
+                assert_eq!(span.inset(), if next == 0 { 32 } else { 64 });
+                assert!(after >= if span.core.end == len { 32 } else { 64 });
+                next = span.core.end;
+            }
+            assert_eq!(next, len);
+        }
+        assert_eq!(Halo { border: Border::Wrap, ..halo }.spans(1280)[0].len, 1280);
+    }
 }

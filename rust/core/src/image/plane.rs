@@ -48,15 +48,18 @@ impl<'a> View<'a> {
         Self { rows, cols, values: &values[..rows * cols] }
     }
 
+    /// Rows and columns.
     pub fn shape(&self) -> Shape {
         [self.rows, self.cols]
     }
 
+    /// Row `y`, counted from the top.
     #[inline(always)]
     pub fn row(&self, y: usize) -> &'a [f32] {
         &self.values[y * self.cols..][..self.cols]
     }
 
+    /// The same values, for `ndarray`.
     pub fn array(&self) -> ArrayView2<'a, f32> {
         ArrayView2::from_shape(self.shape(), self.values).expect("a view fills its shape")
     }
@@ -70,10 +73,12 @@ impl<'a> View<'a> {
         part
     }
 
+    /// A copy.
     pub fn to_plane(&self) -> Plane {
         self.crop(0..self.rows, 0..self.cols)
     }
 
+    /// The mean of all the values.
     pub fn mean(&self) -> f64 {
         crate::runtime::simd::sum(self.values) / self.values.len() as f64
     }
@@ -104,10 +109,12 @@ impl Plane {
         Self { rows, cols, values: Buffer::scratch(rows * cols) }
     }
 
+    /// A plane of one value.
     pub fn filled([rows, cols]: Shape, value: f32) -> Self {
         Self { rows, cols, values: Buffer::filled(rows * cols, value) }
     }
 
+    /// A plane of `value(row, column)`, computed on all threads.
     pub fn from_fn(shape: Shape, value: impl Fn(usize, usize) -> f32 + Sync) -> Self {
         let mut plane = Self::scratch(shape);
         crate::runtime::parallel::for_rows(&mut plane, shape[1], |y, row| {
@@ -116,20 +123,24 @@ impl Plane {
         plane
     }
 
+    /// Rows and columns.
     pub fn shape(&self) -> Shape {
         [self.rows, self.cols]
     }
 
+    /// Borrows it.
     #[inline(always)]
     pub fn view(&self) -> View<'_> {
         View::new(self.shape(), &self.values)
     }
 
+    /// Row `y`, counted from the top.
     #[inline(always)]
     pub fn row(&self, y: usize) -> &[f32] {
         &self.values[y * self.cols..][..self.cols]
     }
 
+    /// Row `y`, to write to.
     #[inline(always)]
     pub fn row_mut(&mut self, y: usize) -> &mut [f32] {
         &mut self.values[y * self.cols..][..self.cols]
@@ -149,5 +160,23 @@ impl DerefMut for Plane {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [f32] {
         &mut self.values
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn borders_mirror_or_wrap_however_far_out() {
+        let indices = |border: Border| (-4..8).map(|at| border.index(at, 3)).collect::<Vec<_>>();
+        assert_eq!(indices(Border::Reflect), [2, 2, 1, 0, 0, 1, 2, 2, 1, 0, 0, 1]);
+        assert_eq!(indices(Border::Wrap), [2, 0, 1, 2, 0, 1, 2, 0, 1, 2, 0, 1]);
+    }
+
+    #[test]
+    fn a_crop_copies_its_rectangle() {
+        let part = Plane::from_fn([3, 4], |y, x| (10 * y + x) as f32).view().crop(1..3, 2..4);
+        assert_eq!((&part[..], part.view().mean()), (&[12.0, 13.0, 22.0, 23.0][..], 17.5));
     }
 }

@@ -5,6 +5,7 @@
 
 use std::sync::LazyLock;
 
+use fastrand::Rng;
 use nalgebra::DMatrix;
 
 use crate::features::descriptor::{Descriptor, FEATURES};
@@ -14,6 +15,7 @@ use crate::filter::resample::zoomed;
 use crate::image::Plane;
 use crate::runtime::parallel::map;
 use crate::runtime::simd::*;
+use crate::stats::random::normal;
 use crate::surface::Surface;
 
 /// One way in which the camera drifts. Zero is the camera that trained.
@@ -167,12 +169,8 @@ fn noisy_fields([x, y, z]: &[Plane; 3], noise: f32) -> [Plane; 3] {
     /// Resampling rings, and may leave a dark pixel no albedo to divide by.
     const DARKEST: f32 = 1e-3;
     static WHITE: LazyLock<[Vec<f32>; 3]> = LazyLock::new(|| {
-        let mut state = 1u64;
-        let mut uniform = move || {
-            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-            (state >> 40) as f32 / (1 << 24) as f32
-        };
-        [(); 3].map(|_| (0..SIDES[1].pow(2)).map(|_| (0..12).map(|_| uniform()).sum::<f32>() - 6.0).collect())
+        let mut rng = Rng::with_seed(0);
+        [(); 3].map(|_| (0..SIDES[1].pow(2)).map(|_| normal(&mut rng)).collect())
     });
     let [of_p, of_q, of_albedo] = &*WHITE;
     let [mut p, mut q, mut albedo] = [(); 3].map(|_| Plane::scratch(z.shape()));

@@ -1,5 +1,6 @@
 //! Wu and Chantler's classifiers: polar and radial spectra (section 3), and the 2-D verification (4.3).
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use fearless_simd::u32x16;
@@ -11,14 +12,16 @@ use crate::features::power::{gradient_and_albedo, hann};
 use crate::filter::resample::weighted_sum;
 use crate::image::Plane;
 use crate::runtime::error::{Error, Result};
-use crate::runtime::parallel::map;
+use crate::runtime::parallel::{map, spans};
 use crate::runtime::simd::*;
 use crate::surface::Surface;
 
 /// The paper gives no probabilities. Ours only rank: they fall as the error to this power.
 const RANKING_POWER: f64 = 20.0;
 /// Classes in one piece of work.
-const CLASSES_PER_TASK: usize = 4;
+const CLASSES_PER_TASK: usize = 5;
+/// Rings of a query that stay in the first cache while those classes are compared with them.
+const CACHED_RINGS: usize = 16;
 /// The vectors that hold the angles of a ring.
 const RING: usize = ANGLES.div_ceil(LANES);
 
@@ -97,23 +100,54 @@ impl Seen {
         Self { field, polar_twice: integrals.polar.repeat(2), rings_twice, integrals }
     }
 
-    /// The sum of the products with a template that is turned by `turn` degrees.
-    fn overlap(&self, template: &Template, turn: usize) -> f64 {
+    /// For each template, turned by its degrees, the mean squared differences of both integrals (Wu section 3).
+    fn errors_in_1d(&self, templates: &[(&Template, usize)]) -> Vec<f64> {
+        let mean_square = |a: &[f32], b: &[f32]| {
+            a.iter().zip(b).map(|(a, b)| f64::from(a - b).powi(2)).sum::<f64>() / b.len() as f64
+        };
+        let error = |&(Template { integrals: theirs, .. }, turn): &(&Template, usize)| {
+            mean_square(&self.polar_twice[turn..], &theirs.polar)
+                + mean_square(&self.integrals.radial, &theirs.radial)
+        };
+        templates.iter().map(error).collect()
+    }
+
+    /// The same of the whole spectra (Wu section 4.3).
+    fn errors_in_2d(&self, templates: &[(&Template, usize)]) -> Vec<f64> {
+        let points = (self.rings_twice.rows * ANGLES) as f64;
+        let error = |((template, _), overlap): (&(&Template, usize), f64)| {
+            (self.integrals.energy + template.integrals.energy - 2.0 * overlap) / points
+        };
+        templates.iter().zip(self.overlaps(templates)).map(error).collect()
+    }
+
+    /// For each template, turned by its degrees, the sum of its products with this spectrum.
+    fn overlaps(&self, templates: &[(&Template, usize)]) -> Vec<f64> {
+        let mut totals = vec![0.0; templates.len()];
+        for radii in spans(self.rings_twice.rows, CACHED_RINGS) {
+            for (total, &(template, turn)) in totals.iter_mut().zip(templates) {
+                *total += f64::from(self.overlap(template, turn, radii.clone()));
+            }
+        }
+        totals
+    }
+
+    fn overlap(&self, template: &Template, turn: usize, radii: Range<usize>) -> f32 {
         vectorized!(simd => {
-            let mut sums = [splat(simd, 0.0); RING];
-            for (radius, theirs) in template.rings.iter().enumerate() {
-                let ours = &self.rings_twice.row(radius)[turn..turn + RING * LANES];
+            let mut sums = [splat(simd, 0.0); RING / 2];
+            for radius in radii {
+                let ours = vectors(&self.rings_twice.row(radius)[turn..turn + RING * LANES]);
                 for i in 0..RING / 2 {
-                    let (pair, j) = (u32x16::load_array(simd, theirs[i]), i + RING / 2);
-                    sums[i] = load(simd, ours, i * LANES).mul_add((pair & 0xFFFF_0000).bitcast::<Lanes<_>>(), sums[i]);
-                    sums[j] = load(simd, ours, j * LANES).mul_add((pair << 16).bitcast::<Lanes<_>>(), sums[j]);
+                    let pair = u32x16::load_array(simd, template.rings[radius][i]);
+                    let (first, second) = ((pair & 0xFFFF_0000).bitcast::<Lanes<_>>(), (pair << 16).bitcast::<Lanes<_>>());
+                    sums[i] = Lanes::load_array(simd, ours[i]).mul_add(first, sums[i]);
+                    sums[i] = Lanes::load_array(simd, ours[i + RING / 2]).mul_add(second, sums[i]);
                 }
             }
-            let mut total = 0.0;
-            for sum in sums {
-                total += f64::from(sum.reduce_sum());
+            for i in 1..RING / 2 {
+                sums[0] += sums[i];
             }
-            total
+            sums[0].reduce_sum()
         })
     }
 }
@@ -193,9 +227,8 @@ impl Matcher {
         let seen = map((0..chosen.len()).filter(|&field| chosen[field]), |field| {
             Seen::new(field, &amplitudes[field])
         });
-        let compared = map(self.classes.chunks(CLASSES_PER_TASK), |classes| {
-            classes.iter().map(|class| self.compare(&seen, &class.0[size])).collect::<Vec<_>>()
-        });
+        let compared =
+            map(self.classes.chunks(CLASSES_PER_TASK), |classes| self.compare(&seen, classes, size));
         let (errors, turns): (Vec<f64>, Vec<usize>) = compared.into_iter().flatten().unzip();
         let least = errors.iter().copied().fold(f64::MAX, f64::min).max(f32::MIN_POSITIVE.into());
         let costs: Vec<f32> =
@@ -204,29 +237,38 @@ impl Matcher {
         Ok(Match { rotation: Some((turns[ranking[0].0] as f32, ANGLES as f32)), ranking, novelty: 0.0 })
     }
 
-    /// The mean squared difference from one class, at the turn that fits its polar spectra best.
-    fn compare(&self, seen: &[Seen], class: &[Template]) -> (f64, usize) {
-        let (mut overlap, mut part) = ([0.0; ANGLES], [0.0; ANGLES]);
-        let shifts: [usize; ANGLES] = std::array::from_fn(|angle| angle);
+    /// The mean squared difference from each class, and the turn at which it is taken.
+    fn compare(&self, seen: &[Seen], classes: &[Arc<Templates>], size: usize) -> Vec<(f64, usize)> {
+        let mut results: Vec<(f64, usize)> =
+            classes.iter().map(|class| (0.0, best_turn(seen, &class.0[size]))).collect();
         for seen in seen {
-            // A turn by t makes the polar spectrum at a + t what the class's is at a (Wu 10).
-            weighted_sum(&seen.polar_twice, &shifts, &class[seen.field].integrals.polar, &mut part);
-            each_lane!(&mut overlap, sum, |part| sum + part);
-        }
-        let turn = (0..ANGLES).rev().max_by(|&a, &b| overlap[a].total_cmp(&overlap[b])).unwrap_or(0);
-        let error = |seen: &Seen| {
-            let (ours, theirs) = (&seen.integrals, &class[seen.field].integrals);
-            if self.variant.two_dimensional {
-                let total = ours.energy + theirs.energy - 2.0 * seen.overlap(&class[seen.field], turn);
-                return total / (ours.radial.len() * ANGLES) as f64;
-            }
-            let mean_square = |a: &[f32], b: &[f32]| {
-                a.iter().zip(b).map(|(a, b)| f64::from(a - b).powi(2)).sum::<f64>() / b.len() as f64
+            let turned: Vec<(&Template, usize)> = classes
+                .iter()
+                .zip(&results)
+                .map(|(class, &(_, turn))| (&class.0[size][seen.field], turn))
+                .collect();
+            let errors = if self.variant.two_dimensional {
+                seen.errors_in_2d(&turned)
+            } else {
+                seen.errors_in_1d(&turned)
             };
-            mean_square(&seen.polar_twice[turn..], &theirs.polar) + mean_square(&ours.radial, &theirs.radial)
-        };
-        (seen.iter().map(error).sum(), turn)
+            results.iter_mut().zip(errors).for_each(|((total, _), error)| *total += error);
+        }
+        results
     }
+}
+
+/// The turn that fits a class's polar spectra best, in degrees.
+fn best_turn(seen: &[Seen], class: &[Template]) -> usize {
+    let (mut overlap, mut part) = ([0.0; ANGLES], [0.0; ANGLES]);
+    let shifts: [usize; ANGLES] = std::array::from_fn(|angle| angle);
+    for seen in seen {
+        // A turn by t makes the polar spectrum at a + t what the class's is at a (Wu 10).
+        weighted_sum(&seen.polar_twice, &shifts, &class[seen.field].integrals.polar, &mut part);
+        each_lane!(&mut overlap, sum, |part| sum + part);
+    }
+    let highest = overlap.into_iter().fold(0.0, f32::max);
+    overlap.iter().position(|&value| value == highest).unwrap_or(0)
 }
 
 #[cfg(test)]
@@ -237,11 +279,11 @@ mod tests {
     fn the_packed_overlap_is_the_sum_of_products_at_any_turn() {
         let value = |radius: usize, angle: usize| 1.0 + ((radius * 131 + angle * angle * 7) % 23) as f32;
         let power = |radius, angle| value(radius, angle).powi(2) / std::f32::consts::FRAC_PI_4;
-        let template = Template::new(Plane::from_fn([3, ANGLES], power));
+        let template = Template::new(Plane::from_fn([19, ANGLES], power));
         for turn in [0, 77, 179] {
             let turned =
-                Plane::from_fn([3, ANGLES], |radius, angle| value(radius, (angle + ANGLES - turn) % ANGLES));
-            assert_eq!(Seen::new(0, &turned).overlap(&template, turn), dot(&turned, &turned));
+                Plane::from_fn([19, ANGLES], |radius, angle| value(radius, (angle + ANGLES - turn) % ANGLES));
+            assert_eq!(Seen::new(0, &turned).overlaps(&[(&template, turn)]), [dot(&turned, &turned)]);
         }
     }
 }

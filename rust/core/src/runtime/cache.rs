@@ -24,3 +24,16 @@ impl<K: PartialEq, V: Clone> Recent<K, V> {
         value
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_value_used_longest_ago_is_made_again() {
+        let mut cache = Recent::new(2);
+        let made_at: Vec<usize> =
+            "abacab".chars().enumerate().map(|(time, key)| cache.get_or_make(key, || time)).collect();
+        assert_eq!(made_at, [0, 1, 0, 3, 0, 5]);
+    }
+}

@@ -251,10 +251,6 @@ pub(crate) fn dot(a: &[f32], b: &[f32]) -> f64 {
     })
 }
 
-pub(crate) fn any_above(values: &[f32], limit: f32) -> bool {
-    values.iter().fold(false, |any, &value| any | (value > limit))
-}
-
 /// The sum of the values, ending in double precision.
 pub(crate) fn sum(values: &[f32]) -> f64 {
     static ONES: [f32; 4096] = [1.0; 4096];

@@ -186,6 +186,7 @@ pub struct Discriminant {
 }
 
 impl Discriminant {
+    /// From each class's mean and covariance: thesis 3.9 if `quadratic`, and 3.11 if not.
     pub fn new(means: &[DVector<f64>], covariances: &[DMatrix<f64>], quadratic: bool) -> Result<Self> {
         let features =
             means.first().filter(|mean| !mean.is_empty()).ok_or(Error::Empty("the list of classes"))?.len();
@@ -205,6 +206,7 @@ impl Discriminant {
         Ok(Self { rule, classes: means.len(), origin })
     }
 
+    /// How many classes there are.
     pub fn classes(&self) -> usize {
         self.classes
     }
@@ -267,5 +269,38 @@ impl Discriminant {
             }
         });
         if finite.into_inner() { Ok(()) } else { Err(Error::NotFinite("the feature matrix")) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::array;
+
+    use super::*;
+
+    #[test]
+    fn scores_are_the_logarithms_of_the_densities() {
+        let means = [[0.0, 1.0, 2.0], [3.0, -1.0, 0.5]].map(|mean| DVector::from_row_slice(&mean));
+        let own = [
+            DMatrix::from_row_slice(3, 3, &[2.0, 0.5, 0.0, 0.5, 1.0, 0.3, 0.0, 0.3, 1.5]),
+            DMatrix::identity(3, 3) * 4.0,
+        ];
+        let pooled = [(); 2].map(|_| (&own[0] + &own[1]) / 2.0);
+        let samples = array![[0.5, 0.5, 1.0], [4.0, -2.0, 0.0]];
+        for (quadratic, used) in [(true, &own), (false, &pooled)] {
+            let rule = Discriminant::new(&means, &own, quadratic).unwrap();
+            let (mut scores, mut labels) = ([0.0; 4], [9; 2]);
+            rule.scores(samples.view(), &mut scores).unwrap();
+            rule.predict(samples.view(), &mut labels).unwrap();
+            assert_eq!(labels, [0, 1]);
+            for (sample, scores) in samples.outer_iter().zip(scores.chunks(2)) {
+                let log_density = |k: usize| {
+                    let gap = DVector::from_vec(sample.to_vec()) - &means[k];
+                    -0.5 * (gap.dot(&(used[k].clone().try_inverse().unwrap() * &gap))
+                        + used[k].determinant().ln())
+                };
+                assert!((scores[1] - scores[0] - log_density(1) + log_density(0)).abs() < 1e-4);
+            }
+        }
     }
 }

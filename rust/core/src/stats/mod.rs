@@ -7,7 +7,6 @@ pub(crate) mod matrix;
 mod moments;
 pub(crate) mod network;
 pub(crate) mod random;
-pub(crate) mod smoothing;
 mod softmax;
 
 pub(crate) use discriminant::{BLOCK, Block};

@@ -18,7 +18,9 @@ const TILE: usize = 4;
 
 /// A type that feature matrices come in.
 pub trait Feature: Copy + Send + Sync + std::ops::Sub<Output = Self> + Into<f64> {
+    /// In single precision.
     fn narrow(self) -> f32;
+    /// The nearest value of this type.
     fn from_f64(value: f64) -> Self;
 }
 
@@ -41,12 +43,16 @@ features!(f32, f64);
 /// The count, mean and scatter about the mean of some samples.
 #[derive(Debug, Clone)]
 pub struct Moments {
+    /// How many samples there are.
     pub count: f64,
+    /// Of each feature.
     pub mean: DVector<f64>,
+    /// The sum of the outer products of the deviations from the mean.
     pub scatter: DMatrix<f64>,
 }
 
 impl Moments {
+    /// Of no samples.
     pub fn empty(features: usize) -> Self {
         Self { count: 0.0, mean: DVector::zeros(features), scatter: DMatrix::zeros(features, features) }
     }
@@ -227,4 +233,29 @@ pub fn class_moments<T: Feature>(
     let finite =
         all.iter().all(|class| class.scatter.iter().chain(&class.mean).all(|value| value.is_finite()));
     if finite { Ok(all) } else { Err(Error::NotFinite("the feature matrix")) }
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::Array2;
+
+    use super::*;
+
+    #[test]
+    fn moments_are_the_plain_sums_in_either_order_of_memory() {
+        let value = |(row, i): (usize, usize)| 1e6 + ((row * row * (i + 3) + row / 50) % 17) as f64;
+        let rows = Array2::from_shape_fn([700, 19], value);
+        let columns = Array2::from_shape_fn([19, 700], |(i, row)| value((row, i))).reversed_axes();
+        let labels: Vec<i64> = (0..700).map(|row| i64::from(row % 5 > 1)).collect();
+        let members: Vec<usize> = (0..700).filter(|&row| labels[row] == 1).collect();
+        let plain = DMatrix::from_fn(members.len(), 19, |row, i| rows[[members[row], i]]);
+        let centred = DMatrix::from_fn(members.len(), 19, |row, i| plain[(row, i)] - plain.column(i).mean());
+        for samples in [rows.view(), columns.view()] {
+            let found = &class_moments(samples, Some(&labels), 2).unwrap()[1];
+            assert!((&found.mean - plain.row_mean_tr()).amax() < 1e-4);
+            assert!((found.covariance() - centred.tr_mul(&centred) / 419.0).amax() < 1e-3);
+        }
+        assert_eq!(class_moments(rows.view(), None, 1).unwrap()[0].count, 700.0);
+        assert!(class_moments(rows.view(), Some(&labels), 1).is_err());
+    }
 }

@@ -1,7 +1,5 @@
 //! The 2-D transform of a real plane.
 
-use std::sync::Arc;
-
 use super::batch::{Batch, Complex, POINT, Point, RADICES, points, points_mut};
 use crate::filter::transpose::transpose_block;
 use crate::image::{Plane, Shape, View};
@@ -33,7 +31,6 @@ pub(crate) fn next_fast(len: usize) -> usize {
 pub(crate) struct Spectrum {
     pub shape: Shape,
     strips: Plane,
-    across: Arc<Batch>,
 }
 
 impl Spectrum {
@@ -54,12 +51,18 @@ impl Spectrum {
 
         let mut strips = Plane::scratch([count, cols * POINT]);
         for_long_rows(&mut strips, |strip, out| {
-            for (group, out) in points_mut(out).chunks_mut(QUANTUM).enumerate() {
-                out.copy_from_slice(&points(halfway.row(group))[strip * QUANTUM..][..QUANTUM]);
+            let mut buffer = Buffer::scratch(cols * POINT);
+            let row = points_mut(&mut buffer);
+            for (group, part) in row.chunks_mut(QUANTUM).enumerate() {
+                part.copy_from_slice(&points(halfway.row(group))[strip * QUANTUM..][..QUANTUM]);
             }
-            across.run(points_mut(out));
+            across.run(row);
+            // In order, since filters read it many times and a large spectrum is not in the cache.
+            vectorized!(_simd => for (out, &place) in points_mut(out).iter_mut().zip(across.places()) {
+                *out = row[place];
+            });
         });
-        Self { shape, strips, across }
+        Self { shape, strips }
     }
 
     /// How many strips hold `ky` from 0 to half the rows.
@@ -76,8 +79,7 @@ impl Spectrum {
     /// Where a `kx` of either sign, less than the columns in size, lies in a strip.
     #[inline(always)]
     pub fn place(&self, kx: isize) -> usize {
-        let places = self.across.places();
-        places[if kx < 0 { kx + places.len() as isize } else { kx } as usize]
+        if kx < 0 { self.shape[1] - kx.unsigned_abs() } else { kx as usize }
     }
 }
 
