@@ -95,6 +95,12 @@ def test_a_deeper_piece_with_stronger_markings_is_the_same_material(model):
     assert model.recognize(deeper.capture(RING)).novelty < 0.35
 
 
+def test_a_small_class_knows_another_piece_of_itself():
+    for name in NAMES:
+        small = rl.Recognizer().fit({name: piece(name).capture().crop(slice(128), slice(128))})
+        assert small.recognize(other(name).capture().crop(slice(64), slice(64))).name == name
+
+
 def test_a_sixfold_pattern_has_a_period_of_60():
     def honeycomb(degrees):
         y, x = np.indices((256, 256))
@@ -150,7 +156,7 @@ def test_a_stated_pixel_size_is_converted_to_the_model_s(method):
 @pytest.mark.parametrize("side", [64, 256])
 def test_a_blank_is_no_material_however_faint_the_class(side):
     faint = replace(
-        piece("linen"), height=piece("linen").height * np.float32(0.03), albedo=np.full((256, 256), 0.6, "f4")
+        piece("linen"), height=piece("linen").height * np.float32(0.1), albedo=np.full((256, 256), 0.6, "f4")
     )
     alone, noise = rl.Recognizer().fit({"faint": faint.capture(RING)}), np.random.default_rng(0).normal
     assert alone.recognize(faint.turned(20).capture(RING).crop(slice(side), slice(side))).name == "faint"

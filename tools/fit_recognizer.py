@@ -1,4 +1,4 @@
-"""Fits TEMPER, TEXTURE_LIMIT and NOVELTY_POWER of rust/core/src/recognize/gallery.rs on simulated materials.
+"""Fits the four constants at the head of rust/core/src/recognize/gallery.rs on simulated materials.
 
 It prints the values to put there, and the table of docs/recognize.md. Run it again after a change of those
 values, for the table. It takes about a minute.
@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import io
 import re
+import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -123,6 +124,25 @@ def fitted_novelty(trained: list[float], untrained: list[float]) -> tuple[float,
     return constant("TEXTURE_LIMIT") * np.exp(centre), power
 
 
+def fitted_enough_patches(surfaces: dict[str, rl.Surface]) -> float:
+    """From how much stranger a far corner of a piece seems to a small class than to a large one."""
+    last = slice(-SIDES[-1], None)
+
+    def raw_novelty(side: int) -> float:
+        inflation = max(constant("ENOUGH_PATCHES") * (SIDES[-1] / side) ** 2, 1)
+        models = {
+            name: rl.Recognizer().fit({name: each.crop(slice(side), slice(side))})
+            for name, each in surfaces.items()
+        }
+        return inflation * np.median(
+            [models[name].recognize(each.crop(last, last)).novelty for name, each in surfaces.items()]
+        )
+
+    warnings.simplefilter("ignore", rl.InputWarning)
+    large = raw_novelty(384)
+    return np.mean([raw_novelty(side) / large * (side / SIDES[-1]) ** 2 for side in (64, 96, 128)])
+
+
 def print_table(trained: list[tuple[Query, rl.Match]], untrained: list[tuple[Query, rl.Match]]) -> None:
     def row(title: str, answers: list[tuple[Query, bool]]) -> None:
         shares = [np.mean([yes for query, yes in answers if query.side == side]) for side in SIDES]
@@ -153,6 +173,7 @@ def main() -> None:
                 )
     limit, power = fitted_novelty(*([match.novelty for _, match in each] for each in (trained, untrained)))
     print(f"TEMPER {fitted_temper(trained):.2f}, TEXTURE_LIMIT {limit:.2f}, NOVELTY_POWER {power:.1f}")
+    print(f"ENOUGH_PATCHES {fitted_enough_patches(surfaces):.0f}")
     print_table(trained, untrained)
 
 

@@ -19,16 +19,17 @@ use crate::runtime::parallel::map;
 use crate::runtime::simd::dot;
 use crate::stats::Gaussian;
 
-// `tools/fit_recognizer.py` fits these three on simulated materials.
+// `tools/fit_recognizer.py` fits these four on simulated materials.
 /// The factor on the costs of texture that makes the chances of the classes honest.
 const TEMPER: f32 = 0.12;
 /// The mean squared distance for each feature at which a query is as likely untrained as trained.
 const TEXTURE_LIMIT: f32 = 1.44;
 /// The odds that a query is untrained are its novelty to this power.
 const NOVELTY_POWER: f32 = 2.6;
+/// A class whose area is fewer of the smallest patches than this has seen too little of how it varies.
+/// Its limit is wider in proportion.
+const ENOUGH_PATCHES: f32 = 14.0;
 
-/// Red and blue mostly move together, so their four features count as two.
-const COLOUR_TEMPER: f32 = 0.5;
 /// The limit for colour: chi-squared with four degrees of freedom passes it once in 3,000 times.
 const COLOUR_LIMIT: f32 = 5.25;
 /// Classes that get a close look.
@@ -159,8 +160,7 @@ impl Gallery {
         };
         let colour_distances: Vec<f32> =
             self.classes.iter().map(|class| colour_distance(colour.as_deref(), class.colour(size))).collect();
-        let colour_cost =
-            |class: usize| COLOUR_TEMPER * student_cost(colour_distances[class], COLOUR_FEATURES.len());
+        let colour_cost = |class: usize| student_cost(colour_distances[class], COLOUR_FEATURES.len());
 
         let mut costs = at_size.quick_costs(&features);
         costs.iter_mut().enumerate().for_each(|(class, cost)| *cost = TEMPER * *cost + colour_cost(class));
@@ -170,7 +170,9 @@ impl Gallery {
         let mut ranking = ranked(&costs, 1.0);
 
         let (best, look) = (ranking[0].0, close_look(ranking[0].0)?);
-        let of_texture = look.rejecting.distance(&features) / (FEATURES as f32 * TEXTURE_LIMIT);
+        let small_sample_inflation = (ENOUGH_PATCHES / self.classes[best].area()).max(1.0);
+        let of_texture =
+            look.rejecting.distance(&features) / (FEATURES as f32 * TEXTURE_LIMIT * small_sample_inflation);
         let compared_colour = colour.is_some() && self.classes[best].colour(size).is_some();
         let of_colour = f32::from(compared_colour) * colour_distances[best]
             / (COLOUR_FEATURES.len() as f32 * COLOUR_LIMIT);

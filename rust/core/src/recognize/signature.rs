@@ -198,6 +198,11 @@ impl Signature {
         self.sizes.len()
     }
 
+    /// In patches of the smallest size.
+    pub(super) fn area(&self) -> f32 {
+        self.sizes[0].independent
+    }
+
     pub(super) fn mean(&self, size: usize) -> DVector<f64> {
         DVector::from_column_slice(&self.sizes[size].mean).cast()
     }
