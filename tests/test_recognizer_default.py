@@ -123,7 +123,7 @@ def test_turns_count_from_the_first_of_several_pieces(name, period):
 
 
 def test_colour_counts_where_both_sides_have_it():
-    paints = rl.Recognizer().fit({"red": painted("seeds", 0, RED), "tan": painted("seeds", 2, TAN)})
+    paints = rl.Recognizer().fit({"red": painted("seeds", 0, RED), "tan": painted("seeds", 0, TAN)})
     paints.add("grey", piece("pumice").capture(RING))
     for restored in paints, pickle.loads(pickle.dumps(paints)):
         for cast in (1.1, 1, 0.9), (0.9, 1, 1.1):
@@ -133,7 +133,7 @@ def test_colour_counts_where_both_sides_have_it():
     assert paints.recognize(painted("seeds", 1, (0.3, 0.5, 1))).name is None
     assert paints.recognize(painted("pumice", 1, RED)).name == "grey"
     assert dict(paints.recognize(piece("seeds", 1).capture(RING)).ranking[:2]) == pytest.approx(
-        {"red": 0.5, "tan": 0.5}, abs=0.25
+        {"red": 0.5, "tan": 0.5}, abs=0.02
     )
 
 
