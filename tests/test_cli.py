@@ -91,6 +91,7 @@ def test_recognize_keeps_names_as_text_in_a_table_csv_and_json(cli, tmp_path):
     assert [burlap["name"], seeds["name"], ribbed["name"]] == [*names, None]
     assert (burlap["rotation"], burlap["period"], seeds["rotation"]) == (pytest.approx(25, abs=1), 180, None)
     assert "nowhere" in missing["error"]
+    assert cli("recognize", "m.npz", "asked/ribbed", "--strictness", 0)["matches"][0]["name"] in names
     assert ",'=1+1," in (tmp_path / "out.csv").read_text()
     assert ",'=1+1," in cli("recognize", "m.npz", "asked", "--csv", text=True)[0]
     assert "[bold]\\x1b[2J" in cli("recognize", "m.npz", "asked", text=True)[0]

@@ -22,7 +22,7 @@ Flatten = Annotated[
 ]
 Strictness = Annotated[
     float | None,
-    Option(min=0, max=1, help='How readily a pixel is "none of these"; 0 is never.', show_default="0.5"),
+    Option(min=0, max=1, help='How readily the answer is "none of these".', show_default="0.5"),
 ]
 ClassNames = Annotated[
     str | None,

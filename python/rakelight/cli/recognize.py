@@ -10,7 +10,7 @@ from ..errors import InputError, about
 from ..pictures import NONE_OF_THESE
 from ..tasks import each_result
 from .frame import BAD_INPUT, Outcome, command
-from .options import Force, ModelPath, Scheduler
+from .options import Force, ModelPath, Scheduler, Strictness
 from .reading import Reading
 from .terminal import complain, printable, progress, read_as, table
 
@@ -29,6 +29,7 @@ def recognize(
     output: Annotated[
         Path | None, Option("-o", "--output", metavar="FILE", help="Also write a .csv or .json.")
     ] = None,
+    strictness: Strictness = None,
     force: Force = False,
     scheduler: Scheduler = None,
 ) -> Outcome:
@@ -45,7 +46,8 @@ def recognize(
     open_model(model, Recognizer)
     reading.stated()  # bad options are refused once, and not for each capture
     paths, matches = [inner for path in captures for inner in captures_in(path)], []
-    work = partial(_match, model.absolute(), reading.absolute(), force)
+    options = {} if strictness is None else {"strictness": strictness}
+    work = partial(_match, model.absolute(), reading.absolute(), force, options)
     with writing(named=[output] if output else [], inputs=[model, *reading.inputs(*paths)]):
         with progress("recognizing", len(paths)) as step:
             found = each_result(work, [path.absolute() for path in paths], scheduler, threads=1)
@@ -71,7 +73,9 @@ def recognize(
     return Outcome({"matches": matches}, text, BAD_INPUT if len(done) < len(matches) else 0)
 
 
-def _match(model: Path, reading: Reading, force: bool, path: Path) -> dict[str, Any]:
+def _match(
+    model: Path, reading: Reading, force: bool, options: dict[str, float], path: Path
+) -> dict[str, Any]:
     """The answer for one capture, as plain data. A bad one gives its error."""
     from ..models.recognizer import Recognizer
     from .models import open_model
@@ -79,10 +83,10 @@ def _match(model: Path, reading: Reading, force: bool, path: Path) -> dict[str, 
     try:
         with about(path):
             source = reading.capture_or_normal_map(path, force)
-            match = open_model(model, Recognizer).recognize(source)
+            match = open_model(model, Recognizer).recognize(source, **options)
     except InputError as error:
         return {"error": str(error)}
-    answer = {name: getattr(match, name) for name in ("name", "rotation", "period", "confidence")}
+    answer = {name: getattr(match, name) for name in ("name", "rotation", "period", "confidence", "novelty")}
     ranking = [{"name": name, "confidence": chance} for name, chance in match.ranking[:_RANKS_KEPT]]
     return {**answer, "ranking": ranking, "response": source.response}
 

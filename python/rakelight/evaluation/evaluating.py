@@ -57,7 +57,7 @@ def evaluate(
             it is 0 in arrays, as in `Segmentation.labels`, and files must show whether it is 0 or 1.
         names: The classes of those numbers in order, if they are not the model's in its order.
         light: For a segmenter: the light of the photographs.
-        strictness: For a segmenter, as in `segment`.
+        strictness: As in `segment` and `recognize`.
         progress: Called with the number of cases that are done, and of all.
 
     Example:
@@ -105,7 +105,7 @@ def score(
     progress: Callable[[int, int], object] | None = None,
     **options: Any,
 ) -> Evaluation:
-    """Puts each case to the model. `options` are those of `segment`, and None where they are not given."""
+    """Puts each case to the model. `options` are those of its query, and None where they are not given."""
     if not all_cases:
         raise InputError("there is nothing to evaluate the model on")
     options = {name: value for name, value in options.items() if value is not None}
@@ -146,15 +146,17 @@ def _judge(
     names: Sequence[str] | None,
     options: dict[str, Any],
 ) -> Callable[[Case], judging.Judged]:
-    if options and not isinstance(model, Segmenter):
-        raise InputError(f"{min(options)} is only for a segmenter; leave it out")
+    if "light" in options and not isinstance(model, Segmenter):
+        raise InputError("a light is only for a segmenter; leave it out")
+    if options and isinstance(model, Inspector):
+        raise InputError("an inspector has no strictness; its limit follows from its share of false alarms")
     if isinstance(model, Inspector):
         return partial(judging.of_inspector, model)
     given = dict.fromkeys(case.truth for case in all_cases)
     if unknown := [name for name in given if name is not None and name not in model.names]:
         warn(f'the model has no class {", ".join(unknown)}, so "{NONE_OF_THESE}" is the right answer there')
     if isinstance(model, Recognizer):
-        return partial(judging.of_recognizer, model)
+        return partial(judging.of_recognizer, model, options)
     maps = LabelMaps(model.names, first_label, names)
     maps.settle([case.labels for case in all_cases])
     return partial(judging.of_segmenter, model, maps, options)

@@ -102,11 +102,11 @@ def _maps_sheet(specimen: Any, truth: Labels, answers: Labels, names: tuple[str,
     return pictures.with_legend(pictures.sheet(panels, len(panels), _PANEL), names, shown)
 
 
-def of_recognizer(model: Recognizer, case: Case) -> Judged:
+def of_recognizer(model: Recognizer, options: dict[str, Any], case: Case) -> Judged:
     if case.truth is None:
         raise InputError("a recognizer gives one name, so its truth is a class and not a label map")
     specimen = case.read()
-    match = model.recognize(specimen)
+    match = model.recognize(specimen, **options)
     counts = tally(_index(case.truth, model.names), _index(match.name, model.names), len(model.names))
     answer, wrong = match.name or pictures.NONE_OF_THESE, error_share(counts)
     verdict = Verdict(case.name, case.truth, answer, wrong, float(match.confidence), _response(specimen))
