@@ -145,6 +145,13 @@ def test_from_good_parts_to_verdicts(cli, tmp_path):
     again = cli("inspect", "m.npz", "line", "-o", "out", code=3)
     assert again["parts"] == [{**part, "resumed": True} for part in said["parts"]]
 
+    moved = np.array(piece("seeds", 1).capture(RING).images)
+    write_capture(tmp_path / "seeds", moved, RING)
+    moved[2] = np.roll(moved[2], (5, -4), (0, 1))
+    write_capture(tmp_path / "moved", moved, RING)
+    cli("train", "seeds", "--task", "inspect", "-o", "seeds.npz")
+    assert "aligned" in cli("inspect", "seeds.npz", "moved", "-o", "aligned")["warnings"][0]
+
     cli("inspect", "m.npz", "line/dented", "-o", "lenient", "--smallest", 10)
     (tmp_path / "line/sound/img1.png").write_text("broken")
     cli("inspect", "m.npz", "line", "-o", "out", code=2)

@@ -182,12 +182,17 @@ def mended(capture: Capture, path: Path) -> Capture:
 
 def aligned_if_moved(capture: Capture, path: Path) -> Capture:
     """Aligns a capture that has certainly moved, and says so."""
+    from ..checks import check
     from ..data.alignment import estimate_shifts
 
-    if not (found := estimate_shifts(capture)).moved:
+    # The estimate is quick, but only the checks can rule out that gloss explains what it saw.
+    if not estimate_shifts(capture).moved:
         return capture
-    warn(f"{path}: aligned the photographs, which had moved by up to {abs(found.shifts).max():.1f} pixels")
-    return capture.aligned(found.shifts)
+    aligned = check(capture).aligned
+    if aligned is None or aligned.shifts is None or len(aligned) < len(capture):
+        return capture
+    warn(f"{path}: aligned the photographs, which had moved by up to {abs(aligned.shifts).max():.1f} pixels")
+    return aligned
 
 
 def described(source: Capture | Surface) -> dict[str, object]:
