@@ -181,14 +181,19 @@ def test_pixels_without_a_value_hide_no_defect(photographs, value):
     assert np.isfinite(result.map).all() and result.map[60, 140] > 1
 
 
-@pytest.mark.parametrize("area", [1, 100])
-def test_the_limit_gives_the_stated_share_at_any_area(area):
+@pytest.mark.parametrize("area", [0.1, 1, 100])
+def test_the_limit_gives_the_stated_share_and_no_more_in_a_larger_frame(area):
     """With Gumbel peaks in each block, the chance that a part exceeds a limit is known exactly."""
     rng, chances = np.random.default_rng(0), []
     for _ in range(300):
         limit = Tail.of([HeldOut(rng.gumbel(2, 0.3, 200), 200) for _ in range(10)]).limit(0.02, 200 * area)
         chances.append(1 - np.exp(-200 * area * np.exp(-(limit - 2) / 0.3)))
-    assert np.mean(chances) == pytest.approx(0.02, rel=0.25)
+    assert np.mean(chances) == pytest.approx(0.02 / max(area, 1), rel=0.25 if area <= 1 else 0.5)
+
+
+def test_a_weave_learnt_from_small_frames_passes_in_a_large_one():
+    inspector = rl.Inspector().fit([sample("burlap", seed, 256).capture(LAMPS) for seed in range(8)])
+    assert inspector.inspect(sample("burlap", 50, 1024).capture(LAMPS)).passed
 
 
 def test_two_strays_do_not_vouch_for_each_other():

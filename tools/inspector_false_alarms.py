@@ -1,6 +1,7 @@
 """Measures the inspector on every simulated material: the figures of docs/inspect.md.
 
-It also fits `_UNSEEN_VARIATION` in models/inspecting/limit.py. It takes about a minute.
+It also fits `_UNSEEN_VARIATION` in models/inspecting/limit.py, and `_RANDOM_PEAKS` in scorer.py
+there. It takes about a minute.
 """
 
 import warnings
@@ -8,6 +9,8 @@ import warnings
 import numpy as np
 
 import rakelight as rl
+from rakelight.models.inspecting.parts import read_part
+from rakelight.models.inspecting.scorer import HIGH_PEAK, Survey
 from rakelight.synthetic import MATERIALS, flawed, sample
 from rakelight.synthetic.flaws import DEPTH_PER_RADIUS, FLAWS
 
@@ -16,6 +19,15 @@ SIDE, COUNTS, TESTED, ASKED = 256, (5, 10), 16, 0.01
 RADII = {"wear": 28}
 warnings.simplefilter("ignore", rl.InputWarning)
 
+survey = Survey([read_part(sample("fracture2", 0, 1024).capture(LAMPS), None).fields])
+readings = survey.scorer([0]).readings
+for level in 2, 3, 4:
+    high = np.quantile(survey.peaks(level), HIGH_PEAK, axis=1)
+    names = np.array([f"{each.field} {each.measure}" for each in readings if each.level == level])
+    for measure in "Blob", "Spot":
+        print(f"_RANDOM_PEAKS: {measure} at level {level} is {high[names == f'Relief {measure}'].min():.1f}")
+
+larger: list[bool] = []
 failed: dict[int, list[bool]] = {count: [] for count in COUNTS}
 found: dict[str, list[bool]] = {kind: [] for kind in FLAWS}
 depth_errors: dict[bool, list[float]] = {False: [], True: []}
@@ -25,6 +37,7 @@ for name, material in MATERIALS.items():
     for count in COUNTS:
         inspector = rl.Inspector(ASKED).fit(captures[:count])
         failed[count] += [not inspector.inspect(capture).passed for capture in captures[-TESTED:]]
+    larger.append(not inspector.inspect(sample(name, 99, 4 * SIDE).capture(LAMPS)).passed)
     for kind, piece in zip(FLAWS, pieces[-TESTED:], strict=False):
         radius = RADII.get(kind, 12)
         result = inspector.inspect(flawed(piece, kind, 120, 130, radius).capture(LAMPS))
@@ -39,6 +52,7 @@ for name, material in MATERIALS.items():
 
 for count, each in failed.items():
     print(f"{count} good parts: {np.mean(each):.1%} of {len(each)} others fail")
+print(f"frames of 16 times the area: {sum(larger)} of {len(larger)} fail")
 variation = np.mean([(np.mean(each) - ASKED) * (count + 1) for count, each in failed.items()])
 print(f"_UNSEEN_VARIATION = {variation:.2f}")
 for kind, each in found.items():

@@ -10,10 +10,10 @@ import numpy as np
 
 from ...arrays import Floats
 
-_PEAKS_PER_PART = 6
+_PEAKS_PER_PART = 8
 """The tail is fitted to so many of the highest peaks. With fewer, one unnoticed mark would set the limit."""
 _FEWEST_PEAKS = 12
-_UNSEEN_VARIATION = 0.16
+_UNSEEN_VARIATION = 0.15
 """Good parts also differ as wholes, so after n of them this over n + 1 more fail than was asked for.
 
 `tools/inspector_false_alarms.py` fits it.
@@ -48,6 +48,8 @@ class Tail:
     """Of the peaks that were seen above the threshold."""
     area: float
     """In which they were seen."""
+    largest: float
+    """The area of the largest good part."""
 
     @classmethod
     def of(cls, parts: Sequence[HeldOut], per_part: int = _PEAKS_PER_PART) -> Tail:
@@ -55,7 +57,9 @@ class Tail:
         count = max(min(max(_FEWEST_PEAKS, per_part * len(parts)), len(peaks) // 2), 1)
         threshold = float(peaks[min(count, len(peaks) - 1)])
         scale = max(float(peaks[:count].mean()) - threshold, _LEAST_SCALE)
-        return cls(threshold, scale, count, sum(part.area for part in parts))
+        return cls(
+            threshold, scale, count, sum(part.area for part in parts), max(part.area for part in parts)
+        )
 
     def limit(self, chance: float, area: float) -> float:
         """What a good part of `area` pixels exceeds with this `chance`.
@@ -65,7 +69,10 @@ class Tail:
         """
         expected = self.count * area / self.area
         ratio = max(expected / -math.log1p(-chance), 1)
-        return max(self.threshold + self.count * self.scale * (ratio ** (1 / self.count) - 1), _LEAST_LIMIT)
+        excess = self.count * self.scale * (ratio ** (1 / self.count) - 1)
+        # A larger frame holds rare features that the good parts had no room for, so growth counts twice.
+        unseen = self.scale * math.log(max(area / self.largest, 1))
+        return max(self.threshold + excess + unseen, _LEAST_LIMIT)
 
 
 def expected_false_alarms(parts: Sequence[HeldOut], chance: float) -> float:

@@ -18,7 +18,7 @@ CELL = _core.Detector.cell_side(0)
 BLOCK = 64
 """The side of the squares whose peaks are collected, in pixels. Most filters reach less far."""
 _ZONES = _core.Detector.ZONES
-_HIGH_PEAK = 0.92
+HIGH_PEAK = 0.92
 """The quantile of the blocks' peaks that sets a channel's scale. A stray defect lies above it."""
 _ZONE_TAIL = 0.99
 """The quantile of the cells by which a zone at the frame's edge is compared with the interior."""
@@ -55,6 +55,15 @@ _PRIORS = {
 }
 _LEVEL_WEIGHTS = (1.0, 1.0, 1.0, 0.8, 0.7)
 """A block holds few independent samples of a coarse level, so the good parts show less of its tail."""
+_RANDOM_PEAKS = {
+    "Blob": {2: 2.0, 3: 1.8, 4: 1.3},
+    "Spot": {2: 1.0, 3: 0.8, 4: 0.6},
+}
+"""The high peak of a random surface at the coarse levels, from `tools/inspector_false_alarms.py`.
+
+No good part is trusted to stay below it. In a small frame of a weave, most of the coarse activity comes
+from the frame's edge. The interior then seems calm, which it does not in a larger frame.
+"""
 _SCRATCH_WEIGHT = 0.7
 """Of lines in relief, which no print, stain or shading gives."""
 _COLOUR_WEIGHT = 0.6
@@ -129,6 +138,10 @@ class Survey:
         self._blank = Scorer(mean, crops[0].relief, bool(crops[0].chroma))
         self._levels = [_LevelSurvey(self._blank, level, self.pyramids) for level in range(LEVELS)]
 
+    def peaks(self, level: int) -> Floats:
+        """(readings, blocks)."""
+        return np.hstack(self._levels[level].peaks)
+
     def scorer(self, chosen: Sequence[int]) -> Scorer:
         """From the crops at these positions."""
         scalings = tuple(level.scaling(chosen) for level in self._levels)
@@ -137,7 +150,9 @@ class Survey:
 
 class _LevelSurvey:
     def __init__(self, scorer: Scorer, level: int, pyramids: Sequence[Sequence[Fields]]) -> None:
-        self._priors = np.array([each.prior for each in scorer.readings if each.level == level]).T
+        readings = [each for each in scorer.readings if each.level == level]
+        self._priors = np.array([each.prior for each in readings]).T
+        self._least_high = [_RANDOM_PEAKS.get(each.measure, {}).get(level, -np.inf) for each in readings]
         values = [empty((self._priors.shape[1], *_cell_grid(pyramid[level], level))) for pyramid in pyramids]
         for pyramid, out in zip(pyramids, values, strict=True):
             scorer.detector.readings(level, pyramid[level].for_core, out)
@@ -145,21 +160,22 @@ class _LevelSurvey:
         self._usual, self._zone_gains = _zone_gains(values, zones)
         cells = sum(np.count_nonzero(~np.isnan(each[0])) for each in values)
         self._too_coarse = level > 0 and cells < _FEWEST_CELLS
-        self._peaks = []
+        self.peaks = []
         for each, zone in zip(values, zones, strict=True):
             each -= self._usual[:, None, None]
             each *= self._zone_gains[:, zone]
             peaks = block_peaks(each, _core.Detector.cell_side(level)) + self._usual[:, None]
-            self._peaks.append(peaks[:, ~np.isnan(peaks[0])])
+            self.peaks.append(peaks[:, ~np.isnan(peaks[0])])
 
     def scaling(self, chosen: Sequence[int]) -> Floats:
         """A reading is strange by how many spreads of the blocks' peaks it lies above a high one."""
-        peaks = np.hstack([self._peaks[k] for k in chosen])
+        peaks = np.hstack([self.peaks[k] for k in chosen])
         if not peaks.size or self._too_coarse:
             return np.zeros((2, len(peaks), _ZONES, _ZONES), np.float32)
         weight, relative_drift, absolute_drift, least_spread = self._priors
-        middle, high = _quantiles(peaks, [0.5, _HIGH_PEAK])
-        spread = np.maximum(high - middle + relative_drift * abs(high) + absolute_drift, least_spread)
+        middle, high = _quantiles(peaks, [0.5, HIGH_PEAK])
+        scatter, high = high - middle, np.maximum(high, self._least_high)
+        spread = np.maximum(scatter + relative_drift * abs(high) + absolute_drift, least_spread)
         slope = (weight / spread)[:, None]
         gain = slope * self._zone_gains
         offset = _core.Detector.HIGH + slope * (self._usual - high)[:, None] - gain * self._usual[:, None]

@@ -72,6 +72,18 @@ impl Cells {
         }
     }
 
+    /// Beside the tile's edge, [`Self::around`] counts cells twice and so is noisier. This scales that noise back.
+    pub fn even_out_noise(&self, deviations: &mut Plane, sigma: f32) {
+        let [down, across] = self.shape.map(|len| -> Vec<f32> {
+            let distance = |index: usize| (index.min(len - 1 - index) as f32 + 0.5) * self.side as f32;
+            // A mirrored Gaussian's variance is 1 + exp(-(distance / sigma)^2) times the plain one's.
+            (0..len).map(|index| (1.0 + (-(distance(index) / sigma).powi(2)).exp()).sqrt().recip()).collect()
+        });
+        for (row, down) in deviations.chunks_mut(self.shape[1]).zip(down) {
+            row.iter_mut().zip(&across).for_each(|(value, across)| *value *= down * across);
+        }
+    }
+
     /// The mean size of the pixels that lie on the part, in each cell.
     pub fn activity<'a>(&self, pixels: impl Into<Core<'a>>) -> Plane {
         let mut activity = self.pooled(pixels, Pool::MeanSize);
@@ -179,6 +191,23 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn noise_is_evened_out_up_to_the_corners() {
+        let cells = Cells::new(&Tile { rows: 0..48, cols: 0..64 }, 4, None);
+        // White noise adds the squares of each cell's weights.
+        let mut variances = vec![0.0; 12 * 16];
+        for impulse in 0..12 * 16 {
+            let mut spread =
+                cells.around(&Plane::from_fn([12, 16], |y, x| f32::from(16 * y + x == impulse)), 6.0);
+            cells.even_out_noise(&mut spread, 6.0);
+            variances
+                .iter_mut()
+                .zip(spread.iter())
+                .for_each(|(variance, weight)| *variance += weight * weight);
+        }
+        assert!(variances.iter().all(|variance| (variance / variances[6 * 16 + 8] - 1.0).abs() < 0.01));
     }
 
     #[test]

@@ -257,6 +257,7 @@ impl Energy {
     fn change(&self, cells: &Cells, sigma: f32, spread: f32) -> [Plane; 2] {
         let (mut patch, wide) = (self.logarithm(cells, sigma, spread), self.wide(cells, spread));
         each_lane!(&mut patch, patch, |wide| patch - wide);
+        cells.even_out_noise(&mut patch, sigma);
         both_signs(patch)
     }
 }
