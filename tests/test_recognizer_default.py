@@ -195,4 +195,4 @@ def test_adding_a_class_learns_no_other_again_and_its_cache_is_small(monkeypatch
     for name in NAMES[:3]:
         growing.add(name, piece(name).capture())
     assert len(learnt) == 3
-    assert learnt[0].values().nbytes < 90_000
+    assert learnt[0].values().nbytes < 100_000

@@ -3,7 +3,7 @@
 //! Training measures copies of a few patches on a coarse grid of cameras. A query is compared with the
 //! class under each camera of a finer grid, whose features are interpolated.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use fastrand::Rng;
 use nalgebra::DMatrix;
@@ -27,6 +27,14 @@ struct Axis {
     cost: f32,
 }
 
+/// The amplitudes of the noise that is added to the slopes.
+#[derive(Clone, Copy)]
+struct Noise {
+    white: f32,
+    /// What JPEG adds at wavelengths longer than its blocks, by rounding their means.
+    blocky: f32,
+}
+
 /// In steps of [`ZOOM_STEP`]. It costs most, since many materials differ in nothing but their scale.
 const ZOOM: Axis = Axis {
     measured: &[-2.0, -1.0, 0.0, 1.0, 2.0],
@@ -41,10 +49,18 @@ const BLUR: Axis = Axis {
     searched: &[-0.4, -0.2, 0.0, 0.2, 0.45, 0.7, 1.0, 1.35, 1.7, 2.1, 2.5, 2.9],
     cost: 2.1,
 };
-/// An index into [`SLOPE_NOISE`].
-const NOISE: Axis = Axis { measured: &[0.0, 1.0, 2.0], searched: &[0.0, 0.5, 1.0, 1.5, 2.0], cost: 1.0 };
-/// The added noise of the slopes: none, a dim exposure, and a high gain.
-const SLOPE_NOISE: [f32; 3] = [0.0, 0.015, 0.045];
+/// An index into [`NOISES`].
+const NOISE: Axis =
+    Axis { measured: &[0.0, 1.0, 2.0, 3.0], searched: &[0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0], cost: 0.8 };
+/// None, a dim exposure, a noisy JPEG, and a high gain.
+const NOISES: [Noise; 4] = [
+    Noise { white: 0.0, blocky: 0.0 },
+    Noise { white: 0.015, blocky: 0.0 },
+    Noise { white: 0.02, blocky: 0.04 },
+    Noise { white: 0.045, blocky: 0.0 },
+];
+/// The width of JPEG's blocks of 8 pixels, as a Gaussian's sigma.
+const BLOCK_SIGMA: f32 = 2.3;
 /// The albedo's noise over a slope's, under the usual lamps.
 const ALBEDO_NOISE: f32 = 0.5;
 
@@ -143,7 +159,7 @@ fn features_at_zoom(region: &Patch, zoom: f32, side: usize) -> Vec<f32> {
     let mut features = Vec::new();
     for variance in BLUR.measured {
         let softened = normals.each_ref().map(|plane| blurred(plane.view(), variance.sqrt()));
-        for noise in SLOPE_NOISE {
+        for noise in 0..NOISES.len() {
             let weight = cover
                 .as_ref()
                 .map(|cover| Plane::from_fn([side; 2], |y, x| cover.row(y)[x].round().clamp(0.0, 1.0)));
@@ -164,23 +180,32 @@ fn scaled_normals(patch: &Patch) -> [Plane; 3] {
     [x, y, z]
 }
 
-/// The slopes and the albedo of scaled normals, with white noise.
-fn noisy_fields([x, y, z]: &[Plane; 3], noise: f32) -> [Plane; 3] {
+/// For each of [`NOISES`], three independent fields of one of the [`SIDES`].
+fn noise_fields(side: usize) -> &'static [[Plane; 3]; NOISES.len()] {
+    static FIELDS: [OnceLock<[[Plane; 3]; NOISES.len()]>; SIDES.len()] =
+        [const { OnceLock::new() }; SIDES.len()];
+    let mut rng = Rng::with_seed(0);
+    let mut field = |noise: Noise| {
+        let mut field = Plane::scratch([side; 2]);
+        field.fill_with(|| normal(&mut rng));
+        let blocks = blurred(field.view(), BLOCK_SIGMA);
+        each_lane!(&mut field, white, |blocks| white * noise.white + blocks * noise.blocky);
+        field
+    };
+    let size = SIDES.iter().position(|&known| known == side).expect("copies have these sides");
+    FIELDS[size].get_or_init(|| NOISES.map(|noise| [(); 3].map(|_| field(noise))))
+}
+
+/// The slopes and the albedo of scaled normals, with one of [`NOISES`].
+fn noisy_fields([x, y, z]: &[Plane; 3], noise: usize) -> [Plane; 3] {
     /// Resampling rings, and may leave a dark pixel no albedo to divide by.
     const DARKEST: f32 = 1e-3;
-    static WHITE: LazyLock<[Vec<f32>; 3]> = LazyLock::new(|| {
-        let mut rng = Rng::with_seed(0);
-        [(); 3].map(|_| (0..SIDES[1].pow(2)).map(|_| normal(&mut rng)).collect())
-    });
-    let [of_p, of_q, of_albedo] = &*WHITE;
+    let [of_p, of_q, of_albedo] = &noise_fields(z.rows)[noise];
     let [mut p, mut q, mut albedo] = [(); 3].map(|_| Plane::scratch(z.shape()));
-    for (slope, across, white) in [(&mut p, x, of_p), (&mut q, y, of_q)] {
-        each_lane!(slope, |across, z, white| (across / z.max(DARKEST) + white * noise)
-            .max(-STEEPEST)
-            .min(STEEPEST));
+    for (slope, across, noise) in [(&mut p, x, of_p), (&mut q, y, of_q)] {
+        each_lane!(slope, |across, z, noise| (across / z.max(DARKEST) + noise).max(-STEEPEST).min(STEEPEST));
     }
-    each_lane!(&mut albedo, |x, y, z, of_albedo| root(x * x + y * y + z * z)
-        + of_albedo * (ALBEDO_NOISE * noise));
+    each_lane!(&mut albedo, |x, y, z, of_albedo| root(x * x + y * y + z * z) + of_albedo * ALBEDO_NOISE);
     [p, q, albedo]
 }
 
@@ -223,6 +248,6 @@ mod tests {
         );
         check(UNCHANGED + NOISE.measured.len(), "slope, level 0", -0.5 * (TAU * frequency).powi(2));
         // Two slopes of noise 0.045, over the floor of 0.004.
-        check(UNCHANGED + 2, "gradient level, band 9", (0.045 * 2f32.sqrt() / 0.004).ln());
+        check(UNCHANGED + 3, "gradient level, band 9", (0.045 * 2f32.sqrt() / 0.004).ln());
     }
 }

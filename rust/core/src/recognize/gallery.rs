@@ -46,7 +46,7 @@ const ZOOM_LEFT: f64 = 0.15;
 /// The parts that training did not see may differ by this many times the scatter of those that it saw.
 /// For each size of patch: large patches overlap, and have been seen in the fewest ways.
 const UNEVENNESS: [f64; SIDES.len()] = [0.0, 1.0, 1.0];
-/// The share of the square of a drift's effect that may be wrong. That of noise is larger: JPEG's is not white.
+/// The share of the square of a drift's effect that may be wrong. That of noise is larger: its spectrum varies.
 const DRIFT_ERROR: f64 = 0.004;
 const NOISE_ERROR: f64 = 0.025;
 

@@ -187,7 +187,7 @@ impl Signature {
         Ok(Self { sizes: sizes.chunks(OF_SIZE).map(Patches::read).collect(), shifts: shifts.to_vec() })
     }
 
-    /// All of it, for a model's file: 90 kB at most.
+    /// All of it, for a model's file: 100 kB at most.
     pub fn values(&self) -> Vec<f32> {
         let mut values = self.shifts.clone();
         self.sizes.iter().for_each(|size| size.write(&mut values));
