@@ -15,7 +15,7 @@ def blocks(page, language):
     return "".join(found)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/recognize.md"])
 def test_the_python_examples_hold(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(compile(blocks(page, "python"), page, "exec"), {})

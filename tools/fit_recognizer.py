@@ -39,7 +39,7 @@ class Query:
 
 
 def uneven(name: str, seed: int) -> Sample:
-    """Like stone or soil, it changes across a piece: in depth, in markings, and to patches of another relief."""
+    """Like stone, it changes across a piece: in depth, in markings, and to patches of another relief."""
     rng, piece = np.random.default_rng([seed, list(MATERIALS).index(name)]), sample(name, seed)
     depth, markings, patches = ndimage.zoom(rng.standard_normal((3, 4, 4)), (1, 128, 128), order=2)
     share = special.expit(4 * (patches - 1))

@@ -49,7 +49,7 @@ class GaborBank:
         return len(self.frequencies) * len(self.orientations)
 
     def features(self, image: ArrayLike) -> Floats:
-        """(channels, H, W) of an (H, W) `image`: every orientation of the first frequency, then of the next."""
+        """(channels, H, W) of an (H, W) `image`: each orientation of one frequency, then of the next."""
         argument = image_argument(image)
         out = empty((len(self), *argument[0].shape))
         self._compiled().features(argument, out)

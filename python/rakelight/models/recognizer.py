@@ -52,7 +52,7 @@ class Match:
     confidence: float
     """The chance that `name` is right."""
     novelty: float
-    """How unlike the best class the capture is. At 1 it is as likely untrained as not; a blank is infinite."""
+    """How unlike its best class it is. At 1 it is as likely untrained as not; a blank is infinite."""
     _names: tuple[str, ...] = field(repr=False)
     _order: Array = field(repr=False)
     _chances: Floats = field(repr=False)
@@ -111,7 +111,7 @@ class Recognizer(Model[_Learnt, _Classifier]):
         """The material that a capture shows.
 
         Args:
-            capture: Or its surface. A mask limits it to a region, and a pixel size is converted to the model's.
+            capture: Or its surface. A mask limits it to a region. A pixel size is converted to the model's.
             strictness: From 0, which rejects only a blank capture, to 1. The name is None where the novelty
                 is over 0.5 / strictness. The paper's methods find nothing novel.
         """

@@ -77,7 +77,7 @@ class _Bayes(Realigned):
         return self.classes_[winners]
 
     def decision_function(self, X: ArrayLike) -> Doubles:
-        """(samples, classes) scores of `X`, up to a shared term; of two classes, the second less the first."""
+        """(samples, classes) scores of `X`, up to a shared term; of two, the second less the first."""
         scores = self._scores(X)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
