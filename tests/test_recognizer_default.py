@@ -86,7 +86,7 @@ def test_the_name_and_the_turn_survive(model, change):
 
 def test_a_steep_material_is_known_under_the_shadows_of_another_rig():
     steep = rl.Recognizer().fit({"grit": piece("grit", 0, 384).capture()})
-    assert steep.recognize(other("grit").capture([(tilt, 30) for tilt in (20, 110, 200, 290)])).novelty < 0.8
+    assert steep.recognize(other("grit").capture([(tilt, 30) for tilt in (20, 110, 200, 290)])).name == "grit"
 
 
 def test_a_deeper_piece_with_stronger_markings_is_the_same_material(model):
