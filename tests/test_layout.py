@@ -91,3 +91,10 @@ def test_a_repeating_or_a_coarse_material_is_no_layout(name):
 
 def test_the_search_for_a_layout_can_be_turned_off():
     assert not rl.Inspector(layout=False).fit([carton(seed) for seed in range(4)]).has_layout
+
+
+def test_a_plain_material_does_not_pass_for_a_busy_part_whose_layout_is_not_known():
+    inspector = rl.Inspector(layout=False).fit([carton(seed) for seed in range(4)])
+    assert inspector.inspect(carton(10)).passed
+    rough = sample("fracture4", 0, 200).capture(LAMPS)
+    assert not inspector.inspect(rough).passed

@@ -22,7 +22,7 @@ class Fault:
     """Why a frame could not be judged.
 
     Args:
-        name: "dead lamp", "blank frame", "exposure", "lost focus" or "misplaced".
+        name: "dead lamp", "blank frame", "exposure", "lost focus", "misplaced" or "wrong part".
         message: What was seen, and what to check.
 
     Example:

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, Floats, Mask, mask_of, packed, real
+from ..arrays import Floats, Mask, mask_of, packed, real
 from ..data.acquisition import Acquisition
 from ..data.inspection import Defect, Fault, Inspection
 from ..errors import InputError, number, positive, warn
@@ -19,8 +19,8 @@ from ..io.archives import Archive, write_archive
 from .inspecting import storage
 from .inspecting.defects import defects_of
 from .inspecting.faults import Condition
-from .inspecting.fields import Fields
 from .inspecting.good_parts import GoodParts
+from .inspecting.kinds import Sorter
 from .inspecting.learning import Knowledge, learn
 from .inspecting.limit import expected_false_alarms
 from .inspecting.parts import PartLike, check_alike, in_region, read_part
@@ -116,7 +116,8 @@ class Inspector:
         pixel_size = seen.acquisition.pixel_size or known.acquisition.pixel_size
         fields = seen.fields if known.scorer.colour else seen.fields.without_colour()
         pyramid = in_region(fields, self._region_cover).pyramid()
-        fault = known.faults.fault(Condition.of(seen, pyramid), seen.names)
+        condition = Condition.of(seen, pyramid)
+        fault = known.faults.fault(condition, seen.names)
 
         def result(
             score: float, defects: tuple[Defect, ...], fault: Fault | None, cells: Floats
@@ -132,22 +133,23 @@ class Inspector:
             pyramid = in_region(weighted, self._region_cover).pyramid()
 
         cells, winners = known.scorer.strangeness(pyramid)
-        cells /= np.float32(known.tail.limit(self.false_alarms, pyramid[0].area))
+        limit = known.tail.limit(self.false_alarms, pyramid[0].area)
+        cells /= np.float32(limit)
+        if (score := float(cells.max())) <= 1:
+            fault = fault or known.faults.wrong_part(condition)
         if fault:
             return result(FAULT_SCORE, (), fault, cells)
-        if (score := float(cells.max())) <= 1:
+        if score <= 1:
             return result(score, (), None, cells)
-        defects = self._defects(cells, winners, replace(fields, cover=pyramid[0].cover), pixel_size)
-        return result(defects[0].score if defects else 1.0, defects, None, cells)
-
-    def _defects(
-        self, cells: Floats, winners: Array, fields: Fields, pixel_size: float | None
-    ) -> tuple[Defect, ...]:
-        """Those that are large enough, the worst first."""
+        peaks, sorter = (
+            peaks_of(cells, winners, known.scorer.readings),
+            Sorter(known.scorer, pyramid[0], limit),
+        )
+        found = defects_of(peaks, sorter, replace(fields, cover=pyramid[0].cover), pixel_size)
         # The smallest size is in the unit of the good parts, whatever this one states.
-        shortest = (self.smallest or 0) * (1 if self.acquisition.pixel_size else pixel_size or 1)
-        found = defects_of(peaks_of(cells, winners, self._known.scorer.readings), fields, pixel_size)
-        return tuple(islice((defect for defect in found if defect.length >= shortest), MOST_DEFECTS))
+        shortest = (self.smallest or 0) * (1 if known.acquisition.pixel_size else pixel_size or 1)
+        defects = tuple(islice((defect for defect in found if defect.length >= shortest), MOST_DEFECTS))
+        return result(defects[0].score if defects else 1.0, defects, None, cells)
 
     def with_settings(
         self,

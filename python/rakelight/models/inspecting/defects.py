@@ -15,6 +15,7 @@ from ...data.inspection import Defect
 from ...data.surface import Surface
 from ...filters import gaussian
 from .fields import Fields
+from .kinds import Sorter
 from .peaks import EIGHT_NEIGHBOURS, Peak
 from .scorer import CELL
 
@@ -31,8 +32,6 @@ _ROUGHNESS = 2.0
 """Times the scatter of the rim: the outline stays above this."""
 _DISTINCT = 6.0
 """Times the scatter of the rim: a change of this size is there beyond doubt."""
-_LIKELY = 4.0
-"""Enough for relief where brightness has found a shape, since the floor of a groove is shaded."""
 _ELONGATED = 2.5
 """A peak so much longer than it is wide, and than what was measured, is a line broken up by texture."""
 _FEWEST_RIM_PIXELS = 16
@@ -52,16 +51,14 @@ class _Extent:
     half: Mask
     """Where it has half of its change or more."""
 
-    @property
-    def distinctness(self) -> float:
-        return abs(self.change) / self.scatter
 
-
-def defects_of(peaks: Iterable[Peak], fields: Fields, pixel_size: float | None) -> Iterator[Defect]:
+def defects_of(
+    peaks: Iterable[Peak], sorter: Sorter, fields: Fields, pixel_size: float | None
+) -> Iterator[Defect]:
     """One for each peak, but for those that turn out to lie on a defect that is already listed."""
     outlines: list[Array] = []
     for peak in peaks:
-        defect = _measured(peak, fields, pixel_size)
+        defect = _measured(peak, sorter.nature(peak), fields, pixel_size)
         places = np.array([(defect.row, defect.column), (np.array(peak.top) + 0.5) * CELL])
         if not any(_encloses(outline, place) for outline in outlines for place in places):
             outlines.append(defect.outline)
@@ -74,13 +71,13 @@ def _encloses(outline: Array, place: Array) -> bool:
     return bool(abs(np.angle(offsets[1:] * offsets[:-1].conj()).sum()) > np.pi)
 
 
-def _measured(peak: Peak, fields: Fields, pixel_size: float | None) -> Defect:
+def _measured(peak: Peak, nature: str, fields: Fields, pixel_size: float | None) -> Defect:
     window, level = _window(peak, fields.shape)
     piece, step = fields.crop(*window).pyramid(level + 1)[-1], 1 << level
     on_part = np.ones(piece.shape, bool) if piece.cover is None else piece.cover > 0.5
     core = _core_in(peak, window, step, piece.shape)
     on_part = on_part if (core & on_part).any() else np.ones_like(on_part)
-    kind, inside, change = _identified(peak, piece, step, core & on_part, on_part)
+    kind, inside, change = _identified(peak, nature, piece, step, core & on_part, on_part)
 
     length, width = _axes(core)
     if length > _ELONGATED * max(width, _axes(inside)[0]):
@@ -139,23 +136,25 @@ def _core_in(peak: Peak, window: tuple[slice, ...], step: int, shape: tuple[int,
     return core
 
 
-def _identified(peak: Peak, piece: Fields, step: int, core: Mask, on_part: Mask) -> tuple[str, Mask, float]:
-    """The kind, the pixels and the change of height.
-
-    The reading that found the defect says most. But a dent also shades its floor and changes the texture.
-    """
-    field, is_shape = peak.reading.field, peak.reading.is_shape
-    plane = piece.chroma[field == "Blue"] if field in ("Red", "Blue") else piece.planes[0]
-    mark = None if is_shape and field == "Relief" else _extent(gaussian(plane, _SMOOTHING), core, on_part)
-    if piece.relief:
+def _identified(
+    peak: Peak, nature: str, piece: Fields, step: int, core: Mask, on_part: Mask
+) -> tuple[str, Mask, float]:
+    """The kind, the pixels and the change of height."""
+    if nature == "relief":
         height = Surface(piece.slopes[0], piece.slopes[1], mask=on_part).height_in_pixels
         relief = _extent(height, core, on_part)
-        needed = _LIKELY if is_shape else _DISTINCT
-        if mark is None or relief.distinctness > max(needed, mark.distinctness / 2):
-            return "bump" if relief.change > 0 else "dent", relief.inside, _unblurred(relief, step)
-    assert mark is not None
-    if is_shape or mark.distinctness > _DISTINCT:
-        return "mark", mark.inside, 0.0
+        is_round = peak.reading.field == "Relief" and peak.reading.measure in ("Blob", "Spot")
+        if is_round and (relief.change > 0) != peak.reading.high:
+            # It is shallower than the material's own grain, which has to be smoothed away first.
+            relief = _extent(gaussian(height, 1 << peak.reading.level), core, on_part)
+        return "bump" if relief.change > 0 else "dent", relief.inside, _unblurred(relief, step)
+    field = peak.reading.field
+    if field != "Relief":
+        plane = piece.chroma[field == "Blue"] if field in ("Red", "Blue") else piece.planes[0]
+        mark = _extent(gaussian(plane, _SMOOTHING), core, on_part)
+        # A strong mark also changes the texture of brightness.
+        if nature == "mark" or abs(mark.change) > _DISTINCT * mark.scatter:
+            return "mark", mark.inside, 0.0
     return "texture", core, 0.0
 
 

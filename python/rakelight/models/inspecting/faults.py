@@ -25,6 +25,7 @@ _DEAD_LAMP = 2.0
 _EXPOSURE = 3.0
 _BLANK = 5.0
 _BLUR = 1.4
+_OTHER_PART = 2.0
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class FaultFinder:
             exposure = float(self._exposure.ratio([max(frame.exposures)])[0])
         if exposure > 1 / _EXPOSURE and (dead := self._dead_lamps(frame)):
             dark = " and ".join(names[k] for k in dead)
-            return Fault("dead lamp", f"{dark} is far darker than in the good parts; check its lamp")
+            return Fault("dead lamp", f"far darker than in the good parts: {dark}; check the lamps")
         # In the dark there is only noise, which has much fine detail once the exposure is divided out.
         if frame.is_blank or coarse.max() < 1 / _BLANK or exposure < 1 / _EXPOSURE**3:
             return Fault("blank frame", "it shows almost nothing; check the lamps and that a part is in view")
@@ -102,6 +103,14 @@ class FaultFinder:
             left = f"{fine[blurred].min():.0%} of the good parts' fine detail is left"
             return Fault("lost focus", f"{left}; check the focus, and that the part stood still")
         return None
+
+    def wrong_part(self, frame: Condition) -> Fault | None:
+        """For a frame with no strange place. If good parts are busy, every place of another may pass."""
+        ratios = np.concatenate([self._fine.ratio(frame.fine), self._coarse.ratio(frame.coarse)])
+        ratio = ratios[abs(np.log(ratios)).argmax()]
+        if 1 / _OTHER_PART < ratio < _OTHER_PART:
+            return None
+        return Fault("wrong part", f"as a whole it has {ratio:.2g} times the good parts' relief or contrast")
 
     def _dead_lamps(self, frame: Condition) -> list[int]:
         if self._lamps < 2 or not self._shares or len(frame.exposures) != self._lamps:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -116,6 +116,15 @@ class Scorer:
             for field, measure in self.detector.channels(level)
             for high in (True, False)
         ]
+
+    @cached_property
+    def of_relief(self) -> Scorer:
+        """One that sees only shapes in relief."""
+        scalings = []
+        for level, scaling in enumerate(self.scalings):
+            kept = [each.is_shape and each.field == "Relief" for each in self.readings if each.level == level]
+            scalings.append(scaling * np.array(kept)[:, None, None])
+        return replace(self, scalings=tuple(scalings))
 
     def strangeness(self, pyramid: Sequence[Fields]) -> tuple[Floats, Array]:
         """Of each cell, with the index of the reading that gave it."""
