@@ -2,7 +2,8 @@
 
 from ..data.light import THESIS_LIGHTS
 from .flaws import flawed
-from .materials import FAMILIES, MATERIALS, Material
+from .drift import Drift
+from .materials import COARSE_MATERIALS, FAMILIES, MATERIALS, Material
 from .samples import Camera, Sample, sample
 
-__all__ = ["FAMILIES", "MATERIALS", "THESIS_LIGHTS", "Camera", "Material", "Sample", "flawed", "sample"]
+__all__ = ["COARSE_MATERIALS", "FAMILIES", "MATERIALS", "THESIS_LIGHTS", "Camera", "Drift", "Material", "Sample", "flawed", "sample"]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..arrays import Array
-from .reliefs import cloth, creases, crumbs, fractal, heap, terraces, waves
+from .reliefs import cloth, courses, creases, crumbs, flakes, fractal, heap, terraces, waves
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Material:
     """The albedo's standard deviation over its mean, and the size of its blotches in pixels."""
     stain_size: float = 2.5
     gloss: float = 0.0
+    albedo: float = 0.68
 
 
 FAMILIES = ("isotropic", "directional", "woven", "piled")
@@ -59,3 +60,15 @@ MATERIALS: dict[str, Material] = {
     "noodles": Material("piled", heap, (120, 9, 8), 0.18, 0.04, 3, 0.1),
     "pods": Material("piled", heap, (110, 24, 25), 0.13, 0.06, 7, 0.15),
 }
+
+COARSE_MATERIALS: dict[str, Material] = {
+    "brick": Material("coarse", courses, (72, 32, 3), 0.22, 0.3, 7, albedo=0.3),
+    "shingles": Material("coarse", courses, (40, 64, 1.5, 1.5), 0.1, 0.2, 2, albedo=0.3),
+    "flagstone": Material("coarse", flakes, (250, 1.5), 0.16, 0.12, 10, 0.15, albedo=0.3),
+    "quarry": Material("coarse", flakes, (70, 1.2), 0.3, 0.3, 2, albedo=0.3),
+    "oak": Material("coarse", creases, (8, 45), 0.45, 0.25, 1.5, albedo=0.3),
+    "litter": Material("coarse", heap, (48, 22), 0.35, 0.45, 6, 0.1, albedo=0.3),
+    "turf": Material("coarse", heap, (14, 3), 0.4, 0.35, 1.5, albedo=0.3),
+    "cement": Material("coarse", fractal, (3, 200), 0.05, 0.1, 1, albedo=0.3),
+}
+"""Materials whose structure is large, or whose markings outweigh their relief. The experiments leave them out."""

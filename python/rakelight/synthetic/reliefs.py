@@ -94,3 +94,19 @@ def heap(rng: Generator, side: int, length: float, width: float, scatter: float 
         np.maximum(height, np.roll(layer, tuple(rng.integers(side, size=2)), (0, 1)), out=height)
         cover += length * width / (tall * wide)
     return height
+
+
+def courses(rng: Generator, side: int, length: float, height: float, joint: float, lap: float = 0) -> Array:
+    """Rows of blocks with joints between them, as in a wall. With `lap` they overlap, as shingles do."""
+    across, down = _turns(rng, side, length, 0.02), _turns(rng, side, height, 0.02, 2).T
+    across = across + 0.5 * np.floor(down)
+    inset = np.minimum(length * (0.5 - abs(across % 1 - 0.5)), height * (0.5 - abs(down % 1 - 0.5)))
+    lifts = rng.normal(0, 0.2, (round(side / height / 2) * 2 or 2, round(side / length) or 1))
+    lift = lifts[np.floor(down).astype(int) % len(lifts), np.floor(across).astype(int) % lifts.shape[1]]
+    return np.minimum(inset / joint, 1) * (1 + lift) + lap * (down % 1) + 0.12 * fractal(rng, side, 3, 30)
+
+
+def flakes(rng: Generator, side: int, size: float, layers: float) -> Array:
+    """Wide, leaning faces with steps between them, as on split stone."""
+    field = layers * fractal(rng, side, 4, size)
+    return 0.5 * np.floor(field) + 0.5 * field + 0.25 * fractal(rng, side, 3.2, 20)

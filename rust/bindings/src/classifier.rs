@@ -49,6 +49,10 @@ impl SpecimenArg<'_> {
     }
 }
 
+fn specimens<'a>(classes: &'a [Vec<SpecimenArg>]) -> PyResult<Vec<Vec<Specimen<'a>>>> {
+    classes.iter().map(|class| class.iter().map(SpecimenArg::get).collect()).collect()
+}
+
 #[derive(FromPyObject)]
 enum ContentArg<'py> {
     /// The surface, its gloss, its chroma and the residual.
@@ -130,9 +134,14 @@ impl Classifier {
 
     #[staticmethod]
     fn train(py: Python, classes: Vec<Vec<SpecimenArg>>, options: OptionsArg) -> PyResult<Self> {
-        let classes = classes.iter().map(|class| class.iter().map(SpecimenArg::get).collect());
-        let classes = classes.collect::<PyResult<Vec<Vec<_>>>>()?;
+        let classes = specimens(&classes)?;
         run(py, || segment::Classifier::train(&classes, options.get())).map(Self)
+    }
+
+    #[staticmethod]
+    fn generic_table(py: Python, classes: Vec<Vec<SpecimenArg>>, options: OptionsArg, montages_per_class: f32) -> PyResult<Vec<f32>> {
+        let classes = specimens(&classes)?;
+        run(py, || segment::Classifier::generic_table(&classes, options.get().set, montages_per_class))
     }
 
     fn values<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f32>> {

@@ -18,6 +18,8 @@ use crate::surface::{Surface, height};
 pub const CELL: usize = 8;
 /// The side of a node in pixels.
 pub(crate) const NODE: usize = 2 * CELL;
+/// The features of one plane.
+const PER_PLANE: usize = BANKS.len() * LANES;
 /// Shadows darker than this share of the brightness around them hold little but noise, and are levelled.
 const SHADOW_FLOOR: f32 = 0.08;
 /// In cells: how far that brightness is averaged.
@@ -52,7 +54,7 @@ impl FeatureSet {
 
     /// How many of the features are of texture. They come first.
     pub(crate) fn textures(self) -> usize {
-        self.planes().len() * BANKS.len() * LANES
+        self.planes().len() * PER_PLANE
     }
 
     /// The number of features.
@@ -61,9 +63,17 @@ impl FeatureSet {
     }
 
     /// Where each sixteen local features start among all: the two finest energies of each plane, and the tone.
-    pub(crate) fn local_sources(self) -> Vec<usize> {
-        let planes = (0..self.planes().len()).map(|plane| plane * BANKS.len() * LANES);
-        planes.flat_map(|first| [first, first + LANES]).chain([self.textures()]).collect()
+    pub(crate) fn local_sources(self) -> &'static [usize] {
+        match self {
+            Self::Photograph => &[0, LANES, PER_PLANE],
+            Self::Surface => &[0, LANES, PER_PLANE, PER_PLANE + LANES, 2 * PER_PLANE],
+        }
+    }
+
+    /// Likewise for the textures that novelty is judged on. The finest shapes depend too much on the camera.
+    pub(crate) fn novelty_sources(self) -> impl ExactSizeIterator<Item = usize> {
+        const STEADY_BANKS: usize = 6;
+        (0..self.planes().len() * STEADY_BANKS).map(|i| i / STEADY_BANKS * PER_PLANE + i % STEADY_BANKS * LANES)
     }
 
     pub(crate) fn group(self, feature: usize) -> Group {
@@ -168,7 +178,7 @@ impl Frame {
             let mut means = Buffer::scratch(2 * cols * depth);
             for (cell_row, cells) in (2 * y..).zip(means.chunks_mut(cols * depth)) {
                 for (plane, pyramid) in self.pyramids.iter().enumerate() {
-                    pyramid.measure(cell_row, Slot { cells, depth, offset: plane * BANKS.len() * LANES });
+                    pyramid.measure(cell_row, Slot { cells, depth, offset: plane * PER_PLANE });
                 }
                 tone.measure(cell_row, Slot { cells, depth, offset: self.set.textures() });
             }
@@ -186,7 +196,7 @@ impl Frame {
                     }
                 }
                 for (out, cell) in local.unwrap_or_default().chunks_mut(local_depth).zip(means.chunks(depth)) {
-                    for (to, &from) in steps(local_depth).zip(&sources) {
+                    for (to, &from) in steps(local_depth).zip(sources) {
                         store(ln(load(simd, cell, from).max(0.0) + load(simd, &floors, from)), out, to);
                     }
                 }

@@ -25,11 +25,11 @@ pub(crate) const BANKS: [(Bank, usize); 10] = [
     (Bank::Energy, 1),
     (Bank::Energy, 2),
     (Bank::Energy, 3),
-    (Bank::Shape, 0),
     (Bank::Shape, 1),
-    (Bank::Shape, 2),
-    (Bank::Extent, 0),
     (Bank::Extent, 1),
+    (Bank::Shape, 0),
+    (Bank::Extent, 0),
+    (Bank::Shape, 2),
     (Bank::Extent, 2),
 ];
 

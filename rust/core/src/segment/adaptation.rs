@@ -3,7 +3,7 @@
 //! The networks ignore brightness, focus and much else, since these name no class. Within one frame they still tell
 //! one region from the next. So a linear discriminant is fitted to the regions as they stand, and moves their borders.
 
-use super::discriminant::fisher;
+use super::discriminant::{fisher, lane_means};
 use super::smoothing::{IMPOSSIBLE, Potts, winners};
 use crate::features::frame::Features;
 use crate::filter::pooling::pooled_cells;
@@ -125,7 +125,8 @@ impl Partition {
             if features.blank[cell] { 0.0 } else { nearby.cell(cell)[lane].powi(4) + 1e-6 }
         };
         let weights: Vec<f32> = self.lanes.iter().enumerate().map(inside).collect();
-        let discriminant = fisher(local, &self.lanes, &weights, count, count + 1, knob("areg", 0.002));
+        let means = lane_means(local, &self.lanes, &weights, count);
+        let (discriminant, _) = fisher(local, &self.lanes, &weights, &means, count + 1);
         let (weight, most, of_networks, far) =
             (knob("ad", 0.15), knob("acap", 4.0), knob("an", 0.3), knob("afar", 0.15));
         let depth = members.depth;

@@ -2,7 +2,7 @@
 
 use super::conditions::{Code, HAS_COLOUR, LIGHT_LANES, LIGHT_STATED, Survey, light_code};
 use super::examples::examples;
-use super::novelty::Familiar;
+use super::novelty::{self, Familiar, Place};
 use super::recipe::Recipe;
 use super::smoothing::IMPOSSIBLE;
 use super::specimen::Specimen;
@@ -14,6 +14,9 @@ use crate::runtime::error::{Error, Result, expect_shape};
 use crate::runtime::parallel::map;
 use crate::runtime::simd::*;
 use crate::stats::network::{Layer, Network};
+
+/// About how many nodes the wide features average.
+const WIDE_AREA: f32 = 4.0;
 
 /// What a [`Classifier`] is to do.
 #[derive(Debug, Clone, Copy)]
@@ -54,7 +57,7 @@ impl Classifier {
         };
         let mut examples = examples(classes, recipe, per_class * effort / classes.len() as f32)?;
         let t2 = t.elapsed();
-        let familiar = Familiar::fit_all(&examples, recipe, classes.len())?;
+        let familiar = Familiar::fit_all(&examples, recipe, &classes.iter().map(|class| class.iter().map(Specimen::area).sum()).collect::<Vec<_>>())?;
         let t3 = t.elapsed();
         let networks = train(
             &mut examples,
@@ -67,6 +70,12 @@ impl Classifier {
             eprintln!("{t2:?} {t3:?} {:?}", t.elapsed());
         }
         Ok(Self { recipe, networks, familiar })
+    }
+
+    /// The table of textures in general that novelty is judged against, from many classes in all poses.
+    pub fn generic_table(classes: &[Vec<Specimen>], set: FeatureSet, montages_per_class: f32) -> Result<Vec<f32>> {
+        let recipe = Recipe { set, any_rotation: true, colour: false, shade: false };
+        novelty::fit_generic(&examples(classes, recipe, montages_per_class)?, set, classes.len())
     }
 
     /// The number of classes.
@@ -82,7 +91,7 @@ impl Classifier {
         }
         for class in &self.familiar {
             values.extend_from_slice(&class.whitener.0);
-            values.extend(class.limits);
+            values.extend(class.usual);
         }
         values
     }
@@ -92,7 +101,7 @@ impl Classifier {
         let colour = values.first() == Some(&1.0);
         let recipe =
             Recipe { set: options.set, any_rotation: options.any_rotation, colour, shade: options.shade };
-        let (widths, depth) = (widths(recipe, classes), options.set.depth());
+        let (widths, depth) = (widths(recipe, classes), novelty::width(options.set));
         let per_network: usize = widths.windows(2).map(|pair| (pair[0] + 1) * pair[1]).sum();
         let expected = 1 + MEMBERS * per_network + classes * ((depth + 1) * depth + 2);
         expect_shape("the model's statistics", &[values.len()], &[expected])?;
@@ -113,7 +122,7 @@ impl Classifier {
         let familiar = (0..classes)
             .map(|_| Familiar {
                 whitener: layer(&mut rest, depth, depth),
-                limits: [(); 2].map(|_| rest.next().unwrap_or(1.0)),
+                usual: [(); 2].map(|_| rest.next().unwrap_or(1.0)),
             })
             .collect();
         Ok(Self { recipe, networks, familiar })
@@ -160,16 +169,17 @@ impl Classifier {
                     .max_by(|&a, &b| outputs.row(row)[a].total_cmp(&outputs.row(row)[b]))
                     .unwrap_or(0)
             };
-            let rows: Vec<(usize, &[f32])> = cells
-                .iter()
-                .enumerate()
-                .map(|(row, &cell)| (best(row), features.wide.cell(features.node(cell))))
-                .collect();
+            let place = |(row, &cell): (usize, &usize)| Place {
+                class: best(row),
+                features: features.wide.cell(features.node(cell)),
+                area: WIDE_AREA,
+                code: *outputs.row(row).last_chunk().expect("the conditions come last"),
+            };
+            let places: Vec<Place> = cells.iter().enumerate().map(place).collect();
             let mut survey = Survey { told, total: [0.0; LANES], weight: 0.0 };
-            for (row, novelty) in self.novelty(&rows, &survey.clone()).into_iter().enumerate() {
-                let weight = (1.0 + (novelty / knob("svy", 3.0)).powi(4)).recip();
-                let code = &outputs.row(row)[outputs.cols - LANES..];
-                survey.total.iter_mut().zip(code).for_each(|(total, value)| *total += weight * value);
+            for (place, novelty) in places.iter().zip(self.novelty(&places, colour)) {
+                let weight = (1.0 + (novelty / knob("svy", 1.4)).powi(8)).recip();
+                survey.total.iter_mut().zip(place.code).for_each(|(total, value)| *total += weight * value);
                 survey.weight += weight;
             }
             survey
@@ -177,16 +187,16 @@ impl Classifier {
         parts.iter().fold(Survey { told, total: [0.0; LANES], weight: 0.0 }, Survey::merged)
     }
 
-    /// The novelty of each row of features, for the class that it comes with.
-    pub(super) fn novelty(&self, rows: &[(usize, &[f32])], survey: &Survey) -> Vec<f32> {
-        let (mut order, mut novelty): (Vec<usize>, _) = ((0..rows.len()).collect(), vec![0.0; rows.len()]);
-        order.sort_by_key(|&row| rows[row].0);
-        let groups = order.chunk_by(|&a, &b| rows[a].0 == rows[b].0).flat_map(|group| group.chunks(128));
+    /// The novelty of each place, for the class that it is taken for.
+    pub(super) fn novelty(&self, places: &[Place], colour: bool) -> Vec<f32> {
+        let (mut order, mut novelty): (Vec<usize>, _) = ((0..places.len()).collect(), vec![0.0; places.len()]);
+        order.sort_by_key(|&index| places[index].class);
+        let groups = order.chunk_by(|&a, &b| places[a].class == places[b].class).flat_map(|group| group.chunks(64));
         let found = map(groups, |group| {
-            let features: Vec<&[f32]> = group.iter().map(|&row| rows[row].1).collect();
-            self.familiar[rows[group[0]].0].novelty(&features, self.recipe, survey.has_colour())
+            let members: Vec<&Place> = group.iter().map(|&index| &places[index]).collect();
+            self.familiar[members[0].class].novelty(&members, self.recipe.set, colour)
         });
-        order.iter().zip(found.into_iter().flatten()).for_each(|(&row, value)| novelty[row] = value);
+        order.iter().zip(found.into_iter().flatten()).for_each(|(&index, value)| novelty[index] = value);
         novelty
     }
 

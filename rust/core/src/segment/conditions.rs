@@ -62,7 +62,7 @@ impl Conditions {
         };
         Self {
             lamps,
-            ambient: if chance(rng, 0.08) { between(rng, [0.2, 1.5]) } else { log_between(rng, [0.01, 0.1]) },
+            ambient: if chance(rng, 0.08) { between(rng, [0.2, 1.5]) } else { log_between(rng, [knob("amb0", 0.01), knob("amb1", 0.1)]) },
             zoom: if chance(rng, drift) {
                 log_between(rng, [0.77, 1.3])
             } else {
@@ -105,7 +105,7 @@ fn random_light(rng: &mut Rng) -> Light {
     } else if draw < 1.0 - knob("raking", 0.27) {
         [22.0, 66.0]
     } else {
-        [66.0, 85.0]
+        [66.0, knob("top", 85.0)]
     };
     Light::new(between(rng, [0.0, 360.0]), between(rng, slants))
 }
@@ -115,6 +115,13 @@ pub(super) fn light_code(light: Light) -> [f32; LIGHT_LANES] {
     let (tilt, sideways) = (light.tilt().to_radians(), 2.0 * light.slant().to_radians().sin());
     let ((sin, cos), (sin2, cos2)) = (tilt.sin_cos(), (2.0 * tilt).sin_cos());
     [sideways * cos, sideways * sin, sideways * cos2, sideways * sin2, (light.slant() - 50.0) / 20.0]
+}
+
+/// The conditions, followed by the few products of them that bend the features most.
+pub(super) fn with_products(mut code: Code) -> Code {
+    let [_, _, cos2, sin2, slant, blur, noise, ..] = code;
+    code[CONDITION_LANES..].copy_from_slice(&[slant * slant, blur * blur, blur * noise, slant * cos2, slant * sin2].map(|product| product / 2.0));
+    code
 }
 
 /// A light that was found in a photograph.
@@ -159,6 +166,17 @@ impl Survey {
 
     pub fn estimate(&self) -> Code {
         self.total.map(|total| total / self.weight.max(1e-30))
+    }
+
+    /// The stated light or the estimated one, and the estimated camera.
+    pub fn best_guess(&self) -> Code {
+        /// Each place's estimate is drawn toward the usual conditions, and their mean keeps that bias.
+        const UNSHRINK: f32 = 1.15;
+        let mut code = self.estimate().map(|lane| lane * UNSHRINK);
+        if self.told[LIGHT_STATED] > 0.0 {
+            code[..LIGHT_LANES].copy_from_slice(&self.told[..LIGHT_LANES]);
+        }
+        code
     }
 
     pub fn light(&self) -> LightEstimate {

@@ -1,6 +1,6 @@
 //! The chance that a label is right: a logistic regression on what makes labels wrong.
 
-use super::confidence_weights::{OF_CLASS, OF_NONE};
+use super::fitted::{OF_CLASS, OF_NONE};
 use super::regions::Regions;
 use crate::filter::pooling::pooled_cells;
 use crate::image::Plane;

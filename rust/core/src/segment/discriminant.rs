@@ -10,56 +10,82 @@ use crate::stats::network::Layer;
 
 /// About how many cells the covariance is taken from.
 const SAMPLE: usize = 800;
+/// Added to every variance: some features do not vary at all, such as colour in a grey frame.
+const RIDGE: f32 = 0.002;
 
-/// Scores each of `count` lanes by its log likelihood under a shared covariance, with room for `room` lanes.
+/// One row for each of `count` lanes: the weighted mean of its cells.
+pub(super) fn lane_means(cells: &Cells, lanes: &[usize], weights: &[f32], count: usize) -> Plane {
+    let (mut means, mut totals) = (Plane::filled([count, cells.depth], 0.0), vec![f32::MIN_POSITIVE; count]);
+    vectorized!(simd => for (cell, (&lane, &weight)) in lanes.iter().zip(weights).enumerate() {
+        totals[lane] += weight;
+        let sums = means.row_mut(lane);
+        for at in steps(cells.depth) {
+            store(load(simd, cells.cell(cell), at).mul_add(weight, load(simd, sums, at)), sums, at);
+        }
+    });
+    for (mean, total) in means.chunks_mut(cells.depth).zip(totals) {
+        mean.iter_mut().for_each(|sum| *sum /= total);
+    }
+    means
+}
+
+/// Scores each lane of `means` by its log likelihood under a shared covariance, with room for `room` lanes.
 ///
-/// Each cell counts toward its lane by its weight. `ridge` is added to every variance.
-pub(super) fn fisher(
-    local: &Cells,
-    lanes: &[usize],
-    weights: &[f32],
-    count: usize,
-    room: usize,
-    ridge: f32,
-) -> Layer {
-    let depth = local.depth;
-    let (mut means, mut totals) = (Plane::filled([count, depth], 0.0), vec![0.0; count]);
+/// Also returns that covariance's diagonal.
+pub(super) fn fisher(cells: &Cells, lanes: &[usize], weights: &[f32], means: &Plane, room: usize) -> (Layer, Vec<f32>) {
+    let (depth, count) = (cells.depth, means.rows);
     let counted: Vec<usize> = (0..lanes.len()).filter(|&cell| weights[cell] > 0.0).collect();
+    // An odd step follows no period of the grid.
     let sample: Vec<usize> = counted.iter().copied().step_by((counted.len() / SAMPLE) | 1).collect();
     let mut residuals = Plane::filled([sample.len().max(1), depth], 0.0);
-    vectorized!(simd => {
-        for (cell, (&lane, &weight)) in lanes.iter().zip(weights).enumerate() {
-            totals[lane] += weight;
-            let sums = means.row_mut(lane);
-            for at in steps(depth) {
-                store(load(simd, local.cell(cell), at).mul_add(weight, load(simd, sums, at)), sums, at);
-            }
-        }
-        for (mean, total) in means.chunks_mut(depth).zip(&totals) {
-            mean.iter_mut().for_each(|sum| *sum /= f32::max(*total, f32::MIN_POSITIVE));
-        }
-        for (&cell, row) in sample.iter().zip(residuals.chunks_mut(depth)) {
-            for at in steps(depth) {
-                let gap = load(simd, local.cell(cell), at) - load(simd, means.row(lanes[cell]), at);
-                store(gap * weights[cell].sqrt(), row, at);
-            }
+    vectorized!(simd => for (&cell, row) in sample.iter().zip(residuals.chunks_mut(depth)) {
+        for at in steps(depth) {
+            let gap = load(simd, cells.cell(cell), at) - load(simd, means.row(lanes[cell]), at);
+            store(gap * weights[cell].sqrt(), row, at);
         }
     });
     let mut scatter = Plane::filled([depth, depth], 0.0);
     add_product(Strided::rows(&residuals, depth).transposed(), &residuals, depth, &mut scatter);
-    let share = sample.iter().map(|&cell| weights[cell]).sum::<f32>().max(f32::MIN_POSITIVE).recip();
-    let covariance =
-        DMatrix::from_row_slice(depth, depth, &scatter) * share + DMatrix::identity(depth, depth) * ridge;
+    let total = sample.iter().map(|&cell| weights[cell]).sum::<f32>().max(f32::MIN_POSITIVE);
+    let covariance = DMatrix::from_row_slice(depth, depth, &scatter) / total + DMatrix::identity(depth, depth) * RIDGE;
+    let variances = covariance.diagonal().data.into();
+
     // Scores are taken about the first mean, which keeps their digits.
-    let gaps = DMatrix::from_fn(depth, count, |i, lane| means.row(lane)[i] - means[i]);
+    let origin = means.row(0);
+    let gaps = DMatrix::from_fn(depth, count, |i, lane| means.row(lane)[i] - origin[i]);
     let solved = covariance.cholesky().map_or_else(|| &gaps * 0.0, |factor| factor.solve(&gaps));
     let mut layer = Plane::filled([depth + 1, room.next_multiple_of(LANES)], 0.0);
-    layer.row_mut(depth)[count..].fill(IMPOSSIBLE * 1e3);
+    // A score may be far below the limit of evidence, and an empty lane must be lower still.
+    layer.row_mut(depth)[count..].fill(-IMPOSSIBLE * IMPOSSIBLE);
     for lane in 0..count {
         for i in 0..depth {
             layer.row_mut(i)[lane] = solved[(i, lane)];
-            layer.row_mut(depth)[lane] -= solved[(i, lane)] * (means.row(lane)[i] + means[i]) / 2.0;
+            layer.row_mut(depth)[lane] -= solved[(i, lane)] * (means.row(lane)[i] + origin[i]) / 2.0;
         }
     }
-    Layer(layer)
+    (Layer(layer), variances)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::image::View;
+
+    #[test]
+    fn the_difference_of_two_scores_is_the_log_likelihood_ratio() {
+        // One feature, with means 1 and 4 and a variance of 0.25. The last cell has no weight.
+        let (values, lanes, weights) = ([0.5, 1.5, 3.5, 4.5, 99.0], [0, 0, 1, 1, 1], [2.0, 2.0, 2.0, 2.0, 0.0]);
+        let cells = Cells::from_rows([5, 1], 1, |y, cell| {
+            cell.fill(0.0);
+            cell[0] = values[y];
+        });
+        let (layer, variances) = fisher(&cells, &lanes, &weights, &lane_means(&cells, &lanes, &weights, 2), 3);
+        let (scores, variance) = (layer.apply(View::new([5, LANES], &cells)), 0.25 + RIDGE);
+        assert!((variances[0] - variance).abs() < 1e-6);
+        for (y, x) in values.into_iter().enumerate().take(4) {
+            let expected = ((x - 1.0).powi(2) - (x - 4.0).powi(2)) / (2.0 * variance);
+            assert!((scores.row(y)[1] - scores.row(y)[0] - expected).abs() < 1e-3);
+            assert!(scores.row(y)[2] < IMPOSSIBLE);
+        }
+    }
 }

@@ -118,17 +118,36 @@ impl Placement {
         }
     }
 
-    /// Calls `set(index in a montage of half the size, index in the piece)` for every other row and column.
-    pub fn for_half_size(&self, region: &Region, piece: Shape, mut set: impl FnMut(usize, usize)) {
-        for (y, span) in region.0.iter().enumerate().step_by(2) {
-            for x in span.start.div_ceil(2)..span.end.div_ceil(2) {
-                let at = self.position(y, 2 * x);
-                let [row, col] = [0, 1].map(|axis| {
-                    let at = self.corner[axis] + (at[axis] + 0.5) as i32 as usize;
-                    if at < piece[axis] { at } else { at % piece[axis] }
-                });
-                set(y / 2 * (SIDE / 2) + x, row * piece[1] + col);
+    /// [`Self::cut`] and [`Self::paste`] for planes of half the size, from the nearest samples.
+    pub fn paste_halves<const N: usize>(&self, planes: [&Plane; N], region: &Region, montages: [&mut Plane; N]) {
+        const FRACTION: u32 = 16;
+        let fixed = |value: f32| (value * (1 << FRACTION) as f32) as i32;
+        let ([rows, cols], step) = (planes[0].shape(), self.right.map(fixed));
+        let mut sources = Vec::with_capacity(SIDE * SIDE / 4);
+        let spans = || region.0.iter().step_by(2).map(|span| span.start.div_ceil(2)..span.end.div_ceil(2)).enumerate();
+        for (y, span) in spans() {
+            let first = self.position(2 * y, 2 * span.start);
+            let [mut down, mut right] = [0, 1].map(|axis| fixed((first[axis] + self.corner[axis] as f32 + 1.0) / 2.0));
+            for _ in span {
+                let (row, col) = ((down >> FRACTION) as usize, (right >> FRACTION) as usize);
+                sources.push(if row < rows && col < cols { row * cols + col } else { row % rows * cols + col % cols });
+                (down, right) = (down + step[0], right + step[1]);
             }
+        }
+        for (plane, montage) in planes.into_iter().zip(montages) {
+            let (values, mut rest): (&[f32], _) = (plane, sources.iter());
+            for (y, span) in spans() {
+                montage.row_mut(y)[span].iter_mut().zip(&mut rest).for_each(|(out, &from)| *out = values[from]);
+            }
+        }
+    }
+}
+
+impl Region {
+    /// Calls `change(y, columns)` on each row of a montage of half the size.
+    pub fn for_half_rows(&self, mut change: impl FnMut(usize, Range<usize>)) {
+        for (y, span) in self.0.iter().step_by(2).enumerate().filter(|(_, span)| !span.is_empty()) {
+            change(y, span.start.div_ceil(2)..span.end.div_ceil(2));
         }
     }
 }

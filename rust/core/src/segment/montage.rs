@@ -23,8 +23,6 @@ pub(super) struct Origin {
     pub class: usize,
     /// The number of its region in the montage.
     pub region: usize,
-    /// Which half of the class's material, so that one half can be held out.
-    pub fold: usize,
     /// Whether it shows the montage's light. A photograph that came without its light does not.
     pub light_known: bool,
 }
@@ -74,28 +72,24 @@ impl Montage {
         regions.truncate(members.len() - strip);
         regions.extend((0..strip).map(|_| random_strip(rng)));
         for (place, (region, &class)) in regions.iter().zip(members).enumerate() {
-            let (number, piece) = by_area(&classes[class], rng);
+            let piece = by_area(&classes[class], rng);
             let laying = Laying { piece, region, recipe, conditions, exposure };
-            let (placement, light_known) = laying.lay(&mut canvas, rng)?;
-            let axis = usize::from(piece.shape[1] >= piece.shape[0]);
-            let far_half = 2 * placement.corner[axis] + placement.window[axis] > piece.shape[axis];
-            let fold = if classes[class].len() > 1 { number % 2 } else { usize::from(far_half) };
+            let light_known = laying.lay(&mut canvas, rng)?;
             for (y, span) in region.0.iter().skip(CELL / 2).step_by(CELL).enumerate() {
                 let [first, end] =
                     [span.start, span.end].map(|x| y * (SIDE / CELL) + (x + CELL / 2 - 1) / CELL);
-                origins[first..end].fill(Some(Origin { class, region: place, fold, light_known }));
+                origins[first..end].fill(Some(Origin { class, region: place, light_known }));
             }
         }
         Ok(Self { frame: canvas.photographed(recipe, conditions, rng)?, origins })
     }
 }
 
-/// A piece and its number, with a chance in proportion to its area.
-fn by_area<'a>(pieces: &'a [Piece], rng: &mut Rng) -> (usize, &'a Piece) {
+/// A piece, with a chance in proportion to its area.
+fn by_area<'a>(pieces: &'a [Piece], rng: &mut Rng) -> &'a Piece {
     let mut rest = index(rng, pieces.iter().map(|piece| piece.area).sum());
-    let passes = |piece: &Piece| rest.checked_sub(piece.area).inspect(|&left| rest = left).is_none();
-    let number = pieces.iter().position(passes).unwrap_or(0);
-    (number, &pieces[number])
+    let passes = |piece: &&Piece| rest.checked_sub(piece.area).inspect(|&left| rest = left).is_none();
+    pieces.iter().find(passes).unwrap_or(&pieces[0])
 }
 
 struct Laying<'a> {
@@ -107,8 +101,8 @@ struct Laying<'a> {
 }
 
 impl Laying<'_> {
-    /// Returns where the piece was taken from, and whether it shows the montage's light.
-    fn lay(&self, canvas: &mut Canvas, rng: &mut Rng) -> Result<(Placement, bool)> {
+    /// Returns whether the piece shows the montage's light.
+    fn lay(&self, canvas: &mut Canvas, rng: &mut Rng) -> Result<bool> {
         let Self { piece, region, recipe, conditions, .. } = *self;
         let light = conditions.lamps[0].0;
         let mut degrees =
@@ -156,17 +150,19 @@ impl Laying<'_> {
         each_lane!(&mut window, value, || value * gain);
         placement.paste(window.view(), region, &mut canvas.luminance);
         if let (Some(planes), Some(own)) = (&mut canvas.chroma, &piece.chroma) {
-            let saturation = factor(rng, knob("sat", 0.08));
-            let [red, blue] = conditions.cast.map(|cast| cast.exp() * factor(rng, knob("hue", 0.025)));
-            placement.for_half_size(region, piece.shape, |to, from| {
-                planes[0][to] = red * (1.0 + (own[0][from] - 1.0) * saturation);
-                planes[1][to] = blue * (1.0 + (own[1][from] - 1.0) * saturation);
-            });
+            placement.paste_halves(own.each_ref(), region, planes.each_mut());
+            let saturation = factor(rng, knob("sat", 0.1));
+            for (plane, cast) in planes.iter_mut().zip(conditions.cast) {
+                let gain = cast.exp() * factor(rng, knob("hue", 0.025));
+                region.for_half_rows(|y, span| {
+                    plane.row_mut(y)[span].iter_mut().for_each(|ratio| *ratio = gain * (1.0 + (*ratio - 1.0) * saturation));
+                });
+            }
         }
         if let (Some(gloss), Some(own)) = (&mut canvas.gloss, &piece.residual) {
-            placement.for_half_size(region, piece.shape, |to, from| gloss[to] = own[from]);
+            placement.paste_halves([own], region, [gloss]);
         }
-        Ok((placement, real.is_none_or(|(_, light)| light.is_some())))
+        Ok(real.is_none_or(|(_, light)| light.is_some()))
     }
 
     /// A photograph that can stand for the montage's light, perhaps turned. A piece without a surface gives any.
@@ -197,11 +193,14 @@ impl Laying<'_> {
         rng: &mut Rng,
     ) -> Result<Plane> {
         let depth = depth * knob("deeper", 1.05);
+        let higher = between(rng, [1.0, knob("higher", 1.0)]);
         let [p, q, height] = [&fields.p, &fields.q, &fields.height].map(|plane| {
             let mut window = placement.cut(plane);
             each_lane!(&mut window, value, || value * depth);
             window
         });
+        let mut height = height;
+        each_lane!(&mut height, z, || z * higher);
         let shine = fields.gloss.as_ref().map(|maps| maps.each_ref().map(|map| placement.cut(map)));
         let mut surface = Surface::new(p.view(), q.view(), albedo.view(), None)?;
         if let Some([strength, roughness, indirect]) =
@@ -284,8 +283,13 @@ impl Canvas {
             let blur =
                 (conditions.blur.max(0.0) / 2.0).hypot(if conditions.quality.is_some() { 1.0 } else { 0.0 });
             let (soft, seen) = (refocused(sharp.view().to_plane(), blur), box_halved(luminance.view()));
+            let (around, paleness) = (crate::filter::blurred(sharp.view(), 6.0), between(rng, [knob("pale0", -0.1), knob("pale1", 0.5)]));
             chroma.map(|mut channel| {
-                each_lane!(&mut channel, ratio, |sharp| ratio * sharp);
+                // Highlights are paler than the surface, and light that has bounced is deeper in colour.
+                each_lane!(&mut channel, ratio, |sharp, around| {
+                    let paling = ((sharp - around) / (sharp + around + 1e-9)).mul_add(-paleness, 1.0);
+                    (ratio - 1.0).mul_add(paling, 1.0).max(0.0) * sharp
+                });
                 add_noise(&mut channel, 0.6 * noise, rng);
                 let mut channel = refocused(channel, blur);
                 each_lane!(&mut channel, value, |soft, seen| value * seen / soft.max(1e-3));

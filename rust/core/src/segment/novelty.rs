@@ -1,12 +1,19 @@
-//! How unlike its class a region is: the Mahalanobis distance of its mean features, over the class's own limit.
+//! How unlike its class a region is, from the Mahalanobis distance of its mean features.
+//!
+//! A real photograph of a fine weave can be far from all its training montages, and yet like nothing else. So the
+//! distance to the class is divided by a power of the distance to textures in general (Ren and others 2021).
+
+use std::sync::LazyLock;
 
 use nalgebra::DMatrix;
 
+use super::conditions::{Code, LIGHT_LANES, with_products};
 use super::examples::Example;
+use super::fitted::{GENERIC_POWER, NOVELTY_LIMIT};
 use super::recipe::Recipe;
 use super::region_means::area;
-use crate::features::tone::SHADE;
-use crate::image::Plane;
+use crate::features::FeatureSet;
+use crate::image::{Plane, View};
 use crate::knob;
 use crate::runtime::error::{Error, Result};
 use crate::runtime::parallel::map;
@@ -14,98 +21,168 @@ use crate::runtime::simd::*;
 use crate::stats::network::Layer;
 use crate::stats::{Moments, class_moments};
 
-/// One class's Gaussian.
-pub(super) struct Familiar {
-    /// Whitens the features. It is triangular, so the outputs of texture do not depend on colour.
-    pub whitener: Layer,
-    /// The squared distances at which a region becomes strange: without colour, and with it.
-    pub limits: [f32; 2],
+/// The terms of tone that count. The others depend on highlights and on the colour of shadows.
+const COLOURS: usize = 6;
+/// No texture is known more closely than the first, and no colour than the second.
+const FLOOR: f64 = 0.015;
+const COLOUR_FLOOR: f64 = 0.04;
+/// The variance of an estimated condition.
+const CONDITION_DOUBT: f64 = 0.2;
+/// A mean of this many nodes counts half.
+const HALF_TRUSTED: f32 = 2.0;
+/// The pixels of a class whose limit is doubled, because it shows too little of its material.
+const SCARCE: f32 = 96.0 * 96.0;
+
+/// A row holds the conditions, the chosen textures, and then the colours.
+pub(super) fn width(set: FeatureSet) -> usize {
+    LANES + set.novelty_sources().len() * LANES + LANES
 }
 
-fn moments(rows: &[&[f32]], depth: usize) -> Result<Moments> {
-    if rows.is_empty() {
-        return Ok(Moments::empty(depth));
+fn write_row(set: FeatureSet, code: &Code, features: &[f32], row: &mut [f32]) {
+    let vectors = row.as_chunks_mut::<LANES>().0;
+    vectors[0] = *code;
+    for (to, from) in vectors[1..].iter_mut().zip(set.novelty_sources().chain([set.textures()])) {
+        to.copy_from_slice(&features[from..from + LANES]);
     }
-    let values = rows.concat();
-    let samples = ndarray::ArrayView2::from_shape([rows.len(), depth], &values).expect("whole rows");
-    Ok(class_moments(samples, None, 1)?.remove(0))
+    vectors[vectors.len() - 1][COLOURS..].fill(0.0);
+}
+
+/// For each class, one row for each mean that is large enough to be typical.
+fn training_rows(examples: &[Example], set: FeatureSet, classes: usize) -> Vec<Vec<f32>> {
+    let mut rows = vec![Vec::new(); classes];
+    for example in examples {
+        for (origin, mean) in example.region_origins.iter().zip(example.regions.chunks(set.depth())) {
+            if area(mean) > knob("least", 1.0) {
+                let mut code = example.code;
+                if !origin.light_known {
+                    code[..LIGHT_LANES].fill(0.0);
+                }
+                let own = &mut rows[origin.class];
+                let start = own.len();
+                own.resize(start + width(set), 0.0);
+                write_row(set, &with_products(code), mean, &mut own[start..]);
+            }
+        }
+    }
+    rows
+}
+
+fn moments(rows: View) -> Result<Moments> {
+    Ok(class_moments(rows.array(), None, 1)?.remove(0))
+}
+
+/// Whitens rows with these moments. It is triangular, so each output is conditional on the inputs before it.
+fn whitener(moments: &Moments, floor: impl Fn(usize) -> f64) -> Result<Layer> {
+    let size = moments.mean.len();
+    let covariance = moments.covariance() + DMatrix::from_fn(size, size, |i, j| if i == j { floor(i) } else { 0.0 });
+    let inverse = covariance.cholesky().and_then(|factor| factor.unpack().solve_lower_triangular(&DMatrix::identity(size, size)));
+    let inverse = inverse.ok_or(Error::NotFinite("a covariance"))?;
+    let offsets = -(&inverse * &moments.mean);
+    Ok(Layer(Plane::from_fn([size + 1, size], |i, j| if i < size { inverse[(j, i)] } else { offsets[j] } as f32)))
+}
+
+/// The sum of squares of some columns in each row.
+fn squares(rows: &Plane, columns: std::ops::Range<usize>) -> Vec<f32> {
+    vectorized!(simd => {
+        let mut all = Vec::with_capacity(rows.rows);
+        for row in rows.chunks(rows.cols) {
+            let mut total = splat(simd, 0.0);
+            for at in columns.clone().step_by(LANES) {
+                total = load(simd, row, at).mul_add(load(simd, row, at), total);
+            }
+            all.push(total.reduce_sum());
+        }
+        all
+    })
+}
+
+fn median(mut values: Vec<f32>) -> f32 {
+    let middle = values.len() / 2;
+    *values.select_nth_unstable_by(middle, f32::total_cmp).1
+}
+
+/// One class's Gaussian, given the conditions.
+pub(super) struct Familiar {
+    pub whitener: Layer,
+    /// The usual squared distance of its own regions: without colour, and with it.
+    pub usual: [f32; 2],
 }
 
 impl Familiar {
-    pub fn fit_all(examples: &[Example], recipe: Recipe, classes: usize) -> Result<Vec<Self>> {
-        let depth = recipe.set.depth();
-        let mut folds: Vec<[Vec<&[f32]>; 2]> = vec![Default::default(); classes];
-        for example in examples {
-            for (origin, mean) in example.region_origins.iter().zip(example.regions.chunks(depth)) {
-                folds[origin.class][origin.fold].push(mean);
-            }
-        }
-        let fitted = map(&folds, |folds| -> Result<Self> {
-            let halves = [moments(&folds[0], depth)?, moments(&folds[1], depth)?];
-            let mut whole = halves[0].clone();
-            whole.merge(&halves[1]);
-            if whole.count < 2.0 {
+    /// `areas` are the pixels that each class was learnt from.
+    pub fn fit_all(examples: &[Example], recipe: Recipe, areas: &[usize]) -> Result<Vec<Self>> {
+        let (width, rows) = (width(recipe.set), training_rows(examples, recipe.set, areas.len()));
+        let fitted = map(rows.iter().zip(areas), |(rows, &area)| {
+            if rows.len() < 2 * width {
                 return Err(Error::Empty("the texture of a class"));
             }
-            // The limit comes from each half of the material, as judged by the other.
-            let even = halves.iter().all(|half| half.count > whole.count / 5.0);
-            let mut distances = [Vec::new(), Vec::new()];
-            for (rows, other) in folds.iter().zip(halves.iter().rev()) {
-                let judge = Self::new(if even { other } else { &whole }, recipe)?;
-                let rows: Vec<&[f32]> = rows.iter().copied().step_by(3).collect();
-                for (colour, distances) in distances.iter_mut().enumerate() {
-                    let found = judge.novelty(&rows, recipe, colour > 0);
-                    distances
-                        .extend(found.iter().zip(&rows).map(|(distance, row)| distance * trust(area(row))));
-                }
-            }
-            let limits = distances.map(|mut all| {
-                let rank = (knob("quant", 0.7) * all.len() as f32) as usize;
-                *all.select_nth_unstable_by(rank, f32::total_cmp).1
-            });
-            Ok(Self { limits, ..Self::new(&whole, recipe)? })
+            let rows = View::new([rows.len() / width, width], rows);
+            let mut moments = moments(rows)?;
+            // Few rows for their width would make a class look tighter than it is.
+            let shrinkage = f64::from(knob("shrink", 0.1)) * width as f64 / moments.count;
+            moments.scatter.set_diagonal(&(moments.scatter.diagonal() * (1.0 + shrinkage)));
+            let whitener = whitener(&moments, |i| if i < LANES { CONDITION_DOUBT } else if i < width - LANES { FLOOR.powi(2) } else { COLOUR_FLOOR.powi(2) })?;
+            let (whitened, inflation) = (whitener.apply(rows), 1.0 + knob("scarce", SCARCE) / area as f32);
+            let inflation = inflation * (if recipe.shade { knob("painted", 3.0) } else { 1.0 });
+            let usual = [width - LANES, width].map(|end| median(squares(&whitened, LANES..end)).max(1.0) * inflation);
+            Ok(Self { whitener, usual })
         });
         fitted.into_iter().collect()
     }
 
-    fn new(moments: &Moments, recipe: Recipe) -> Result<Self> {
-        let (depth, used) =
-            (recipe.set.depth(), recipe.set.textures() + if recipe.colour { SHADE } else { 0 });
-        let floor = f64::from(knob("nfloor", 0.04)).powi(2);
-        let covariance =
-            moments.covariance().view((0, 0), (used, used)) + DMatrix::identity(used, used) * floor;
-        let inverse = covariance
-            .cholesky()
-            .and_then(|factor| factor.unpack().solve_lower_triangular(&DMatrix::identity(used, used)));
-        let inverse = inverse.ok_or(Error::NotFinite("a covariance"))?;
-        let offsets = -(&inverse * moments.mean.rows(0, used));
-        let entry = |i: usize, j: usize| match (i, j) {
-            _ if j >= used => 0.0,
-            _ if i == depth => offsets[j] as f32,
-            _ if i >= used => 0.0,
-            _ => inverse[(j, i)] as f32,
-        };
-        Ok(Self { whitener: Layer(Plane::from_fn([depth + 1, depth], entry)), limits: [1.0; 2] })
-    }
-
-    /// The squared distance of each row of features, over the limit.
-    pub fn novelty(&self, rows: &[&[f32]], recipe: Recipe, colour: bool) -> Vec<f32> {
-        let depth = recipe.set.depth();
-        let used = if colour { depth } else { recipe.set.textures() };
-        let mut distances = Vec::with_capacity(rows.len());
-        for rows in rows.chunks(64) {
-            let mut samples = Plane::scratch([rows.len(), depth]);
-            samples.chunks_mut(depth).zip(rows).for_each(|(to, from)| to.copy_from_slice(from));
-            let whitened = self.whitener.apply(samples.view());
-            let squares =
-                whitened.chunks(depth).take(rows.len()).map(|row| dot(&row[..used], &row[..used]) as f32);
-            distances.extend(squares.map(|square| square / self.limits[usize::from(colour)]));
+    /// The novelty of each place. Above 1 is strange.
+    pub fn novelty(&self, places: &[&Place], set: FeatureSet, colour: bool) -> Vec<f32> {
+        let (width, mut rows) = (width(set), Plane::scratch([places.len(), width(set)]));
+        for (row, place) in rows.chunks_mut(width).zip(places) {
+            write_row(set, &with_products(place.code), place.features, row);
         }
-        distances
+        let own = squares(&self.whitener.apply(rows.view()), LANES..if colour { width } else { width - LANES });
+        let generic = squares(&generic(set).apply(rows.view()), LANES..width - LANES);
+        let novelty = |i: usize| {
+            // The mean of a small area scatters more, so its distance counts less.
+            let trust = places[i].area / (places[i].area + knob("narea", HALF_TRUSTED));
+            let relative = own[i] / self.usual[usize::from(colour)] / generic[i].max(1e-3).powf(knob("gpow", GENERIC_POWER));
+            (relative * trust / knob("limit", NOVELTY_LIMIT)).sqrt()
+        };
+        (0..places.len()).map(novelty).collect()
     }
 }
 
-/// The mean of a small area scatters more, so its distance counts only this much.
-pub(super) fn trust(area: f32) -> f32 {
-    area / (area + knob("narea", 2.0))
+/// Somewhere in a frame, with the class that it is taken for.
+pub(super) struct Place<'a> {
+    pub class: usize,
+    /// Their mean over `area` nodes.
+    pub features: &'a [f32],
+    pub area: f32,
+    /// The conditions of the frame.
+    pub code: Code,
+}
+
+/// Whitens by the Gaussian of textures in general, so that a usual one has a squared length of 1.
+fn generic(set: FeatureSet) -> &'static Layer {
+    fn parsed(bytes: &[u8], set: FeatureSet) -> Layer {
+        let mut values = bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
+        let mut layer = Plane::filled([width(set) + 1, width(set)], 0.0);
+        stored_entries(set).for_each(|at| layer[at] = values.next().unwrap_or(0.0));
+        Layer(layer)
+    }
+    static PHOTOGRAPH: LazyLock<Layer> = LazyLock::new(|| parsed(include_bytes!("generic_photograph.f32"), FeatureSet::Photograph));
+    static SURFACE: LazyLock<Layer> = LazyLock::new(|| parsed(include_bytes!("generic_surface.f32"), FeatureSet::Surface));
+    if set == FeatureSet::Photograph { &PHOTOGRAPH } else { &SURFACE }
+}
+
+/// Where the entries of a stored whitener go: the triangle of the textures, and their offsets.
+fn stored_entries(set: FeatureSet) -> impl Iterator<Item = usize> {
+    let (width, end) = (width(set), width(set) - LANES);
+    (LANES..end).flat_map(move |j| (LANES..=j).chain([width]).map(move |i| i * width + j))
+}
+
+/// The table of textures in general, from examples of many classes. `tools/fit_segmenter.py` stores it.
+pub(super) fn fit_generic(examples: &[Example], set: FeatureSet, classes: usize) -> Result<Vec<f32>> {
+    let (width, mut rows) = (width(set), training_rows(examples, set, classes).concat());
+    rows.chunks_mut(width).for_each(|row| row[..LANES].fill(0.0));
+    let rows = View::new([rows.len() / width, width], &rows);
+    let whitener = whitener(&moments(rows)?, |_| FLOOR * FLOOR)?;
+    let scale = median(squares(&whitener.apply(rows), LANES..width - LANES)).sqrt().recip();
+    Ok(stored_entries(set).map(|at| whitener.0[at] * scale).collect())
 }

@@ -69,12 +69,7 @@ impl Classifier {
         let frame = frames.next().expect("a subject has a frame");
         let outside = subject.mask_of(tile).map(|mask| cells_outside(mask, frame.cells()));
         let measure = |frame: &Frame| {
-            let mut features = frame.features(true);
-            features
-                .blank
-                .iter_mut()
-                .zip(outside.iter().flatten())
-                .for_each(|(blank, outside)| *blank |= outside);
+            let features = subject.features(frame, tile);
             let survey = self.survey(&features, self.recipe.colour && frame.colour.is_some(), query.light);
             (self.evidence(&features, &survey), features, survey)
         };
@@ -82,10 +77,6 @@ impl Classifier {
         for (before, other) in (1..).zip(frames) {
             let (more, share) = (measure(&other).0, (before as f32 + 1.0).recip());
             each_lane!(&mut evidence, mean, |more| (more - mean).mul_add(share, mean));
-        }
-        if let Ok(p) = std::env::var("DUMP") {
-            let v: Vec<f32> = [&survey.estimate()[..], &features.nodes, &evidence].concat();
-            std::fs::write(p + ".test", bytemuck::cast_slice(&v)).unwrap();
         }
         let regions = Regions::find(self, &features, evidence, &survey, outside.as_deref(), strictness);
         Ok((frame, regions, survey))

@@ -10,6 +10,8 @@ use crate::runtime::simd::*;
 pub(super) struct RegionMeans {
     /// The last lane, gloss in the features, holds how many whole nodes went into the mean.
     means: Cells,
+    /// Likewise for each region as a whole.
+    wholes: Cells,
     lanes: Vec<usize>,
 }
 
@@ -29,27 +31,38 @@ impl RegionMeans {
         let mut means = Cells::from_rows(shape, depth, |y, row| {
             vectorized!(simd => for (node, sums) in (y * shape[1]..).zip(row.chunks_mut(depth)) {
                 // Features near a border mix two materials, so they count little.
-                let weight = nearby.cell(node)[lanes[node]].powi(8) + 1e-6;
+                let weight = nearby.cell(node)[lanes[node]].powi(8) * f32::from(!features.blank[features.cell(node)]) + 1e-6;
                 for at in steps(depth) {
                     store(load(simd, features.nodes.cell(node), at) * weight, sums, at);
                 }
                 sums[depth - 1] = weight;
             });
         });
+        let mut wholes = Cells::scratch([1, count], depth);
+        wholes.fill(0.0);
+        vectorized!(simd => for (node, &lane) in lanes.iter().enumerate() {
+            for at in steps(depth) {
+                store(load(simd, wholes.cell(lane), at) + load(simd, means.cell(node), at), wholes.cell_mut(lane), at);
+            }
+        });
         let reach = knob("reach", 0.65);
         Links::new(shape, |a, b| if lanes[a] == lanes[b] { reach } else { 0.0 }).spread(&mut means);
-        vectorized!(simd => for node in means.chunks_mut(depth) {
-            let area = node[depth - 1];
+        vectorized!(simd => for node in means.chunks_mut(depth).chain(wholes.chunks_mut(depth)) {
+            let area = node[depth - 1].max(1e-9);
             for at in steps(depth) {
                 store(load(simd, node, at) * area.recip(), node, at);
             }
             node[depth - 1] = area;
         });
-        Self { means, lanes }
+        Self { means, wholes, lanes }
     }
 
     pub fn lane(&self, node: usize) -> usize {
         self.lanes[node]
+    }
+
+    pub fn of_lane(&self, lane: usize) -> &[f32] {
+        self.wholes.cell(lane)
     }
 
     pub fn mean(&self, node: usize) -> &[f32] {

@@ -3,8 +3,7 @@
 use super::adaptation::Partition;
 use super::classifier::Classifier;
 use super::conditions::Survey;
-use super::novelty::trust;
-use super::region_means::{RegionMeans, area};
+use super::rejection::Novelty;
 use super::smoothing::{Potts, first_beliefs, winners};
 use crate::features::frame::Features;
 use crate::image::{Cells, Plane};
@@ -56,7 +55,7 @@ impl Regions {
             potts
         };
         let beliefs =
-            potts.settle(&evidence, first_beliefs(&evidence, knob("first", 0.6) * potts.sigma, 2.0));
+            potts.settle(&evidence, first_beliefs(&evidence, knob("first", 0.6) * potts.sigma));
         let worth = if classifier.recipe.is_detailed() { knob("dlam", 2.5) } else { knob("lam", 5.0) };
         let mut partition = Partition::merged(&winners(&beliefs), &evidence, classes, worth);
         for _ in 1..knob("adapt", 2.0) as usize {
@@ -66,7 +65,9 @@ impl Regions {
         let (mut combined, mut beliefs) = partition.adapt(features, &evidence);
 
         let none = partition.classes.len();
-        let novelty = novelty(classifier, features, &partition, survey);
+        let Novelty { of_cells: novelty, of_lanes } = Novelty::measure(classifier, features, &partition, survey);
+        // A region that is strange as a whole keeps its lane, and so its borders.
+        let rejected: Vec<bool> = of_lanes.iter().map(|whole| whole.is_some_and(|whole| whole * strictness > 0.5)).collect();
         let (mut any_strange, slope) = (false, knob("nslope", 8.0));
         let mut excess = Plane::scratch(novelty.shape());
         each_lane!(&mut excess, |novelty| (ln(novelty * (2.0 * strictness) + 1e-9) * slope)
@@ -76,6 +77,7 @@ impl Regions {
             let excess = match features.blank[cell] {
                 true if outside.is_some_and(|outside| outside[cell]) => -f32::EPSILON,
                 true => MOST_FOR_NONE,
+                false if rejected[lane] => -MOST_FOR_NONE,
                 false => excess[cell],
             };
             combined.cell_mut(cell)[none] = combined.cell(cell)[lane] + excess;
@@ -88,7 +90,7 @@ impl Regions {
         let beliefs = if any_strange { potts.settle(&combined, beliefs) } else { beliefs };
         let winners = if any_strange { winners(&beliefs) } else { partition.lanes.clone() };
 
-        let labels: Vec<i16> = partition.classes.iter().map(|&class| class as i16).chain([-1]).collect();
+        let labels: Vec<i16> = partition.classes.iter().zip(rejected).map(|(&class, rejected)| if rejected { -1 } else { class as i16 }).chain([-1]).collect();
         let (mut areas, mut totals) = (vec![0.0; none + 1], Cells::scratch([1, none + 1], depth));
         totals.fill(0.0);
         let mut doubt = Plane::scratch(novelty.shape());
@@ -119,27 +121,3 @@ impl Regions {
     }
 }
 
-/// How unlike its class each cell's region is around there. Above 1 is strange.
-fn novelty(classifier: &Classifier, features: &Features, partition: &Partition, survey: &Survey) -> Plane {
-    /// The novelty of a cell without signal.
-    const BLANK: f32 = 10.0;
-    let (means, [_, cols]) =
-        (RegionMeans::new(features, &partition.lanes, partition.classes.len()), features.nodes.shape());
-    // The means change slowly within a region, so one node of each four stands for those of the same region.
-    let stand_in = |node: usize| {
-        Some(node / cols / 2 * 2 * cols + node % cols / 2 * 2)
-            .filter(|&first| means.lane(first) == means.lane(node))
-            .unwrap_or(node)
-    };
-    let judged: Vec<usize> = (0..features.nodes.count()).filter(|&node| stand_in(node) == node).collect();
-    let rows: Vec<(usize, &[f32])> =
-        judged.iter().map(|&node| (partition.classes[means.lane(node)], means.mean(node))).collect();
-    let mut of_nodes = vec![0.0; features.nodes.count()];
-    for (&node, square) in judged.iter().zip(classifier.novelty(&rows, survey)) {
-        of_nodes[node] = (square * trust(area(means.mean(node))) / knob("limit", 2.5)).sqrt();
-    }
-    (0..of_nodes.len()).for_each(|node| of_nodes[node] = of_nodes[stand_in(node)]);
-    Plane::from_fn(features.local.shape(), |y, x| {
-        if features.blank[y * 2 * cols + x] { BLANK } else { of_nodes[y / 2 * cols + x / 2] }
-    })
-}

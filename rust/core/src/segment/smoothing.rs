@@ -28,10 +28,13 @@ impl Potts {
     }
 }
 
-/// Beliefs to start from: those of the evidence averaged over `sigma` cells, and then times `weight`.
-pub(super) fn first_beliefs(evidence: &Cells, sigma: f32, weight: f32) -> Cells {
+/// An average of evidence counts as this many cells.
+const FIRST_WEIGHT: f32 = 2.0;
+
+/// Beliefs to start from: those of the evidence averaged over `sigma` cells.
+pub(super) fn first_beliefs(evidence: &Cells, sigma: f32) -> Cells {
     pooled_then(evidence, sigma, |_, row| {
-        each_lane!(&mut *row, mean, || mean * weight);
+        each_lane!(&mut *row, mean, || mean * FIRST_WEIGHT);
         softmax_cells(row, evidence.depth);
     })
 }

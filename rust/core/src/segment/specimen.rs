@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::recipe::Recipe;
 use super::subject::add_gloss;
-use crate::features::FeatureSet;
+use crate::features::frame::{FeatureSet, box_halved};
 use crate::filter::blurred;
 use crate::image::{Border, Image, Light, Plane, Shape, View};
 use crate::runtime::error::{Error, Result, expect_range, expect_shape};
@@ -69,6 +69,7 @@ pub(super) struct Piece {
     pub scale: f32,
     pub fields: Option<Fields>,
     pub photographs: Vec<(Plane, Option<Light>)>,
+    /// These have half the rows and columns.
     pub chroma: Option<[Plane; 2]>,
     pub residual: Option<Plane>,
 }
@@ -78,7 +79,7 @@ impl Piece {
         let shape = specimen.shape()?;
         let scale = specimen.scale.unwrap_or(1.0);
         expect_range("a specimen's scale", scale.into(), (0.1..=10.0).contains(&scale), "from 0.1 to 10")?;
-        let area = specimen.mask.map_or(shape[0] * shape[1], |mask| mask.iter().filter(|&&own| own).count());
+        let area = specimen.area();
         if area < SMALLEST * SMALLEST {
             return Err(Error::TooSmall { what: "the sample", side: SMALLEST });
         }
@@ -96,7 +97,7 @@ impl Piece {
                 Plane::scratch(if recipe.set == FeatureSet::Photograph { shape } else { [0, 0] });
             if recipe.set == FeatureSet::Photograph {
                 height(Surface::new(p.view(), q.view(), albedo.view(), None)?, &mut relief)?;
-                let trend = blurred(relief.view(), TREND_SIGMA);
+                let trend = blurred(relief.view(), crate::knob("trend", TREND_SIGMA));
                 each_lane!(&mut relief, whole, |trend| whole - trend);
             } else if let Some([strength, ..]) = gloss.take() {
                 add_gloss(&mut albedo, strength.view());
@@ -109,19 +110,37 @@ impl Piece {
         let photographs = specimen.photographs[..wanted].iter().enumerate().map(|(k, image)| {
             (filled(image.read([0, 0], shape, Border::Reflect).view()), specimen.lights.get(k).copied())
         });
+        let (fields, photographs) = (fields.transpose()?, photographs.collect::<Vec<_>>());
+        // Bright pixels give most of the colour that a group of them shows.
+        let brightness = fields.as_ref().map_or_else(|| &photographs[0].0, |fields| &fields.albedo);
+        let chroma = specimen.chroma.filter(|_| recipe.colour).map(|planes| {
+            planes.map(|plane| {
+                let (mut channel, total) = (filled(plane), box_halved(brightness.view()));
+                each_lane!(&mut channel, ratio, |brightness| ratio * (brightness + 1e-20));
+                let mut half = box_halved(channel.view());
+                each_lane!(&mut half, channel, |total| channel / (total + 1e-20));
+                half
+            })
+        });
         Ok(Self {
             shape,
             area,
             scale,
-            fields: fields.transpose()?,
-            photographs: photographs.collect(),
-            chroma: specimen.chroma.map(|planes| planes.map(filled)),
-            residual: specimen.residual.map(filled),
+            fields,
+            photographs,
+            chroma,
+            residual: specimen.residual.map(|plane| box_halved(filled(plane).view())),
         })
     }
 }
 
 impl Specimen<'_> {
+    /// The number of pixels to learn from.
+    pub(super) fn area(&self) -> usize {
+        let whole = self.shape().map_or(0, |[rows, cols]| rows * cols);
+        self.mask.map_or(whole, |mask| mask.iter().filter(|&&own| own).count())
+    }
+
     fn shape(&self) -> Result<Shape> {
         let of_images = self.photographs.iter().map(Image::shape);
         let mut shapes = self.surface.iter().map(Surface::shape).chain(of_images);

@@ -2,7 +2,7 @@
 
 use ndarray::{ArrayView2, s};
 
-use crate::features::frame::{CELL, FeatureSet, Frame, NODE, box_halved};
+use crate::features::frame::{CELL, FeatureSet, Features, Frame, NODE, box_halved};
 use crate::filter::{Span, Tile};
 use crate::image::{Border, Image, Plane, Shape, View};
 use crate::runtime::error::{Error, Result, expect_shape};
@@ -115,6 +115,16 @@ impl<'a> Subject<'a> {
         let residual = maps.residual.map(|residual| box_halved(read(residual).view()));
         let surface = Surface::new(p.view(), q.view(), albedo.view(), None)?;
         Ok(vec![Frame::of_surface(surface, views(&colour), residual.as_ref().map(Plane::view))?])
+    }
+
+    /// The features of a tile's frame. Cells outside the mask count as blank.
+    pub(super) fn features(&self, frame: &Frame, tile: &Tile) -> Features {
+        let mut features = frame.features(true);
+        if let Some(mask) = self.mask_of(tile) {
+            let outside = cells_outside(mask, frame.cells());
+            features.blank.iter_mut().zip(outside).for_each(|(blank, outside)| *blank |= outside);
+        }
+        features
     }
 
     /// The part of the mask that a tile reads.

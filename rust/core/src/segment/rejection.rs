@@ -1,0 +1,59 @@
+//! "None of these": regions that are strange as a whole, strange parts of regions, and cells without signal.
+
+use super::adaptation::Partition;
+use super::classifier::Classifier;
+use super::conditions::Survey;
+use super::novelty::Place;
+use super::region_means::{RegionMeans, area};
+use crate::features::frame::Features;
+use crate::image::Plane;
+use crate::knob;
+
+/// The novelty of a cell without signal.
+const BLANK: f32 = 10.0;
+
+/// How unlike its class each cell's region is around there. Above 1 is strange.
+pub(super) struct Novelty {
+    pub of_cells: Plane,
+    /// Of each lane as a whole; `None` where it holds more than one material.
+    pub of_lanes: Vec<Option<f32>>,
+}
+
+impl Novelty {
+    pub fn measure(classifier: &Classifier, features: &Features, partition: &Partition, survey: &Survey) -> Self {
+        let (lanes, cols) = (partition.classes.len(), features.nodes.cols);
+        let (means, code) = (RegionMeans::new(features, &partition.lanes, lanes), survey.best_guess());
+        // The means change slowly within a region, so one node of each four stands for those of the same region.
+        let stand_in = |node: usize| {
+            let first = node / cols / 2 * 2 * cols + node % cols / 2 * 2;
+            if means.lane(first) == means.lane(node) { first } else { node }
+        };
+        let stand_ins: Vec<usize> = (0..features.nodes.count()).map(stand_in).collect();
+        let judged: Vec<usize> = (0..stand_ins.len()).filter(|&node| stand_ins[node] == node).collect();
+        let whole = (0..lanes).map(|lane| (lane, means.of_lane(lane)));
+        let around = judged.iter().map(|&node| (means.lane(node), means.mean(node)));
+        let place = |(lane, mean): (usize, _)| Place { class: partition.classes[lane], features: mean, area: area(mean), code };
+        let found = classifier.novelty(&whole.chain(around).map(place).collect::<Vec<_>>(), survey.has_colour());
+        let (of_lanes, around) = found.split_at(lanes);
+        let mut of_nodes = vec![0.0; stand_ins.len()];
+        judged.iter().zip(around).for_each(|(&node, &novelty)| of_nodes[node] = novelty);
+
+        // A lane is even if few of its nodes are far stranger, or far more familiar, than the whole.
+        let (mut sizes, mut odd) = (vec![0; lanes], vec![0; lanes]);
+        let spread = knob("even", 1.3);
+        for node in 0..stand_ins.len() {
+            let (lane, local) = (means.lane(node), of_nodes[stand_ins[node]]);
+            sizes[lane] += 1;
+            odd[lane] += usize::from(local > spread * of_lanes[lane].max(1.0) || local * spread < of_lanes[lane].min(1.0) && of_lanes[lane] > 1.0);
+        }
+        let is_even = |lane: usize| odd[lane] < (sizes[lane] / 4).clamp(4, knob("odd", 24.0) as usize);
+        let of_lanes: Vec<Option<f32>> = (0..lanes).map(|lane| is_even(lane).then_some(of_lanes[lane])).collect();
+        let of_cells = Plane::from_fn(features.local.shape(), |y, x| {
+            let (cell, local) = (y * 2 * cols + x, of_nodes[stand_ins[y / 2 * cols + x / 2]]);
+            // A part of an even region must be clearly strange to count against the whole.
+            let seen = of_lanes[partition.lanes[cell]].map_or(local, |whole| whole.max(local / spread));
+            if features.blank[cell] { BLANK } else { seen }
+        });
+        Self { of_cells, of_lanes }
+    }
+}
