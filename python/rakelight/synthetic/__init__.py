@@ -6,4 +6,15 @@ from .drift import Drift
 from .materials import COARSE_MATERIALS, FAMILIES, MATERIALS, Material
 from .samples import Camera, Sample, sample
 
-__all__ = ["COARSE_MATERIALS", "FAMILIES", "MATERIALS", "THESIS_LIGHTS", "Camera", "Drift", "Material", "Sample", "flawed", "sample"]
+__all__ = [
+    "COARSE_MATERIALS",
+    "FAMILIES",
+    "MATERIALS",
+    "THESIS_LIGHTS",
+    "Camera",
+    "Drift",
+    "Material",
+    "Sample",
+    "flawed",
+    "sample",
+]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, Floats, linear, packed
+from ..arrays import Array, Floats, packed
 from ..filters import gaussian
 
 _GAMMA = 2.2
@@ -46,5 +46,7 @@ class Drift:
         if self.quality is None:
             return packed(result)
         file = io.BytesIO()
-        Image.fromarray(np.uint8(255 * np.minimum(result, 1) ** (1 / _GAMMA) + 0.5)).save(file, "JPEG", quality=self.quality)
+        Image.fromarray(np.uint8(255 * np.minimum(result, 1) ** (1 / _GAMMA) + 0.5)).save(
+            file, "JPEG", quality=self.quality
+        )
         return packed((np.asarray(Image.open(file), np.float32) / 255) ** _GAMMA)

@@ -90,7 +90,13 @@ class Sample:
 
 
 def sample(
-    name: str, seed: int = 0, size: int = 512, camera: Camera | None = None, *, colour: bool = False, uneven: float = 0
+    name: str,
+    seed: int = 0,
+    size: int = 512,
+    camera: Camera | None = None,
+    *,
+    colour: bool = False,
+    uneven: float = 0,
 ) -> Sample:
     """A piece of a simulated material.
 
@@ -117,7 +123,9 @@ def sample(
     stains = material.stain * clouds(rng, side, material.stain_size)
     if uneven:
         height = (height - height.mean()) * np.exp(uneven * clouds(rng, side, _PATCH))
-        stains = stains * np.exp(uneven * clouds(rng, side, _PATCH)) + uneven / 2 * clouds(rng, side, _PATCH / 2)
+        stains = stains * np.exp(uneven * clouds(rng, side, _PATCH)) + uneven / 2 * clouds(
+            rng, side, _PATCH / 2
+        )
     albedo = packed(np.minimum(material.albedo * shade * np.exp(stains), 1))
     chroma = _chroma(name, material.stain + uneven / 2, rng, side) if colour else None
     return Sample(height, albedo, material.gloss, size, seed, camera=camera or Camera(), chroma=chroma)

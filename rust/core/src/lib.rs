@@ -6,7 +6,7 @@
 //! Each layer uses only those before it: [`runtime`], [`image`], [`filter`], [`stats`], [`surface`],
 //! [`stereo`], [`features`], and then the three tasks, [`segment`], [`recognize`] and [`inspect`].
 
-#![warn(missing_docs)]
+#![deny(missing_docs)]
 
 pub mod features;
 pub mod filter;
@@ -22,18 +22,3 @@ pub mod surface;
 pub use image::{Border, Plane, Shape, View};
 pub use nalgebra::{DMatrix, DVector};
 pub use runtime::error::{Error, Result};
-
-/// Scratch.
-pub fn knob(name: &'static str, default: f32) -> f32 {
-    static K: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
-        std::env::var("K")
-            .unwrap_or_default()
-            .split_whitespace()
-            .map(|p| {
-                let (a, b) = p.split_once('=').unwrap();
-                (a.to_string(), b.parse().unwrap())
-            })
-            .collect()
-    });
-    K.iter().rev().find(|k| k.0 == name).map_or(default, |k| k.1)
-}

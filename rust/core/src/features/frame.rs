@@ -7,7 +7,6 @@ use crate::filter::blurred;
 use crate::filter::pooling::pooled_cells;
 use crate::filter::resample::{Kernel, Taps, weighted_sum};
 use crate::image::{Cells, Plane, Shape, View};
-use crate::knob;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::error::Result;
 use crate::runtime::parallel::{for_each, for_rows};
@@ -24,6 +23,12 @@ const PER_PLANE: usize = BANKS.len() * LANES;
 const SHADOW_FLOOR: f32 = 0.08;
 /// In cells: how far that brightness is averaged.
 const SURROUND_SIGMA: f32 = 2.5;
+/// In nodes: how far the wide features are averaged.
+const WIDE_SIGMA: f32 = 1.0;
+/// The contrast of a good camera's noise at the finest level.
+const FINEST_NOISE: f32 = 0.002;
+/// How it changes from one level to the next: it falls in brightness, and integration makes it grow in height.
+const NOISE_BY_LEVEL: [f32; 2] = [0.75, 1.4];
 /// Keeps the logarithm of a black frame finite.
 const BLACK: f32 = 1e-20;
 
@@ -73,7 +78,8 @@ impl FeatureSet {
     /// Likewise for the textures that novelty is judged on. The finest shapes depend too much on the camera.
     pub(crate) fn novelty_sources(self) -> impl ExactSizeIterator<Item = usize> {
         const STEADY_BANKS: usize = 6;
-        (0..self.planes().len() * STEADY_BANKS).map(|i| i / STEADY_BANKS * PER_PLANE + i % STEADY_BANKS * LANES)
+        (0..self.planes().len() * STEADY_BANKS)
+            .map(|i| i / STEADY_BANKS * PER_PLANE + i % STEADY_BANKS * LANES)
     }
 
     pub(crate) fn group(self, feature: usize) -> Group {
@@ -101,8 +107,7 @@ impl FeatureSet {
         let mut floors = Vec::new();
         for plane in 0..self.planes().len() {
             for (bank, level) in BANKS {
-                let contrast =
-                    knob("floor", 0.002) * if plane == 0 { 0.75f32 } else { 1.4 }.powi(level as i32);
+                let contrast = FINEST_NOISE * NOISE_BY_LEVEL[plane].powi(level as i32);
                 floors.extend(bank.terms().map(|(_, power)| contrast.powf(power)));
             }
         }
@@ -202,7 +207,7 @@ impl Frame {
                 }
             })
         });
-        Features { wide: pooled_cells(&nodes, knob("wide", 1.0)), nodes, local, blank }
+        Features { wide: pooled_cells(&nodes, WIDE_SIGMA), nodes, local, blank }
     }
 }
 
@@ -249,7 +254,7 @@ fn log_brightness(luminance: View, side: usize, over: Option<(&Level, f32)>) -> 
         weighted_sum(
             luminance.values,
             &starts[..side],
-            &[knob("shadow", SHADOW_FLOOR) / (side * side) as f32; CELL],
+            &[SHADOW_FLOOR / (side * side) as f32; CELL],
             &mut columns,
         );
         for (cell, run) in out.iter_mut().zip(columns.chunks_exact(side)) {

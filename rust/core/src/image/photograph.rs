@@ -13,9 +13,13 @@ use crate::runtime::simd::*;
 /// The stored pixels of one photograph: rows, columns, and one or three channels.
 #[derive(Debug, Clone, Copy)]
 pub enum Pixels<'a> {
+    /// Bytes.
     U8(ArrayView3<'a, u8>),
+    /// Sixteen bits.
     U16(ArrayView3<'a, u16>),
+    /// Single precision.
     F32(ArrayView3<'a, f32>),
+    /// Double precision.
     F64(ArrayView3<'a, f64>),
 }
 
@@ -44,6 +48,7 @@ impl<'a> From<View<'a>> for Image<'a> {
 }
 
 impl<'a> Image<'a> {
+    /// Fails if there are no pixels, or the channels are neither one nor three.
     pub fn new(pixels: Pixels<'a>, encoding: Encoding) -> Result<Self> {
         if any_pixels!(pixels, array => array.is_empty()) {
             return Err(Error::Empty("the image"));
@@ -53,6 +58,7 @@ impl<'a> Image<'a> {
         Ok(Self { pixels, encoding })
     }
 
+    /// Rows and columns.
     pub fn shape(&self) -> Shape {
         any_pixels!(self.pixels, array => [array.dim().0, array.dim().1])
     }
@@ -199,6 +205,7 @@ impl<'a> Image<'a> {
         all.is_finite().then_some(view)
     }
 
+    /// Of the linear luminance.
     pub fn mean(&self) -> f32 {
         (self.total() / self.shape().iter().product::<usize>() as f64) as f32
     }

@@ -6,10 +6,9 @@ use super::novelty::{self, Familiar, Place};
 use super::recipe::Recipe;
 use super::smoothing::IMPOSSIBLE;
 use super::specimen::Specimen;
-use super::training::{MEMBERS, train, widths};
+use super::training::{Effort, MEMBERS, train, widths};
 use crate::features::frame::{FeatureSet, Features};
 use crate::image::{Cells, Light, Plane};
-use crate::knob;
 use crate::runtime::error::{Error, Result, expect_shape};
 use crate::runtime::parallel::map;
 use crate::runtime::simd::*;
@@ -17,6 +16,12 @@ use crate::stats::network::{Layer, Network};
 
 /// About how many nodes the wide features average.
 const WIDE_AREA: f32 = 4.0;
+/// At least this many cells, where there are any, are asked for a frame's conditions.
+const SURVEYED: usize = 160;
+/// One of them counts half at this novelty, and hardly at all above it.
+const STRANGE: f32 = 1.4;
+/// Rows in one product of matrices.
+const BATCH: usize = 64;
 
 /// What a [`Classifier`] is to do.
 #[derive(Debug, Clone, Copy)]
@@ -48,32 +53,20 @@ impl Classifier {
         let colour = classes.iter().flatten().all(|specimen| specimen.chroma.is_some());
         let recipe =
             Recipe { set: options.set, any_rotation: options.any_rotation, colour, shade: options.shade };
-        let t = std::time::Instant::now();
-        let effort = classes.len().max(4) as f32 * if options.any_rotation { 2.0 } else { 1.0 };
-        let per_class = if recipe.is_detailed() {
-            knob("dmontages", 40.0)
-        } else {
-            knob("montages", 250.0) * (20.0 / classes.len() as f32).clamp(0.25, 1.0)
-        };
-        let mut examples = examples(classes, recipe, per_class * effort / classes.len() as f32)?;
-        let t2 = t.elapsed();
-        let familiar = Familiar::fit_all(&examples, recipe, &classes.iter().map(|class| class.iter().map(Specimen::area).sum()).collect::<Vec<_>>())?;
-        let t3 = t.elapsed();
-        let networks = train(
-            &mut examples,
-            recipe,
-            classes.len(),
-            (if recipe.is_detailed() { knob("dbatches", 100.0) } else { knob("batches", 500.0) } * effort)
-                as usize,
-        );
-        if knob("time", 0.0) > 0.0 {
-            eprintln!("{t2:?} {t3:?} {:?}", t.elapsed());
-        }
+        let effort = Effort::of(recipe, classes.len());
+        let mut examples = examples(classes, recipe, effort.montages_per_class)?;
+        let areas: Vec<usize> = classes.iter().map(|class| class.iter().map(Specimen::area).sum()).collect();
+        let familiar = Familiar::fit_all(&examples, recipe, &areas)?;
+        let networks = train(&mut examples, recipe, classes.len(), effort.batches);
         Ok(Self { recipe, networks, familiar })
     }
 
     /// The table of textures in general that novelty is judged against, from many classes in all poses.
-    pub fn generic_table(classes: &[Vec<Specimen>], set: FeatureSet, montages_per_class: f32) -> Result<Vec<f32>> {
+    pub fn generic_table(
+        classes: &[Vec<Specimen>],
+        set: FeatureSet,
+        montages_per_class: f32,
+    ) -> Result<Vec<f32>> {
         let recipe = Recipe { set, any_rotation: true, colour: false, shade: false };
         novelty::fit_generic(&examples(classes, recipe, montages_per_class)?, set, classes.len())
     }
@@ -159,10 +152,10 @@ impl Classifier {
             told[LIGHT_STATED] = 1.0;
         }
         let (count, cols) = (features.local.count(), features.local.cols);
-        let stride = ((count / 160) as f32).sqrt().max(1.0) as usize;
+        let stride = ((count / SURVEYED) as f32).sqrt().max(1.0) as usize;
         let on_grid = |cell: &usize| cell / cols % stride == stride / 2 && cell % cols % stride == stride / 2;
         let cells: Vec<usize> = (0..count).filter(on_grid).filter(|&cell| !features.blank[cell]).collect();
-        let parts = map(cells.chunks(64), |cells| {
+        let parts = map(cells.chunks(BATCH), |cells| {
             let outputs = self.outputs(features, cells.iter().copied(), &told);
             let best = |row: usize| {
                 (0..self.classes())
@@ -178,7 +171,7 @@ impl Classifier {
             let places: Vec<Place> = cells.iter().enumerate().map(place).collect();
             let mut survey = Survey { told, total: [0.0; LANES], weight: 0.0 };
             for (place, novelty) in places.iter().zip(self.novelty(&places, colour)) {
-                let weight = (1.0 + (novelty / knob("svy", 1.4)).powi(8)).recip();
+                let weight = (1.0 + (novelty / STRANGE).powi(8)).recip();
                 survey.total.iter_mut().zip(place.code).for_each(|(total, value)| *total += weight * value);
                 survey.weight += weight;
             }
@@ -189,9 +182,11 @@ impl Classifier {
 
     /// The novelty of each place, for the class that it is taken for.
     pub(super) fn novelty(&self, places: &[Place], colour: bool) -> Vec<f32> {
-        let (mut order, mut novelty): (Vec<usize>, _) = ((0..places.len()).collect(), vec![0.0; places.len()]);
+        let (mut order, mut novelty): (Vec<usize>, _) =
+            ((0..places.len()).collect(), vec![0.0; places.len()]);
         order.sort_by_key(|&index| places[index].class);
-        let groups = order.chunk_by(|&a, &b| places[a].class == places[b].class).flat_map(|group| group.chunks(64));
+        let groups =
+            order.chunk_by(|&a, &b| places[a].class == places[b].class).flat_map(|group| group.chunks(BATCH));
         let found = map(groups, |group| {
             let members: Vec<&Place> = group.iter().map(|&index| &places[index]).collect();
             self.familiar[members[0].class].novelty(&members, self.recipe.set, colour)
@@ -203,11 +198,8 @@ impl Classifier {
     /// For each cell and class, the logarithm of its probability over that of the likeliest class.
     pub(super) fn evidence(&self, features: &Features, survey: &Survey) -> Cells {
         let (told, classes, cols) = (survey.told_with_estimate(), self.classes(), features.local.cols);
-        let (depth, step, most) = (
-            classes.next_multiple_of(LANES),
-            if self.recipe.is_detailed() { 1 } else { 2 },
-            knob("most", 3.0),
-        );
+        let (depth, most) = (classes.next_multiple_of(LANES), self.recipe.tuning().evidence_limit);
+        let step = if self.recipe.is_detailed() { 1 } else { 2 };
         let evidence = Cells::from_rows(features.local.shape().map(|len| len / step), depth, |y, row| {
             let outputs =
                 self.outputs(features, (y * step * cols..(y * step + 1) * cols).step_by(step), &told);

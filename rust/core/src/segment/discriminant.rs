@@ -32,7 +32,13 @@ pub(super) fn lane_means(cells: &Cells, lanes: &[usize], weights: &[f32], count:
 /// Scores each lane of `means` by its log likelihood under a shared covariance, with room for `room` lanes.
 ///
 /// Also returns that covariance's diagonal.
-pub(super) fn fisher(cells: &Cells, lanes: &[usize], weights: &[f32], means: &Plane, room: usize) -> (Layer, Vec<f32>) {
+pub(super) fn fisher(
+    cells: &Cells,
+    lanes: &[usize],
+    weights: &[f32],
+    means: &Plane,
+    room: usize,
+) -> (Layer, Vec<f32>) {
     let (depth, count) = (cells.depth, means.rows);
     let counted: Vec<usize> = (0..lanes.len()).filter(|&cell| weights[cell] > 0.0).collect();
     // An odd step follows no period of the grid.
@@ -47,7 +53,8 @@ pub(super) fn fisher(cells: &Cells, lanes: &[usize], weights: &[f32], means: &Pl
     let mut scatter = Plane::filled([depth, depth], 0.0);
     add_product(Strided::rows(&residuals, depth).transposed(), &residuals, depth, &mut scatter);
     let total = sample.iter().map(|&cell| weights[cell]).sum::<f32>().max(f32::MIN_POSITIVE);
-    let covariance = DMatrix::from_row_slice(depth, depth, &scatter) / total + DMatrix::identity(depth, depth) * RIDGE;
+    let covariance =
+        DMatrix::from_row_slice(depth, depth, &scatter) / total + DMatrix::identity(depth, depth) * RIDGE;
     let variances = covariance.diagonal().data.into();
 
     // Scores are taken about the first mean, which keeps their digits.
@@ -74,12 +81,14 @@ mod tests {
     #[test]
     fn the_difference_of_two_scores_is_the_log_likelihood_ratio() {
         // One feature, with means 1 and 4 and a variance of 0.25. The last cell has no weight.
-        let (values, lanes, weights) = ([0.5, 1.5, 3.5, 4.5, 99.0], [0, 0, 1, 1, 1], [2.0, 2.0, 2.0, 2.0, 0.0]);
+        let (values, lanes, weights) =
+            ([0.5, 1.5, 3.5, 4.5, 99.0], [0, 0, 1, 1, 1], [2.0, 2.0, 2.0, 2.0, 0.0]);
         let cells = Cells::from_rows([5, 1], 1, |y, cell| {
             cell.fill(0.0);
             cell[0] = values[y];
         });
-        let (layer, variances) = fisher(&cells, &lanes, &weights, &lane_means(&cells, &lanes, &weights, 2), 3);
+        let (layer, variances) =
+            fisher(&cells, &lanes, &weights, &lane_means(&cells, &lanes, &weights, 2), 3);
         let (scores, variance) = (layer.apply(View::new([5, LANES], &cells)), 0.25 + RIDGE);
         assert!((variances[0] - variance).abs() < 1e-6);
         for (y, x) in values.into_iter().enumerate().take(4) {

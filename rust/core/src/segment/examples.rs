@@ -2,13 +2,12 @@
 
 use fastrand::Rng;
 
-use super::conditions::{Code, Conditions};
-use super::montage::{Montage, Origin};
+use super::conditions::Code;
+use super::montage::{Conditions, Montage, Origin};
 use super::recipe::Recipe;
 use super::region_means::RegionMeans;
 use super::specimen::{Piece, Specimen};
 use crate::image::Plane;
-use crate::knob;
 use crate::runtime::error::Result;
 use crate::runtime::parallel::map;
 use crate::runtime::simd::LANES;
@@ -17,10 +16,12 @@ use crate::stats::random::index;
 /// Cells, and means of regions, that are kept of each montage.
 pub(super) const CELLS_KEPT: usize = 48;
 const REGIONS_KEPT: usize = 8;
+/// The most classes in one montage.
+const MOST_REGIONS: usize = 4;
 
 /// What is kept of one montage.
 pub(super) struct Example {
-    /// One row a cell: its near features, then its wide ones. In random order.
+    /// One row a cell: its wide features, then perhaps its local ones. In random order.
     pub cells: Plane,
     pub origins: Vec<Origin>,
     /// One row for each of a few places: the mean features of the region around it.
@@ -36,7 +37,7 @@ const GROUP: usize = 32;
 
 /// About `per_class` montages for each class. Blank ones are left out.
 pub(super) fn examples(classes: &[Vec<Specimen>], recipe: Recipe, per_class: f32) -> Result<Vec<Example>> {
-    let (mut all, mut rng) = (Vec::new(), Rng::with_seed(knob("seed", 0.0) as u64));
+    let (mut all, mut rng) = (Vec::new(), Rng::with_seed(0));
     let size = classes.len().div_ceil(classes.len().div_ceil(GROUP));
     for (first, group) in (0..).step_by(size).zip(classes.chunks(size)) {
         let pieces = map(group, |specimens| {
@@ -60,7 +61,7 @@ fn of_group(classes: &[Vec<Piece>], recipe: Recipe, count: usize, mut rng: Rng) 
     let mut turns = Vec::new();
     let plans: Vec<(Vec<usize>, Rng)> = (0..count)
         .map(|_| {
-            let members = (0..=index(&mut rng, knob("regions", 4.0) as usize)).map(|_| {
+            let members = (0..=index(&mut rng, MOST_REGIONS)).map(|_| {
                 if turns.is_empty() {
                     turns.extend(0..classes.len());
                 }

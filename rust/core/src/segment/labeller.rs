@@ -14,7 +14,9 @@ use crate::runtime::parallel::for_each_large;
 pub struct Outputs<'a> {
     /// The index of a class, or -1 for none of them.
     pub labels: ArrayViewMut2<'a, i16>,
+    /// For each cell, the chance that its label is right.
     pub confidence: ArrayViewMut2<'a, f32>,
+    /// For each cell, how unlike its class it is. Above 1 is strange.
     pub novelty: ArrayViewMut2<'a, f32>,
 }
 
@@ -67,6 +69,7 @@ pub trait Labeller: Sync {
     #[doc(hidden)]
     fn label_tile(&self, image: Image, tile: &Tile, out: Outputs);
 
+    /// Labels every pixel.
     fn segment(&self, image: Image, out: Outputs) -> Result<()> {
         let tiles = self.tiles(image.shape());
         out.fill_tiles(image.shape(), &tiles, self.cell(), |tile, out| self.label_tile(image, tile, out))

@@ -1,18 +1,21 @@
 //! A label for every pixel.
+//!
+//! The default [`Classifier`] learns from random montages of its specimens. A query goes from the networks'
+//! evidence, through smoothing, merging and a discriminant of the frame's own, to a test of novelty and borders at
+//! the pixel. [`Published`] and [`Labeller`] are Gonzalez's method.
 
 mod adaptation;
 mod borders;
 mod classifier;
 mod conditions;
 mod confidence;
-mod degrade;
 mod discriminant;
 mod examples;
 mod fitted;
 mod labeller;
-mod layout;
 mod montage;
 mod novelty;
+mod partition;
 mod published;
 mod query;
 mod recipe;
@@ -24,6 +27,8 @@ mod specimen;
 mod strokes;
 mod subject;
 mod training;
+mod tuning;
+mod whitening;
 
 pub use classifier::{Classifier, Options};
 pub use conditions::LightEstimate;

@@ -9,18 +9,19 @@ use nalgebra::DMatrix;
 
 use super::conditions::{Code, LIGHT_LANES, with_products};
 use super::examples::Example;
-use super::fitted::{GENERIC_POWER, NOVELTY_LIMIT};
+use super::fitted::NOVELTY_LIMIT;
 use super::recipe::Recipe;
 use super::region_means::area;
 use crate::features::FeatureSet;
 use crate::image::{Plane, View};
-use crate::knob;
 use crate::runtime::error::{Error, Result};
 use crate::runtime::parallel::map;
 use crate::runtime::simd::*;
 use crate::stats::network::Layer;
 use crate::stats::{Moments, class_moments};
 
+/// At 1, novelty would say only whether a region is more like its class than like textures in general.
+const GENERIC_POWER: f32 = 0.7;
 /// The terms of tone that count. The others depend on highlights and on the colour of shadows.
 const COLOURS: usize = 6;
 /// No texture is known more closely than the first, and no colour than the second.
@@ -32,6 +33,10 @@ const CONDITION_DOUBT: f64 = 0.2;
 const HALF_TRUSTED: f32 = 2.0;
 /// The pixels of a class whose limit is doubled, because it shows too little of its material.
 const SCARCE: f32 = 96.0 * 96.0;
+/// Times the width over the number of rows: the share that is added to each variance.
+const SHRINKAGE: f64 = 0.1;
+/// Strokes show one corner of a class, whose rest lies this much further out.
+const PAINTED_INFLATION: f32 = 3.0;
 
 /// A row holds the conditions, the chosen textures, and then the colours.
 pub(super) fn width(set: FeatureSet) -> usize {
@@ -52,7 +57,7 @@ fn training_rows(examples: &[Example], set: FeatureSet, classes: usize) -> Vec<V
     let mut rows = vec![Vec::new(); classes];
     for example in examples {
         for (origin, mean) in example.region_origins.iter().zip(example.regions.chunks(set.depth())) {
-            if area(mean) > knob("least", 1.0) {
+            if area(mean) > 1.0 {
                 let mut code = example.code;
                 if !origin.light_known {
                     code[..LIGHT_LANES].fill(0.0);
@@ -74,11 +79,17 @@ fn moments(rows: View) -> Result<Moments> {
 /// Whitens rows with these moments. It is triangular, so each output is conditional on the inputs before it.
 fn whitener(moments: &Moments, floor: impl Fn(usize) -> f64) -> Result<Layer> {
     let size = moments.mean.len();
-    let covariance = moments.covariance() + DMatrix::from_fn(size, size, |i, j| if i == j { floor(i) } else { 0.0 });
-    let inverse = covariance.cholesky().and_then(|factor| factor.unpack().solve_lower_triangular(&DMatrix::identity(size, size)));
+    let covariance =
+        moments.covariance() + DMatrix::from_fn(size, size, |i, j| if i == j { floor(i) } else { 0.0 });
+    let inverse = covariance
+        .cholesky()
+        .and_then(|factor| factor.unpack().solve_lower_triangular(&DMatrix::identity(size, size)));
     let inverse = inverse.ok_or(Error::NotFinite("a covariance"))?;
     let offsets = -(&inverse * &moments.mean);
-    Ok(Layer(Plane::from_fn([size + 1, size], |i, j| if i < size { inverse[(j, i)] } else { offsets[j] } as f32)))
+    Ok(Layer(Plane::from_fn(
+        [size + 1, size],
+        |i, j| if i < size { inverse[(j, i)] } else { offsets[j] } as f32,
+    )))
 }
 
 /// The sum of squares of some columns in each row.
@@ -119,12 +130,21 @@ impl Familiar {
             let rows = View::new([rows.len() / width, width], rows);
             let mut moments = moments(rows)?;
             // Few rows for their width would make a class look tighter than it is.
-            let shrinkage = f64::from(knob("shrink", 0.1)) * width as f64 / moments.count;
+            let shrinkage = SHRINKAGE * width as f64 / moments.count;
             moments.scatter.set_diagonal(&(moments.scatter.diagonal() * (1.0 + shrinkage)));
-            let whitener = whitener(&moments, |i| if i < LANES { CONDITION_DOUBT } else if i < width - LANES { FLOOR.powi(2) } else { COLOUR_FLOOR.powi(2) })?;
-            let (whitened, inflation) = (whitener.apply(rows), 1.0 + knob("scarce", SCARCE) / area as f32);
-            let inflation = inflation * (if recipe.shade { knob("painted", 3.0) } else { 1.0 });
-            let usual = [width - LANES, width].map(|end| median(squares(&whitened, LANES..end)).max(1.0) * inflation);
+            let whitener = whitener(&moments, |i| {
+                if i < LANES {
+                    CONDITION_DOUBT
+                } else if i < width - LANES {
+                    FLOOR.powi(2)
+                } else {
+                    COLOUR_FLOOR.powi(2)
+                }
+            })?;
+            let (whitened, inflation) = (whitener.apply(rows), 1.0 + SCARCE / area as f32);
+            let inflation = inflation * (if recipe.shade { PAINTED_INFLATION } else { 1.0 });
+            let usual =
+                [width - LANES, width].map(|end| median(squares(&whitened, LANES..end)).max(1.0) * inflation);
             Ok(Self { whitener, usual })
         });
         fitted.into_iter().collect()
@@ -136,13 +156,15 @@ impl Familiar {
         for (row, place) in rows.chunks_mut(width).zip(places) {
             write_row(set, &with_products(place.code), place.features, row);
         }
-        let own = squares(&self.whitener.apply(rows.view()), LANES..if colour { width } else { width - LANES });
+        let own =
+            squares(&self.whitener.apply(rows.view()), LANES..if colour { width } else { width - LANES });
         let generic = squares(&generic(set).apply(rows.view()), LANES..width - LANES);
         let novelty = |i: usize| {
             // The mean of a small area scatters more, so its distance counts less.
-            let trust = places[i].area / (places[i].area + knob("narea", HALF_TRUSTED));
-            let relative = own[i] / self.usual[usize::from(colour)] / generic[i].max(1e-3).powf(knob("gpow", GENERIC_POWER));
-            (relative * trust / knob("limit", NOVELTY_LIMIT)).sqrt()
+            let trust = places[i].area / (places[i].area + HALF_TRUSTED);
+            let relative =
+                own[i] / self.usual[usize::from(colour)] / generic[i].max(1e-3).powf(GENERIC_POWER);
+            (relative * trust / NOVELTY_LIMIT).sqrt()
         };
         (0..places.len()).map(novelty).collect()
     }
@@ -166,8 +188,10 @@ fn generic(set: FeatureSet) -> &'static Layer {
         stored_entries(set).for_each(|at| layer[at] = values.next().unwrap_or(0.0));
         Layer(layer)
     }
-    static PHOTOGRAPH: LazyLock<Layer> = LazyLock::new(|| parsed(include_bytes!("generic_photograph.f32"), FeatureSet::Photograph));
-    static SURFACE: LazyLock<Layer> = LazyLock::new(|| parsed(include_bytes!("generic_surface.f32"), FeatureSet::Surface));
+    static PHOTOGRAPH: LazyLock<Layer> =
+        LazyLock::new(|| parsed(include_bytes!("generic_photograph.f32"), FeatureSet::Photograph));
+    static SURFACE: LazyLock<Layer> =
+        LazyLock::new(|| parsed(include_bytes!("generic_surface.f32"), FeatureSet::Surface));
     if set == FeatureSet::Photograph { &PHOTOGRAPH } else { &SURFACE }
 }
 
@@ -177,7 +201,7 @@ fn stored_entries(set: FeatureSet) -> impl Iterator<Item = usize> {
     (LANES..end).flat_map(move |j| (LANES..=j).chain([width]).map(move |i| i * width + j))
 }
 
-/// The table of textures in general, from examples of many classes. `tools/fit_segmenter.py` stores it.
+/// The table of textures in general, from examples of many classes. `tools/fit_generic_textures.py` stores it.
 pub(super) fn fit_generic(examples: &[Example], set: FeatureSet, classes: usize) -> Result<Vec<f32>> {
     let (width, mut rows) = (width(set), training_rows(examples, set, classes).concat());
     rows.chunks_mut(width).for_each(|row| row[..LANES].fill(0.0));

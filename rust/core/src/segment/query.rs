@@ -85,7 +85,7 @@ impl Classifier {
     fn label_tile(&self, subject: &Subject, query: Query, tile: &Tile, mut out: Outputs) -> Result<Survey> {
         let (frame, regions, survey) = self.regions(subject, query, tile)?;
         let first = tile.each_ref().map(|span| span.inset() / CELL);
-        label_pixels(&frame, &regions, first, out.labels.view_mut());
+        label_pixels(&frame, &regions, self.recipe.tuning(), first, out.labels.view_mut());
         if let Some(mask) = subject.mask_of(tile) {
             let [rows, cols] = tile.each_ref().map(|span| span.inset()..span.inset() + span.core.len());
             Zip::from(&mut out.labels)

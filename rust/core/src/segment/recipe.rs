@@ -1,6 +1,7 @@
 //! What a classifier is trained for, and so what its networks read.
 
 use super::conditions::{Code, HAS_COLOUR};
+use super::tuning::{COARSE, DETAILED, Tuning};
 use crate::features::frame::{FeatureSet, Features, Group};
 use crate::features::tone::SHADE;
 use crate::runtime::simd::LANES;
@@ -18,6 +19,10 @@ impl Recipe {
     /// Whether the networks judge each cell, with its local features, and not only each node. Thin regions need that.
     pub fn is_detailed(self) -> bool {
         self.shade || self.set == FeatureSet::Surface
+    }
+
+    pub fn tuning(self) -> &'static Tuning {
+        if self.is_detailed() { &DETAILED } else { &COARSE }
     }
 
     /// How many features a network reads: the wide ones, and perhaps the local ones. The conditions follow them.

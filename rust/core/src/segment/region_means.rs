@@ -3,8 +3,14 @@
 use crate::features::frame::Features;
 use crate::filter::pooling::{Links, pooled_cells};
 use crate::image::Cells;
-use crate::knob;
 use crate::runtime::simd::*;
+
+/// In nodes: how far a neighbour shows in a node's features.
+const PURITY_SIGMA: f32 = 0.65;
+/// A node counts by this power of its own region's share of that neighbourhood.
+const PURITY_POWER: i32 = 8;
+/// What a node passes on to the next one in its region.
+const LINK: f32 = 0.65;
 
 /// A mean for each node.
 pub(super) struct RegionMeans {
@@ -26,12 +32,12 @@ impl RegionMeans {
                 .enumerate()
                 .for_each(|(x, &lane)| shares.cell_mut(y / 2 * shape[1] + x / 2)[lane] += 0.25);
         }
-        let nearby = pooled_cells(&shares, knob("pure", 0.65));
+        let nearby = pooled_cells(&shares, PURITY_SIGMA);
         let lanes: Vec<usize> = (0..shares.count()).map(|node| lanes[features.cell(node)]).collect();
         let mut means = Cells::from_rows(shape, depth, |y, row| {
             vectorized!(simd => for (node, sums) in (y * shape[1]..).zip(row.chunks_mut(depth)) {
                 // Features near a border mix two materials, so they count little.
-                let weight = nearby.cell(node)[lanes[node]].powi(8) * f32::from(!features.blank[features.cell(node)]) + 1e-6;
+                let weight = nearby.cell(node)[lanes[node]].powi(PURITY_POWER) * f32::from(!features.blank[features.cell(node)]) + 1e-6;
                 for at in steps(depth) {
                     store(load(simd, features.nodes.cell(node), at) * weight, sums, at);
                 }
@@ -45,8 +51,7 @@ impl RegionMeans {
                 store(load(simd, wholes.cell(lane), at) + load(simd, means.cell(node), at), wholes.cell_mut(lane), at);
             }
         });
-        let reach = knob("reach", 0.65);
-        Links::new(shape, |a, b| if lanes[a] == lanes[b] { reach } else { 0.0 }).spread(&mut means);
+        Links::new(shape, |a, b| if lanes[a] == lanes[b] { LINK } else { 0.0 }).spread(&mut means);
         vectorized!(simd => for node in means.chunks_mut(depth).chain(wholes.chunks_mut(depth)) {
             let area = node[depth - 1].max(1e-9);
             for at in steps(depth) {

@@ -1,17 +1,18 @@
 //! From evidence to regions of cells: which class, and then whether it is one at all.
 
-use super::adaptation::Partition;
 use super::classifier::Classifier;
 use super::conditions::Survey;
+use super::partition::Partition;
 use super::rejection::Novelty;
-use super::smoothing::{Potts, first_beliefs, winners};
+use super::smoothing::{first_beliefs, winners};
 use crate::features::frame::Features;
 use crate::image::{Cells, Plane};
-use crate::knob;
 use crate::runtime::simd::*;
 
 /// No cell says more than this for or against "none of these".
 const MOST_FOR_NONE: f32 = 4.0;
+/// The log odds of "none of these" for each unit of the logarithm of novelty.
+const NONE_SLOPE: f32 = 8.0;
 
 /// The regions of one tile. Each has a lane, and the last lane is "none of these".
 pub(super) struct Regions {
@@ -44,33 +45,25 @@ impl Regions {
         for (cell, _) in evidence.chunks_mut(depth).zip(&features.blank).filter(|(_, blank)| **blank) {
             cell[..classes].fill(0.0);
         }
-        let potts = Potts {
-            sigma: knob("psigma", 2.5),
-            pull: knob("pull", 10.0),
-            rounds: knob("rounds", 5.0) as usize,
-        };
-        let potts = if classifier.recipe.is_detailed() {
-            Potts { sigma: knob("dsigma", 1.5), pull: knob("dpull", 4.0), ..potts }
-        } else {
-            potts
-        };
-        let beliefs =
-            potts.settle(&evidence, first_beliefs(&evidence, knob("first", 0.6) * potts.sigma));
-        let worth = if classifier.recipe.is_detailed() { knob("dlam", 2.5) } else { knob("lam", 5.0) };
-        let mut partition = Partition::merged(&winners(&beliefs), &evidence, classes, worth);
-        for _ in 1..knob("adapt", 2.0) as usize {
-            partition.adapt(features, &evidence);
-            partition = Partition::merged(&partition.lanes, &evidence, classes, worth);
+        let tuning = classifier.recipe.tuning();
+        let potts = tuning.smoothing;
+        let beliefs = potts.settle(&evidence, first_beliefs(&evidence, potts.sigma));
+        let mut partition = Partition::merged(&winners(&beliefs), &evidence, classes, tuning.border_cost);
+        for _ in 1..tuning.adaptations {
+            partition.adapt(features, &evidence, tuning);
+            partition = Partition::merged(&partition.lanes, &evidence, classes, tuning.border_cost);
         }
-        let (mut combined, mut beliefs) = partition.adapt(features, &evidence);
+        let (mut combined, mut beliefs) = partition.adapt(features, &evidence, tuning);
 
         let none = partition.classes.len();
-        let Novelty { of_cells: novelty, of_lanes } = Novelty::measure(classifier, features, &partition, survey);
+        let Novelty { of_cells: novelty, of_lanes } =
+            Novelty::measure(classifier, features, &partition, survey);
         // A region that is strange as a whole keeps its lane, and so its borders.
-        let rejected: Vec<bool> = of_lanes.iter().map(|whole| whole.is_some_and(|whole| whole * strictness > 0.5)).collect();
-        let (mut any_strange, slope) = (false, knob("nslope", 8.0));
+        let rejected: Vec<bool> =
+            of_lanes.iter().map(|whole| whole.is_some_and(|whole| whole * strictness > 0.5)).collect();
+        let mut any_strange = false;
         let mut excess = Plane::scratch(novelty.shape());
-        each_lane!(&mut excess, |novelty| (ln(novelty * (2.0 * strictness) + 1e-9) * slope)
+        each_lane!(&mut excess, |novelty| (ln(novelty * (2.0 * strictness) + 1e-9) * NONE_SLOPE)
             .max(-MOST_FOR_NONE)
             .min(MOST_FOR_NONE));
         for (cell, &lane) in partition.lanes.iter().enumerate() {
@@ -90,7 +83,13 @@ impl Regions {
         let beliefs = if any_strange { potts.settle(&combined, beliefs) } else { beliefs };
         let winners = if any_strange { winners(&beliefs) } else { partition.lanes.clone() };
 
-        let labels: Vec<i16> = partition.classes.iter().zip(rejected).map(|(&class, rejected)| if rejected { -1 } else { class as i16 }).chain([-1]).collect();
+        let labels: Vec<i16> = partition
+            .classes
+            .iter()
+            .zip(rejected)
+            .map(|(&class, rejected)| if rejected { -1 } else { class as i16 })
+            .chain([-1])
+            .collect();
         let (mut areas, mut totals) = (vec![0.0; none + 1], Cells::scratch([1, none + 1], depth));
         totals.fill(0.0);
         let mut doubt = Plane::scratch(novelty.shape());
@@ -107,7 +106,7 @@ impl Regions {
                 .filter(|&class| class != own)
                 .map(|class| totals.cell(lane)[class])
                 .fold(f32::MIN, f32::max);
-            ((totals.cell(lane)[own] - rival) / f32::max(areas[lane], 1.0)).min(knob("most", 3.0))
+            ((totals.cell(lane)[own] - rival) / f32::max(areas[lane], 1.0)).min(tuning.evidence_limit)
         };
         let margins = (0..=none).map(margin).collect();
         let alike =
@@ -120,4 +119,3 @@ impl Regions {
         &self.alike[lane]
     }
 }
-

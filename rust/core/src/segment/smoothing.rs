@@ -30,10 +30,12 @@ impl Potts {
 
 /// An average of evidence counts as this many cells.
 const FIRST_WEIGHT: f32 = 2.0;
+/// It reaches this share of the neighbours' sigma.
+const FIRST_REACH: f32 = 0.6;
 
-/// Beliefs to start from: those of the evidence averaged over `sigma` cells.
+/// Beliefs to start from: those of the evidence averaged nearby, for a Potts model of this `sigma`.
 pub(super) fn first_beliefs(evidence: &Cells, sigma: f32) -> Cells {
-    pooled_then(evidence, sigma, |_, row| {
+    pooled_then(evidence, FIRST_REACH * sigma, |_, row| {
         each_lane!(&mut *row, mean, || mean * FIRST_WEIGHT);
         softmax_cells(row, evidence.depth);
     })

@@ -97,7 +97,7 @@ impl Piece {
                 Plane::scratch(if recipe.set == FeatureSet::Photograph { shape } else { [0, 0] });
             if recipe.set == FeatureSet::Photograph {
                 height(Surface::new(p.view(), q.view(), albedo.view(), None)?, &mut relief)?;
-                let trend = blurred(relief.view(), crate::knob("trend", TREND_SIGMA));
+                let trend = blurred(relief.view(), TREND_SIGMA);
                 each_lane!(&mut relief, whole, |trend| whole - trend);
             } else if let Some([strength, ..]) = gloss.take() {
                 add_gloss(&mut albedo, strength.view());

@@ -39,7 +39,12 @@ type Members = Vec<Option<usize>>;
 /// Gives each cell of eight pixels that surely belongs to a painted class its number, and the others 0.
 ///
 /// `strokes` numbers the classes from 1 to `classes`, with 0 where nothing is painted.
-pub fn grow_strokes(subject: &Subject, strokes: ArrayView2<u16>, classes: usize, mut out: ArrayViewMut2<u16>) -> Result<()> {
+pub fn grow_strokes(
+    subject: &Subject,
+    strokes: ArrayView2<u16>,
+    classes: usize,
+    mut out: ArrayViewMut2<u16>,
+) -> Result<()> {
     let shape = subject.shape().map(|len| len.div_ceil(CELL));
     expect_shape("the strokes", strokes.shape(), &subject.shape())?;
     expect_shape("the map of cells", out.shape(), &shape)?;
@@ -54,7 +59,8 @@ pub fn grow_strokes(subject: &Subject, strokes: ArrayView2<u16>, classes: usize,
     // A seed is left out, since only part of it may be painted. The strokes themselves stay.
     let candidates = candidates(&features, &members, classes);
     for (cell, number) in out.iter_mut().enumerate() {
-        *number = members[cell].filter(|_| members[cell] == candidates[cell]).map_or(0, |class| class as u16 + 1);
+        *number =
+            members[cell].filter(|_| members[cell] == candidates[cell]).map_or(0, |class| class as u16 + 1);
     }
     Ok(())
 }
@@ -70,7 +76,9 @@ fn candidates(features: &Cells, members: &Members, classes: usize) -> Members {
         row.copy_from_slice(&discriminant.apply(View::new([features.cols, features.depth], features.row(y))));
         for scores in row.chunks_mut(depth) {
             let best = scores.iter().copied().fold(f32::MIN, f32::max);
-            scores.iter_mut().for_each(|score| *score = ((*score - best) * LIKELIHOOD_WEIGHT).max(-MOST_EVIDENCE));
+            scores
+                .iter_mut()
+                .for_each(|score| *score = ((*score - best) * LIKELIHOOD_WEIGHT).max(-MOST_EVIDENCE));
             scores[classes..].fill(IMPOSSIBLE);
         }
     });
@@ -87,7 +95,9 @@ fn candidates(features: &Cells, members: &Members, classes: usize) -> Members {
     });
     // One odd cell, such as a joint between bricks, is still a part of its material.
     let distances = blurred(distances.view(), DISTANCE_SIGMA);
-    let candidate = |(cell, &class): (usize, &usize)| (nearby.cell(cell)[class] > PURITY && distances[cell] < FARTHEST).then_some(class);
+    let candidate = |(cell, &class): (usize, &usize)| {
+        (nearby.cell(cell)[class] > PURITY && distances[cell] < FARTHEST).then_some(class)
+    };
     chosen.iter().enumerate().map(candidate).collect()
 }
 
@@ -119,7 +129,8 @@ fn seeds(strokes: ArrayView2<u16>, classes: usize) -> Members {
     for band in strokes.axis_chunks_iter(Axis(0), CELL) {
         for cell in band.axis_chunks_iter(Axis(1), CELL) {
             let middle = cell[[cell.nrows() / 2, cell.ncols() / 2]];
-            let is_seed = (1..=classes).contains(&middle.into()) && 2 * cell.iter().filter(|&&number| number == middle).count() >= cell.len();
+            let is_seed = (1..=classes).contains(&middle.into())
+                && 2 * cell.iter().filter(|&&number| number == middle).count() >= cell.len();
             seeds.push(is_seed.then(|| usize::from(middle) - 1));
         }
     }
@@ -135,7 +146,8 @@ fn spread(seeds: &Members, cols: usize, steps: usize, admits: impl Fn(usize, usi
             let left = (cell % cols > 0).then(|| cell - 1);
             let right = ((cell + 1) % cols > 0).then_some(cell + 1);
             for next in [left, right, cell.checked_sub(cols), Some(cell + cols)].into_iter().flatten() {
-                if members.get(next) == Some(&None) && members[cell].is_some_and(|class| admits(next, class)) {
+                if members.get(next) == Some(&None) && members[cell].is_some_and(|class| admits(next, class))
+                {
                     members[next] = members[cell];
                     front.push(next);
                 }
@@ -160,7 +172,9 @@ mod tests {
 
     #[test]
     fn a_seed_is_at_least_half_painted() {
-        let strokes = ndarray::Array2::from_shape_fn([8, 24], |(y, x)| [2 * u16::from(y >= 4), u16::from(y == 4), 3][x / 8]);
+        let strokes = ndarray::Array2::from_shape_fn([8, 24], |(y, x)| {
+            [2 * u16::from(y >= 4), u16::from(y == 4), 3][x / 8]
+        });
         assert_eq!(seeds(strokes.view(), 2), [Some(1), None, None]);
     }
 }

@@ -1,18 +1,15 @@
 //! Trains the networks that name each cell's class and estimate the frame's conditions.
 
 use fastrand::Rng;
-use nalgebra::{DMatrix, DVector};
 
 use super::conditions::{CONDITION_LANES, Code, ESTIMATED, HAS_COLOUR, LIGHT_LANES, LIGHT_STATED};
 use super::examples::{CELLS_KEPT, Example};
 use super::recipe::Recipe;
-use crate::features::frame::Group;
+use super::whitening::Whitening;
 use crate::image::Plane;
-use crate::knob;
 use crate::runtime::parallel::{for_each, map};
 use crate::runtime::simd::*;
-use crate::stats::Moments;
-use crate::stats::network::{Layer, Network, Trainer};
+use crate::stats::network::{Network, Trainer};
 use crate::stats::random::{chance, index, noise, normal};
 
 /// Networks whose answers are averaged. Each trains on a thread of its own.
@@ -20,80 +17,62 @@ pub(super) const MEMBERS: usize = 2;
 /// A batch is so many runs of so many cells, each run from one montage.
 const RUNS: usize = 32;
 const RUN: usize = 4;
+/// Adam's highest rate, the share of the steps that it takes to reach it, and the decay of the weights.
+const RATE: f32 = 0.01;
+const WARM_UP: f32 = 0.05;
+const DECAY: f32 = 0.05;
+/// Noise on the whitened features.
+const JITTER: f32 = 0.05;
+/// The chances that a run is told an estimate of its conditions, is told its light, and shows its colour.
+const WITH_ESTIMATE: f32 = 0.6;
+const WITH_LIGHT: f32 = 0.3;
+const WITH_COLOUR: f32 = 0.65;
+/// The error of an estimate, and of a light that a user states, in the units of their code.
+const ESTIMATE_ERROR: f32 = 0.15;
+const STATED_ERROR: f32 = 0.25;
+/// How far one cell moves its montage's running estimate.
+const ESTIMATE_STEP: f32 = 0.06;
+/// The weight of the conditions' squared error, beside the cross-entropy.
+const CONDITIONS_WEIGHT: f32 = 0.15;
+/// The share of each label that is spread over all classes. Painted classes differ plainly, and need less.
+const LABEL_SMOOTHING: f32 = 0.02;
+const DETAILED_LABEL_SMOOTHING: f32 = 0.002;
 
 /// The widths of the input and of each layer. The outputs are the classes' scores, then the conditions.
-pub(super) fn widths(recipe: Recipe, classes: usize) -> Vec<usize> {
-    let hidden = if classes > 24 { 128 } else { knob("h1", 32.0) as usize };
-    let mut widths = vec![
-        recipe.features() + LANES,
-        hidden,
-        knob("h2", 32.0) as usize,
-        classes.next_multiple_of(LANES) + LANES,
-    ];
-    widths.retain(|&width| width > 0);
-    widths
+pub(super) fn widths(recipe: Recipe, classes: usize) -> [usize; 4] {
+    let outputs = classes.next_multiple_of(LANES) + LANES;
+    let first = if recipe.colour { 2 * LANES } else { 4 * LANES };
+    let first = (first + outputs - 2 * LANES).min(8 * LANES);
+    [recipe.features() + LANES, first, (first / 2).next_multiple_of(2 * LANES), outputs]
 }
 
-/// Decorrelates the features, so that the faint differences between them are learnt as quickly as their level.
-struct Whitening {
-    mean: DVector<f64>,
-    matrix: DMatrix<f64>,
+/// How much a classifier is trained.
+pub(super) struct Effort {
+    pub montages_per_class: f32,
+    pub batches: usize,
 }
 
-impl Whitening {
-    fn fit(examples: &[Example], recipe: Recipe) -> Self {
-        let inputs = recipe.features();
-        let per_example = (6000 / examples.len()).clamp(1, CELLS_KEPT);
-        let rows: Vec<f32> =
-            examples.iter().flat_map(|each| &each.cells[..per_example * inputs]).copied().collect();
-        let rows = ndarray::ArrayView2::from_shape([rows.len() / inputs, inputs], &rows).expect("whole rows");
-        let moments = crate::stats::class_moments(rows, None, 1)
-            .map_or_else(|_| Moments::empty(inputs), |mut all| all.remove(0));
-        let (covariance, mut matrix) = (moments.covariance(), DMatrix::zeros(inputs, inputs));
-        // Each group is whitened alone, so that colour can be left out by setting its inputs to zero.
-        let used = [
-            Some(Group::Texture),
-            recipe.colour.then_some(Group::Colour),
-            (recipe.shade).then_some(Group::Shade),
-        ];
-        for group in used.into_iter().flatten() {
-            let members: Vec<usize> = (0..inputs).filter(|&i| recipe.group(i) == group).collect();
-            let mut eigen = covariance.select_rows(&members).select_columns(&members).symmetric_eigen();
-            let floor =
-                f64::from(if group == Group::Texture { knob("white", 0.002) } else { knob("whitec", 0.01) });
-            eigen.eigenvalues.apply(|variance| *variance = (variance.max(0.0) + floor).powf(-0.5));
-            let block = eigen.recompose();
-            for (a, &i) in members.iter().enumerate() {
-                members.iter().enumerate().for_each(|(b, &j)| matrix[(i, j)] = block[(a, b)]);
-            }
-        }
-        Self { mean: moments.mean, matrix }
-    }
-
-    fn layer(&self) -> Layer {
-        let (inputs, offsets) = (self.mean.len(), -(&self.matrix * &self.mean));
-        Layer(Plane::from_fn(
-            [inputs + 1, inputs],
-            |i, j| if i < inputs { self.matrix[(i, j)] } else { offsets[j] } as f32,
-        ))
-    }
-
-    /// Changes a first layer so that it takes the features as they are.
-    fn fold_into(&self, layer: &mut Layer, recipe: Recipe) {
-        let (inputs, outputs, last) = (self.mean.len(), layer.outputs(), layer.inputs());
-        let weights = &self.matrix * DMatrix::from_fn(inputs, outputs, |i, j| f64::from(layer.0.row(i)[j]));
-        for i in 0..inputs {
-            // The mean of colour is taken off only where there is colour.
-            let offset_row = if recipe.group(i) == Group::Colour { inputs + HAS_COLOUR } else { last };
-            for j in 0..outputs {
-                layer.0.row_mut(i)[j] = weights[(i, j)] as f32;
-                layer.0.row_mut(offset_row)[j] -= (self.mean[i] * weights[(i, j)]) as f32;
-            }
-        }
+impl Effort {
+    pub fn of(recipe: Recipe, classes: usize) -> Self {
+        /// Montages and batches for each class. Grey photographs show the least, so they need the most.
+        const DETAILED: [f32; 2] = [40.0, 100.0];
+        const COLOUR: [f32; 2] = [220.0, 450.0];
+        const GREY: [f32; 2] = [700.0, 1000.0];
+        /// Fewer classes are trained as long as the first number. Beyond the second, each gets less, down to a quarter.
+        const CLASSES: [f32; 2] = [4.0, 20.0];
+        let [montages, batches] = match recipe {
+            _ if recipe.is_detailed() => DETAILED,
+            _ if recipe.colour => COLOUR,
+            _ => GREY,
+        };
+        let count = classes as f32;
+        let total = count.max(CLASSES[0]) * if recipe.any_rotation { 2.0 } else { 1.0 };
+        let share = if recipe.is_detailed() { 1.0 } else { (CLASSES[1] / count).clamp(0.25, 1.0) };
+        Self { montages_per_class: montages * share * total / count, batches: (batches * total) as usize }
     }
 }
 
-/// The examples are spoilt.
+/// The examples' cells are whitened in place.
 pub(super) fn train(
     examples: &mut [Example],
     recipe: Recipe,
@@ -103,7 +82,7 @@ pub(super) fn train(
     let whitening = Whitening::fit(examples, recipe);
     let layer = whitening.layer();
     for_each(examples.iter_mut(), |example| example.cells = layer.apply(example.cells.view()));
-    map(0..knob("members", MEMBERS as f32) as usize, |member| {
+    map(0..MEMBERS, |member| {
         let mut network = train_member(examples, recipe, classes, batches, Rng::with_seed(member as u64));
         whitening.fold_into(&mut network.layers[0], recipe);
         network
@@ -132,7 +111,7 @@ fn train_member(
     // A query is told the conditions that the network itself estimates, so training does the same.
     let mut estimates: Vec<Code> = vec![[0.0; LANES]; examples.len()];
     let mut batch = Plane::scratch([RUNS * RUN, inputs]);
-    let jitter = knob("jitter", 0.05);
+    let smooth = if recipe.is_detailed() { DETAILED_LABEL_SMOOTHING } else { LABEL_SMOOTHING };
     for step in 0..batches {
         let mut runs = Vec::with_capacity(RUNS);
         for rows in batch.chunks_mut(RUN * inputs) {
@@ -141,17 +120,17 @@ fn train_member(
             let told = told_conditions(example, &estimates[number], recipe, &mut rng);
             for (cell, row) in (first..).zip(rows.chunks_mut(inputs)) {
                 let (values, noise) = (example.cells.row(cell), noise(&mut rng, features));
-                each_lane!(&mut row[..features], |values, noise| noise.mul_add(jitter, values));
+                each_lane!(&mut row[..features], |values, noise| noise.mul_add(JITTER, values));
                 recipe.complete(row, &told);
             }
             runs.push(Run { number, example, first, told });
         }
         let progress = step as f32 / batches as f32;
-        let rate = knob("rate", 0.01) * (20.0 * progress + 0.05).min(1.0) * (1.0 - progress);
-        trainer.step(batch.view(), rate, knob("decay", 0.05), |outputs| {
+        let rate = RATE * (progress / WARM_UP + WARM_UP).min(1.0) * (1.0 - progress);
+        trainer.step(batch.view(), rate, DECAY, |outputs| {
             let width = outputs.cols;
             for (run, rows) in runs.iter().zip(outputs.chunks_mut(RUN * width)) {
-                differentiate(run, rows, classes, &mut estimates[run.number]);
+                differentiate(run, rows, classes, smooth, &mut estimates[run.number]);
             }
         });
     }
@@ -161,31 +140,29 @@ fn train_member(
 /// At random, the network is told nothing, or the light, or its own estimate, and sees colour or not.
 fn told_conditions(example: &Example, estimate: &Code, recipe: Recipe, rng: &mut Rng) -> Code {
     let mut told = [0.0; LANES];
-    if chance(rng, knob("told", 0.6)) {
-        let doubt = knob("doubt", 0.15);
+    if chance(rng, WITH_ESTIMATE) {
         for (lane, noise) in noise(rng, CONDITION_LANES).iter().enumerate() {
-            told[lane] = estimate[lane] + doubt * noise;
+            told[lane] = estimate[lane] + ESTIMATE_ERROR * noise;
         }
         told[ESTIMATED] = 1.0;
     }
     if example.one_lamp
         && example.origins.iter().take(RUN).all(|origin| origin.light_known)
-        && chance(rng, knob("stated", 0.3))
+        && chance(rng, WITH_LIGHT)
     {
-        for lane in 0..LIGHT_LANES {
-            told[lane] = example.code[lane] + 0.25 * normal(rng);
+        for (lane, light) in told.iter_mut().zip(&example.code[..LIGHT_LANES]) {
+            *lane = light + STATED_ERROR * normal(rng);
         }
         told[LIGHT_STATED] = 1.0;
     }
-    told[HAS_COLOUR] = f32::from(recipe.colour && chance(rng, knob("pcolour", 0.65)));
+    told[HAS_COLOUR] = f32::from(recipe.colour && chance(rng, WITH_COLOUR));
     told
 }
 
 /// Replaces a run's outputs by the derivatives of the cross-entropy and of the conditions' squared error.
-fn differentiate(run: &Run, outputs: &mut [f32], classes: usize, estimate: &mut Code) {
-    let (width, weight) = (outputs.len() / RUN, knob("aux", 0.15));
+fn differentiate(run: &Run, outputs: &mut [f32], classes: usize, smooth: f32, estimate: &mut Code) {
+    let width = outputs.len() / RUN;
     let unaided = run.told[ESTIMATED] == 0.0 && run.told[LIGHT_STATED] == 0.0;
-    let smooth = knob("smooth", 0.02);
     for (origin, row) in run.example.origins[run.first..].iter().zip(outputs.chunks_mut(width)) {
         let (scores, code) = row.split_at_mut(width - LANES);
         scores[classes..].fill(f32::MIN);
@@ -194,11 +171,11 @@ fn differentiate(run: &Run, outputs: &mut [f32], classes: usize, estimate: &mut 
         scores[origin.class] -= 1.0 - smooth;
         for lane in 0..LANES {
             if unaided {
-                estimate[lane] += (code[lane] - estimate[lane]) * 0.06;
+                estimate[lane] += (code[lane] - estimate[lane]) * ESTIMATE_STEP;
             }
             let known = lane < CONDITION_LANES && (lane >= LIGHT_LANES || origin.light_known);
             let counts = known && run.told[ESTIMATED] == 0.0;
-            code[lane] = if counts { weight * (code[lane] - run.example.code[lane]) } else { 0.0 };
+            code[lane] = if counts { CONDITIONS_WEIGHT * (code[lane] - run.example.code[lane]) } else { 0.0 };
         }
     }
 }

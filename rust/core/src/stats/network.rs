@@ -43,11 +43,13 @@ pub(crate) struct Network {
 }
 
 impl Network {
-    /// With He's random weights. `widths` are those of the input and of each layer.
+    /// With random weights. `widths` are those of the input and of each layer.
     pub fn random(widths: &[usize], rng: &mut Rng) -> Self {
+        /// Over the number of inputs. A quarter of He's, so that little of the random start outlasts short training.
+        const FIRST_VARIANCE: f32 = 0.5;
         let layer = |pair: &[usize]| {
             let mut values = Plane::filled([pair[0] + 1, pair[1]], 0.0);
-            let spread = (crate::knob("init", 0.5) / pair[0] as f32).sqrt();
+            let spread = (FIRST_VARIANCE / pair[0] as f32).sqrt();
             values[..pair[0] * pair[1]].fill_with(|| normal(rng) * spread);
             Layer(values)
         };

@@ -14,6 +14,30 @@ pub(crate) fn log_between(rng: &mut Rng, ends: [f32; 2]) -> f32 {
     between(rng, ends.map(f32::ln)).exp()
 }
 
+/// Ranges to draw from, each after its probability.
+pub(crate) struct Mixture(pub &'static [(f32, [f32; 2])]);
+
+impl Mixture {
+    fn range(&self, rng: &mut Rng) -> [f32; 2] {
+        let mut rest = rng.f32();
+        let reached = self.0.iter().find(|(probability, _)| {
+            rest -= probability;
+            rest < 0.0
+        });
+        reached.unwrap_or(&self.0[0]).1
+    }
+
+    pub fn uniform(&self, rng: &mut Rng) -> f32 {
+        let range = self.range(rng);
+        between(rng, range)
+    }
+
+    pub fn logarithmic(&self, rng: &mut Rng) -> f32 {
+        let range = self.range(rng);
+        log_between(rng, range)
+    }
+}
+
 pub(crate) fn chance(rng: &mut Rng, probability: f32) -> bool {
     rng.f32() < probability
 }

@@ -16,11 +16,12 @@ use crate::stats::random::noise;
 pub(super) fn refocused(image: Plane, sigma: f32) -> Plane {
     /// Less than this changes nothing that matters.
     const SLIGHT: f32 = 0.3;
+    const UNSHARP_SIGMA: f32 = 0.9;
     if (-SLIGHT / 3.0..SLIGHT).contains(&sigma) {
         return image;
     }
     let mut out = Plane::scratch(image.shape());
-    blur_directly(image.view(), Kernel::Pool(if sigma > 0.0 { sigma } else { 0.9 }), &mut out);
+    blur_directly(image.view(), Kernel::Pool(if sigma > 0.0 { sigma } else { UNSHARP_SIGMA }), &mut out);
     if sigma < 0.0 {
         each_lane!(&mut out, soft, |image| (soft - image).mul_add(sigma, image));
     }

@@ -41,7 +41,9 @@ pub(super) fn random_regions(count: usize, rng: &mut Rng) -> Vec<Region> {
 
 /// A straight band across the montage, from one to three cells wide.
 pub(super) fn random_strip(rng: &mut Rng) -> Region {
-    let (sin, cos) = between(rng, [-1.55, 1.55]).sin_cos();
+    /// In radians: just short of level, where a row would cross it nowhere.
+    const LEAN: f32 = 1.55;
+    let (sin, cos) = between(rng, [-LEAN, LEAN]).sin_cos();
     let (half_width, middle) = (between(rng, [4.0, 14.0]), SIDE as f32 / 2.0);
     let span = |y: usize| {
         let [first, end] = [-half_width, half_width].map(|offset| {
@@ -119,25 +121,40 @@ impl Placement {
     }
 
     /// [`Self::cut`] and [`Self::paste`] for planes of half the size, from the nearest samples.
-    pub fn paste_halves<const N: usize>(&self, planes: [&Plane; N], region: &Region, montages: [&mut Plane; N]) {
+    pub fn paste_halves<const N: usize>(
+        &self,
+        planes: [&Plane; N],
+        region: &Region,
+        montages: [&mut Plane; N],
+    ) {
         const FRACTION: u32 = 16;
         let fixed = |value: f32| (value * (1 << FRACTION) as f32) as i32;
         let ([rows, cols], step) = (planes[0].shape(), self.right.map(fixed));
         let mut sources = Vec::with_capacity(SIDE * SIDE / 4);
-        let spans = || region.0.iter().step_by(2).map(|span| span.start.div_ceil(2)..span.end.div_ceil(2)).enumerate();
+        let spans = || {
+            region.0.iter().step_by(2).map(|span| span.start.div_ceil(2)..span.end.div_ceil(2)).enumerate()
+        };
         for (y, span) in spans() {
             let first = self.position(2 * y, 2 * span.start);
-            let [mut down, mut right] = [0, 1].map(|axis| fixed((first[axis] + self.corner[axis] as f32 + 1.0) / 2.0));
+            let [mut down, mut right] =
+                [0, 1].map(|axis| fixed((first[axis] + self.corner[axis] as f32 + 1.0) / 2.0));
             for _ in span {
                 let (row, col) = ((down >> FRACTION) as usize, (right >> FRACTION) as usize);
-                sources.push(if row < rows && col < cols { row * cols + col } else { row % rows * cols + col % cols });
+                sources.push(if row < rows && col < cols {
+                    row * cols + col
+                } else {
+                    row % rows * cols + col % cols
+                });
                 (down, right) = (down + step[0], right + step[1]);
             }
         }
         for (plane, montage) in planes.into_iter().zip(montages) {
             let (values, mut rest): (&[f32], _) = (plane, sources.iter());
             for (y, span) in spans() {
-                montage.row_mut(y)[span].iter_mut().zip(&mut rest).for_each(|(out, &from)| *out = values[from]);
+                montage.row_mut(y)[span]
+                    .iter_mut()
+                    .zip(&mut rest)
+                    .for_each(|(out, &from)| *out = values[from]);
             }
         }
     }

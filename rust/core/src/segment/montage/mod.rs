@@ -1,0 +1,80 @@
+//! One training example: pieces of a few classes side by side, under one light and one camera.
+
+mod canvas;
+mod degrade;
+mod drift;
+mod laying;
+mod layout;
+
+use fastrand::Rng;
+
+use self::canvas::Canvas;
+pub(super) use self::drift::Conditions;
+use self::laying::Laying;
+use self::layout::{SIDE, random_regions, random_strip};
+use super::recipe::Recipe;
+use super::specimen::Piece;
+use crate::features::frame::{CELL, Frame};
+use crate::runtime::error::Result;
+use crate::stats::random::{Mixture, chance, index};
+
+/// The shares of montages with a plain background, such as a belt, and with a thin strip.
+const WITH_BACKGROUND: f32 = 0.1;
+const WITH_STRIP: f32 = 0.7;
+/// The exposure, for models that trust brightness.
+const EXPOSURE: Mixture = Mixture(&[(0.8, [0.92, 1.09]), (0.2, [0.4, 2.0])]);
+
+/// Where a cell of a montage came from.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Origin {
+    pub class: usize,
+    /// The number of its region in the montage.
+    pub region: usize,
+    /// Whether it shows the montage's light. A photograph that came without its light does not.
+    pub light_known: bool,
+}
+
+pub(super) struct Montage {
+    pub frame: Frame,
+    /// For each cell; `None` on a plain background.
+    pub origins: Vec<Option<Origin>>,
+}
+
+impl Montage {
+    /// Each of `members` gets a region, unless another covers it.
+    pub fn random(
+        classes: &[Vec<Piece>],
+        members: &[usize],
+        recipe: Recipe,
+        conditions: &Conditions,
+        rng: &mut Rng,
+    ) -> Result<Self> {
+        let mut canvas = Canvas::plain(recipe, rng);
+        let mut origins = vec![None; (SIDE / CELL).pow(2)];
+        let background = usize::from(!recipe.shade && chance(rng, WITH_BACKGROUND));
+        let exposure = EXPOSURE.logarithmic(rng);
+        // The last member may lie across the others as a thin strip.
+        let strip = usize::from(recipe.is_detailed() && members.len() > 1 && chance(rng, WITH_STRIP));
+        let mut regions = random_regions(members.len() + background - strip, rng);
+        regions.truncate(members.len() - strip);
+        regions.extend((0..strip).map(|_| random_strip(rng)));
+        for (place, (region, &class)) in regions.iter().zip(members).enumerate() {
+            let piece = by_area(&classes[class], rng);
+            let laying = Laying { piece, region, recipe, conditions, exposure };
+            let light_known = laying.lay(&mut canvas, rng)?;
+            for (y, span) in region.0.iter().skip(CELL / 2).step_by(CELL).enumerate() {
+                let [first, end] =
+                    [span.start, span.end].map(|x| y * (SIDE / CELL) + (x + CELL / 2 - 1) / CELL);
+                origins[first..end].fill(Some(Origin { class, region: place, light_known }));
+            }
+        }
+        Ok(Self { frame: canvas.photographed(recipe, conditions, rng)?, origins })
+    }
+}
+
+/// A piece, with a chance in proportion to its area.
+fn by_area<'a>(pieces: &'a [Piece], rng: &mut Rng) -> &'a Piece {
+    let mut rest = index(rng, pieces.iter().map(|piece| piece.area).sum());
+    let passes = |piece: &&Piece| rest.checked_sub(piece.area).inspect(|&left| rest = left).is_none();
+    pieces.iter().find(passes).unwrap_or(&pieces[0])
+}

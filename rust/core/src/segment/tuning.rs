@@ -1,0 +1,53 @@
+//! The weights of the steps from evidence to pixels, for two sizes of region.
+
+use super::smoothing::Potts;
+
+pub(super) struct Tuning {
+    /// The most that one cell can say against a class, so that a speck cannot outvote its region.
+    pub evidence_limit: f32,
+    /// Turns the networks' evidence into the first regions.
+    pub smoothing: Potts,
+    /// The evidence that each cell's length of border must earn, or its two regions are merged.
+    pub border_cost: f32,
+    /// How often the frame's own discriminant is fitted. Regions are merged again in between.
+    pub adaptations: usize,
+    /// Smooths the evidence of that discriminant.
+    pub adapted_smoothing: Potts,
+    /// Beside it: the weights of the networks' evidence, and of the logarithm of a region's share nearby.
+    pub network_weight: f32,
+    pub nearness_weight: f32,
+    /// In cells: about how far a border may move when it goes from cells to pixels.
+    pub border_reach: f32,
+    /// The weight of the cells' beliefs at each pixel.
+    pub border_prior: f32,
+    /// Smooths the evidence of pixels. Its sigma is in pairs of pixels.
+    pub border_smoothing: Potts,
+}
+
+/// For one photograph, where a cell says little and regions must be some 50 pixels across.
+pub(super) const COARSE: Tuning = Tuning {
+    evidence_limit: 3.0,
+    smoothing: Potts { sigma: 2.5, pull: 10.0, rounds: 3 },
+    border_cost: 5.0,
+    adaptations: 2,
+    adapted_smoothing: Potts { sigma: 2.0, pull: 8.0, rounds: 2 },
+    network_weight: 0.3,
+    nearness_weight: 0.15,
+    border_reach: 1.0,
+    border_prior: 0.5,
+    border_smoothing: Potts { sigma: 4.0, pull: 8.0, rounds: 2 },
+};
+
+/// For surfaces and painted classes, where a cell says enough to keep a vein of 16 pixels.
+pub(super) const DETAILED: Tuning = Tuning {
+    evidence_limit: 8.0,
+    smoothing: Potts { sigma: 1.0, pull: 4.0, rounds: 3 },
+    border_cost: 2.5,
+    adaptations: 1,
+    adapted_smoothing: Potts { sigma: 1.2, pull: 5.0, rounds: 3 },
+    network_weight: 0.6,
+    nearness_weight: 0.05,
+    border_reach: 0.7,
+    border_prior: 0.3,
+    border_smoothing: Potts { sigma: 2.0, pull: 4.0, rounds: 3 },
+};
