@@ -37,6 +37,10 @@ _ELONGATED = 2.5
 _FEWEST_RIM_PIXELS = 16
 _LENS_BLUR = 1.9
 """The width at half height, in pixels, of a sharp lens and of differences between pixels together."""
+_WIDTH_PER_SIGMA = 2.355
+"""Of a Gaussian, at half its height."""
+_SMOOTH_GROUND = 0.05
+"""A rim that scatters by less than this share of the depth needs no smoothing."""
 _MOST_BLURRED = 0.7
 """The width of a dent of two or three pixels is too uncertain for a larger correction."""
 
@@ -147,7 +151,7 @@ def _identified(
         if is_round and (relief.change > 0) != peak.reading.high:
             # It is shallower than the material's own grain, which has to be smoothed away first.
             relief = _extent(gaussian(height, 1 << peak.reading.level), core, on_part)
-        return "bump" if relief.change > 0 else "dent", relief.inside, _unblurred(relief, step)
+        return "bump" if relief.change > 0 else "dent", relief.inside, _depth(height, relief, on_part, step)
     field = peak.reading.field
     if field != "Relief":
         plane = piece.chroma[field == "Blue"] if field in ("Red", "Blue") else piece.planes[0]
@@ -186,9 +190,15 @@ def _extent_on_slope(plane: Floats, core: Mask, on_part: Mask) -> _Extent:
     return _Extent(_joined(on_part & (share >= foot), top), float(change[top]), scatter, inside)
 
 
-def _unblurred(extent: _Extent, step: int) -> float:
-    """Blur widens a dent and keeps its volume, so the true one is deeper by as much as it is narrower."""
+def _depth(height: Floats, extent: _Extent, on_part: Mask, step: int) -> float:
+    """The change of height, less what the material's own grain adds to the extreme and what blur takes."""
     blur = _LENS_BLUR / step
+    if extent.scatter > _SMOOTH_GROUND * abs(extent.change):
+        # As wide as half of the dent. The grain then averages out, and the dent's loss is known.
+        width = max(_axes(extent.half)[1] / 2, 1)
+        extent = _extent(gaussian(height, width / _WIDTH_PER_SIGMA), extent.half, on_part)
+        blur = math.hypot(blur, width)
+    # Blur widens a dent and keeps its volume, so the true one is deeper by as much as it is narrower.
     shares = [max(1 - (blur / width) ** 2, _MOST_BLURRED) for width in _axes(extent.half)]
     return extent.change / math.sqrt(shares[0] * shares[1])
 
