@@ -19,8 +19,8 @@ pub struct OutOfMemory {
 }
 
 /// `len` zeros.
-pub fn zeroed<T: Zeroable + Clone>(len: usize) -> Vec<T> {
-    filled(len, T::zeroed())
+pub fn zeroed<T: Zeroable>(len: usize) -> Vec<T> {
+    or_unwind(bytemuck::try_zeroed_vec(len).ok(), len)
 }
 
 /// An empty vector with room for `len` values.
