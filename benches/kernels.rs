@@ -5,11 +5,13 @@ use std::time::Duration;
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use ndarray::{Array2, Array3, ArrayView2};
-use rakelight_core::features::spectra;
+use rakelight_core::features::{CELL, FeatureSet, spectra};
 use rakelight_core::filter::{GaborBank, gaussian};
 use rakelight_core::image::{Encoding, Levels, Light, Stack};
 use rakelight_core::recognize::{Gallery, Matcher, Signature, Templates, Variant};
-use rakelight_core::segment::{Appearance, Catalogue, Labeller, Outputs, Published, Specimen};
+use rakelight_core::segment::{
+    Classifier, Content, Labeller, Options, Outputs, Published, Query, Specimen, Subject,
+};
 use rakelight_core::stats::class_moments;
 use rakelight_core::stereo::*;
 use rakelight_core::surface::*;
@@ -117,31 +119,35 @@ fn kernels(criterion: &mut Criterion) {
         .map(|at| fields.each_ref().map(|field| field.view().crop(at..at + 256, at..at + 256)));
     let pieces = crops.each_ref().map(|crop| surface(crop));
     let published = Published::from_surfaces(&pieces.map(|piece| vec![piece]), light).unwrap();
-    let learnt = pieces.map(|surface| {
-        Arc::new(Appearance::learn(&[Specimen { surface, lights: &lights[..3] }], false).unwrap())
+    let published = published.with_mean(image.mean() as f32);
+    let specimens = pieces.map(|piece| {
+        vec![Specimen { surface: Some(piece), stereo_lights: lights[..3].to_vec(), ..Specimen::default() }]
     });
-    let lit = Catalogue::new(learnt.to_vec()).unwrap().under(lights[0]).unwrap();
-    let labellers: [(&str, &dyn Labeller); 2] =
-        [("gonzalez2002", &published.with_mean(image.mean() as f32)), ("default", &lit)];
-    for (name, labeller) in labellers {
+    let options = Options { set: FeatureSet::Photograph, any_rotation: false, shade: false };
+    let classifier = Classifier::train(&specimens, options).unwrap();
+    let subject = Subject::new(Content::Photographs(vec![image.into()]), None).unwrap();
+    let mut time_segmenter = |name: &str, cell: usize, segment: &dyn Fn(Outputs)| {
         let mut labels = Array2::zeros(SHAPE);
-        let [mut confidence, mut novelty] =
-            [(); 2].map(|_| Array2::zeros(SHAPE.map(|len| len / labeller.cell())));
+        let [mut confidence, mut novelty] = [(); 2].map(|_| Array2::zeros(SHAPE.map(|len| len / cell)));
         time(&format!("segment, {name}"), &mut || {
-            let out = Outputs {
+            segment(Outputs {
                 labels: labels.view_mut(),
                 confidence: confidence.view_mut(),
                 novelty: novelty.view_mut(),
-            };
-            labeller.segment(image.into(), out).unwrap();
+            })
         });
-    }
+    };
+    time_segmenter("gonzalez2002", published.cell(), &|out| published.segment(image.into(), out).unwrap());
+    time_segmenter("default", CELL, &|out| {
+        classifier.segment(&subject, Query { light: Some(lights[0]), ..Query::default() }, out).unwrap();
+    });
     let gallery =
-        Gallery::new(pieces.map(|piece| Arc::new(Signature::learn(&[piece]).unwrap())).to_vec()).unwrap();
+        Gallery::new(pieces.map(|piece| Arc::new(Signature::learn(&[piece.into()]).unwrap())).to_vec())
+            .unwrap();
     let templates = pieces.map(|piece| Arc::new(Templates::learn(&[piece]).unwrap())).to_vec();
     let matcher =
         Matcher::new(templates, Variant { gradient: true, albedo: true, two_dimensional: true }).unwrap();
-    time("recognize 256 px, default", &mut || drop(gallery.recognize(pieces[0])));
+    time("recognize 256 px, default", &mut || drop(gallery.recognize(pieces[0].into())));
     time("recognize 256 px, wu2003", &mut || drop(matcher.recognize(pieces[0])));
 
     // One transform in the first cache: the rate that bounds the pipelines.

@@ -2,11 +2,10 @@
 //!
 //! cargo run --release --example relight
 
-use std::sync::Arc;
-
 use ndarray::Array2;
+use rakelight_core::features::{CELL, FeatureSet};
 use rakelight_core::image::{Encoding, Levels, Light, Stack};
-use rakelight_core::segment::{Appearance, CELL, Catalogue, Outputs, Specimen};
+use rakelight_core::segment::{Classifier, Content, Options, Outputs, Query, Specimen, Subject};
 use rakelight_core::stereo::{Fields, Method, Scene, recover};
 use rakelight_core::surface::{Shadows, Surface, render};
 use rakelight_core::{Plane, Result, Shape};
@@ -23,8 +22,8 @@ fn photograph(pitch: impl Fn(usize) -> f32 + Sync, light: Light) -> Result<Plane
     Ok(image)
 }
 
-fn learn(pitch: f32) -> Result<Appearance> {
-    let lights = [0.0, 90.0, 180.0].map(|tilt| Light::new(tilt, 45.0));
+/// Slopes and albedo, by photometric stereo.
+fn measure(pitch: f32, lights: [Light; 3]) -> Result<[Plane; 3]> {
     let mut levels = Vec::new();
     for light in lights {
         levels.extend_from_slice(&photograph(|_| pitch, light)?);
@@ -34,12 +33,19 @@ fn learn(pitch: f32) -> Result<Appearance> {
     let [mut p, mut q, mut albedo] = [(); 3].map(|_| Plane::scratch(SHAPE));
     let fields = Fields { p: &mut p, q: &mut q, albedo: &mut albedo, ..Fields::default() };
     recover(&Scene::new(stack, &lights, None)?, Method::Robust, fields)?;
-    let surface = Surface::new(p.view(), q.view(), albedo.view(), None)?;
-    Appearance::learn(&[Specimen { surface, lights: &lights }], false)
+    Ok([p, q, albedo])
 }
 
 fn main() -> Result<()> {
-    let catalogue = Catalogue::new(vec![Arc::new(learn(7.0)?), Arc::new(learn(15.0)?)])?;
+    let lights = [0.0, 90.0, 180.0].map(|tilt| Light::new(tilt, 45.0));
+    let (materials, mut classes) = ([measure(7.0, lights)?, measure(15.0, lights)?], Vec::new());
+    for [p, q, albedo] in &materials {
+        let surface = Some(Surface::new(p.view(), q.view(), albedo.view(), None)?);
+        classes.push(vec![Specimen { surface, stereo_lights: lights.to_vec(), ..Specimen::default() }]);
+    }
+    let options = Options { set: FeatureSet::Photograph, any_rotation: false, shade: false };
+    let classifier = Classifier::train(&classes, options)?;
+
     let truth = |x: usize| usize::from(x >= SHAPE[1] / 2);
     let image = photograph(|x| [7.0, 15.0][truth(x)], Light::new(230.0, 50.0))?;
 
@@ -47,7 +53,8 @@ fn main() -> Result<()> {
     let (mut confidence, mut novelty) = (Array2::zeros(cells), Array2::zeros(cells));
     let out =
         Outputs { labels: labels.view_mut(), confidence: confidence.view_mut(), novelty: novelty.view_mut() };
-    let light = catalogue.segment_unlit(image.view().into(), out)?.light;
+    let subject = Subject::new(Content::Photographs(vec![image.view().into()]), None)?;
+    let light = classifier.segment(&subject, Query::default(), out)?.light;
 
     let right = labels.indexed_iter().filter(|&((_, x), &label)| label as usize == truth(x)).count();
     println!(

@@ -6,10 +6,13 @@ use std::sync::{Arc, LazyLock};
 use ndarray::{Array2, Array3};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use rakelight_core::features::{CELL, FeatureSet};
 use rakelight_core::filter::{GaborBank, gaussian};
 use rakelight_core::image::{Encoding, Levels, Light, Stack};
 use rakelight_core::recognize::{Gallery, Matcher, Signature, Templates, Variant};
-use rakelight_core::segment::{Appearance, Catalogue, Labeller, Outputs, Published, Specimen};
+use rakelight_core::segment::{
+    Classifier, Content, Labeller, Options, Outputs, Published, Query, Specimen, Subject,
+};
 use rakelight_core::stereo::*;
 use rakelight_core::surface::*;
 use rakelight_core::{Border, Plane, Shape};
@@ -38,11 +41,13 @@ fn largest_gap(a: &[f32], b: &[f32]) -> f32 {
     a.iter().zip(b).map(|(a, b)| (a - b).abs()).max_by(f32::total_cmp).unwrap()
 }
 
-static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
-    let learn = |seed| {
-        Appearance::learn(&[Specimen { surface: surface(&fields([64, 70], seed)), lights: &[] }], false)
-    };
-    Catalogue::new([0, 2].map(|seed| Arc::new(learn(seed).unwrap())).to_vec()).unwrap()
+/// With `shade` it trains quickest, and judges every cell.
+static CLASSIFIER: LazyLock<Classifier> = LazyLock::new(|| {
+    let known = [0, 2].map(|seed| fields([64, 70], seed));
+    let classes =
+        known.each_ref().map(|each| vec![Specimen { surface: Some(surface(each)), ..Specimen::default() }]);
+    Classifier::train(&classes, Options { set: FeatureSet::Photograph, any_rotation: false, shade: true })
+        .unwrap()
 });
 
 proptest! {
@@ -100,12 +105,16 @@ proptest! {
     fn both_segmenters_label_every_pixel(shape in prop_oneof![shapes(100), [1usize..40, 1100usize..1400]], tilt in 0f32..360.0) {
         let (light, known, image) = (Light::new(tilt, 50.0), [0, 2].map(|seed| fields([64, 64], seed)), noise(shape, 9));
         let published = Published::from_surfaces(&known.each_ref().map(|each| vec![surface(each)]), light).unwrap();
-        let labellers: [&dyn Labeller; 2] = [&published.with_mean(0.0), &CATALOGUE.under(light).unwrap()];
-        for labeller in labellers {
+        let (published, subject) = (published.with_mean(0.0), Subject::new(Content::Photographs(vec![image.view().into()]), None).unwrap());
+        for (is_default, cell) in [(false, published.cell()), (true, CELL)] {
             let mut labels = Array2::from_elem(shape, 99);
-            let [mut confidence, mut novelty] = [(); 2].map(|_| Array2::from_elem(shape.map(|len| len.div_ceil(labeller.cell())), f32::NAN));
+            let [mut confidence, mut novelty] = [(); 2].map(|_| Array2::from_elem(shape.map(|len| len.div_ceil(cell)), f32::NAN));
             let out = Outputs { labels: labels.view_mut(), confidence: confidence.view_mut(), novelty: novelty.view_mut() };
-            labeller.segment(image.view().into(), out).unwrap();
+            if is_default {
+                CLASSIFIER.segment(&subject, Query { light: Some(light), ..Query::default() }, out).unwrap();
+            } else {
+                published.segment(image.view().into(), out).unwrap();
+            }
             prop_assert!(labels.iter().all(|label| (-1..2).contains(label)));
             prop_assert!(confidence.iter().all(|chance| (0.0..=1.0).contains(chance)) && novelty.iter().all(|value| value.is_finite()));
         }
