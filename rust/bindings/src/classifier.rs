@@ -139,7 +139,12 @@ impl Classifier {
     }
 
     #[staticmethod]
-    fn generic_table(py: Python, classes: Vec<Vec<SpecimenArg>>, options: OptionsArg, montages_per_class: f32) -> PyResult<Vec<f32>> {
+    fn generic_table(
+        py: Python,
+        classes: Vec<Vec<SpecimenArg>>,
+        options: OptionsArg,
+        montages_per_class: f32,
+    ) -> PyResult<Vec<f32>> {
         let classes = specimens(&classes)?;
         run(py, || segment::Classifier::generic_table(&classes, options.get().set, montages_per_class))
     }

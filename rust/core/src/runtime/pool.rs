@@ -111,7 +111,10 @@ impl Pool {
             for _ in 0..workers {
                 scope.spawn(|_| {
                     first_wake.get_or_init(|| start.elapsed());
-                    while !stopped.load(Relaxed) && step(false) {}
+                    let mut more = true;
+                    while more && !stopped.load(Relaxed) {
+                        more = step(false);
+                    }
                     rayon::spawn(spin_for_next_loop);
                     working.fetch_sub(1, Release);
                 });
