@@ -68,7 +68,7 @@ def cases():
         )
         yield (
             f"robust stereo, {count} lights",
-            lambda: rl.recover(capture),
+            lambda: rl.recover(capture, gloss=False),
             {"NumPy": lambda: oracle.robust(images[:count], LIGHTS[:count])},
         )
     yield (
@@ -84,7 +84,7 @@ def cases():
         )
 
     def fresh_height():
-        vars(surface).pop("_height", None)
+        vars(surface).pop("height_in_pixels", None)
         return surface.height()
 
     yield "height", fresh_height, {"SciPy": lambda: oracle.height(surface.p, surface.q, peers.CORES)}
@@ -122,7 +122,7 @@ def kernels():
         rows.append(
             [
                 name,
-                ms(rust[name]),
+                ms(rust[name]) if name in rust else "",
                 ms(mine),
                 "; ".join(f"{peer} {ms(t)} (**{figure(t / mine)}**)" for peer, t in theirs.items()),
             ]

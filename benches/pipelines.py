@@ -25,7 +25,11 @@ def limit(transforms, traffic):
 
 
 def spread(taken, bound):
-    return [ms(np.median(taken)), ms(np.percentile(taken, 99)), figure(np.median(taken) / bound)]
+    return [
+        ms(np.median(taken)),
+        ms(np.percentile(taken, 99)),
+        figure(np.median(taken) / bound) if bound else "",
+    ]
 
 
 @threadpool_limits.wrap(1, "blas")  # idle BLAS threads spin, and would slow the peers' transforms
@@ -36,14 +40,17 @@ def pipelines():
         published, default = segmenter("gonzalez2002"), segmenter("default")
         calls = [
             ("gonzalez2002", lambda: published.segment(image, LIGHTS[0]), [2, 4, 8]),
-            ("default, new light", lambda: default.segment(image, (next(turns) / 1000, 45)), [2, 4, 4, 4]),
-            ("default, light unknown", lambda: default.segment(image), [2, 4, 4, 4]),
+            ("default, new light", lambda: default.segment(image, (next(turns) / 1000, 45)), None),
+            ("default, light unknown", lambda: default.segment(image), None),
         ]
         others = [lambda: label(features(image)), lambda: shortcut(image)]
         measured = in_turns([call for _, call, _ in calls] + others, least=10, rounds=10)
         plain, narrow = map(np.median, measured[-2:])
         for (name, _, steps), taken in zip(calls, measured[:-2], strict=True):
-            bound = limit([image.size / 2, *[image.size / step**2 for step in steps] * 4], 6 * image.size)
+            # Only the published method is bound by its transforms.
+            bound = steps and limit(
+                [image.size / 2, *[image.size / step**2 for step in steps] * 4], 6 * image.size
+            )
             gains = [
                 figure(plain / np.median(taken)),
                 figure(narrow / np.median(taken)) if name == "gonzalez2002" else "",
@@ -73,7 +80,7 @@ def recognition():
             np.sqrt(oracle.polar_power(rl.recover(rl.Capture(images, LIGHTS[:3])))), templates, [0, 1], True
         )
     )
-    for method, classes in ("wu2003", 30), ("default", 30), ("default", 1000):
+    for method, classes in ("wu2003", 30), ("default", 30), ("default", 300):
         known = {
             str(k): surfaces[k % 30].crop(*[slice(k // 30 * 3, k // 30 * 3 + 384)] * 2)
             for k in range(classes)

@@ -159,7 +159,6 @@ def commands():
         "segment model.npz sim/montage.png -o maps",
         "train sim --task recognize -o names.npz",
         "recognize names.npz sim",
-        *(f"experiment {name} -o {name}" for name in ("prediction", "classification", "rotation")),
     ]
     with tempfile.TemporaryDirectory() as folder:
         for line in lines:

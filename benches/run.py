@@ -1,8 +1,10 @@
-"""Measures rakelight beside its peers, and rewrites the tables of docs/figures.md.
+"""Measures rakelight, and rewrites the marked tables of docs/figures.md.
 
 python benches/run.py [TABLE ...] [--data CAPTURE ...]
 
-The tables that need real captures are left as they are without --data. Use an idle machine.
+Without names, it measures the tables that the page has. The others are only printed: kernels, pipelines,
+recognition, loading and overhead, and with --data, held_out, segmenters and turned_halves.
+Use an idle machine.
 """
 
 import argparse
@@ -41,7 +43,8 @@ def main():
     if unknown := set(arguments.tables) - set(tables):
         parser.error(f"no table {', '.join(unknown)}; choose from {', '.join(tables)}")
     page = ROOT / "docs/figures.md"
-    for name in arguments.tables or tables:
+    in_page = [name for name in tables if f"<!-- {name} -->" in page.read_text("utf-8")]
+    for name in arguments.tables or in_page:
         print(f"\n{name}\n{(text := tables[name]())}", flush=True)
         marked = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.S)
         page.write_text(
