@@ -1,4 +1,4 @@
-"""Makes docs/pictures/segment.png: five simulated materials, one of them untrained, under a changed camera."""
+"""Makes docs/pictures/segment.png: five simulated materials, one untrained, under a changed camera."""
 
 from pathlib import Path
 
