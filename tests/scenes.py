@@ -98,3 +98,30 @@ def same_lights(found, expected):
     return len(found) == len(expected) and np.allclose(
         oracle.vectors(found), oracle.vectors(expected), atol=1e-4
     )
+
+
+def error(result, truth):
+    """The share of wrong pixels. A rejected one is wrong."""
+    return np.mean(result.labels != truth)
+
+
+def joined(images, truth):
+    """Each pixel from the image that `truth` names. The images may be in colour."""
+    return np.choose(truth if images[0].ndim == 2 else truth[..., None], images)
+
+
+def joined_capture(pieces, truth, lights=RING, **stated):
+    images = [joined([each.photograph(light) for each in pieces], truth) for light in lights]
+    return rl.Capture(images, lights, **stated)
+
+
+def cells(count, size=256, seed=1):
+    """A true map of irregular regions."""
+    return rl.montage([np.zeros((size, size))] * count, "cells", seed)[1]
+
+
+def drifted(names, light, drift, seed=1):
+    """A mixture as a camera sees it that has drifted, and its truth."""
+    truth = cells(len(names), 256, seed)
+    images = [drift.apply(piece(name, seed, 320).photograph(light), 256, seed) for name in names]
+    return joined(images, truth), truth

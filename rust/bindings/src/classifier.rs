@@ -207,7 +207,14 @@ fn grow_strokes(
     run(py, || segment::grow_strokes(&subject, strokes, classes, out))
 }
 
+#[pyfunction]
+fn node_features<'py>(py: Python<'py>, subject: SubjectArg) -> PyResult<Bound<'py, PyArray1<f32>>> {
+    let subject = subject.get()?;
+    Ok(run(py, || subject.node_features())?.into_pyarray(py))
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Classifier>()?;
+    module.add_function(wrap_pyfunction!(node_features, module)?)?;
     module.add_function(wrap_pyfunction!(grow_strokes, module)?)
 }

@@ -77,6 +77,12 @@ impl<'a> Subject<'a> {
         self.shape
     }
 
+    /// The features on each node of the first tile, row by row. Tests compare them with a plain oracle.
+    pub fn node_features(&self) -> Result<Vec<f32>> {
+        let frames = self.frames(&tiles(self.shape)[0])?;
+        Ok(frames[0].features(false).nodes.to_vec())
+    }
+
     pub(super) fn set(&self) -> FeatureSet {
         match self.content {
             Content::Photographs(_) => FeatureSet::Photograph,
