@@ -12,7 +12,7 @@ from .surface import Surface
 
 @dataclass(frozen=True, eq=False)
 class Painting(Realigned):
-    """What `painted` gives for each class. Unlike other classes, it may differ from the rest in shade alone."""
+    """What `painted` gives for each class. Unlike others, it may differ from the rest in shade alone."""
 
     source: Capture | Surface | Photograph
     mask: Mask = field(repr=False)

@@ -32,7 +32,7 @@ _MOST_NODES = 64
 
 @dataclass(frozen=True, eq=False)
 class Original:
-    """The way back to one photograph in colour. The chroma is a mean over all, so a shift needs them again."""
+    """The way back to one photograph in colour. The chroma is a mean of all, so a shift needs them again."""
 
     read: Callable[[], Array]
     """Gives the stored (H, W, 1 or 3) levels."""

@@ -1,4 +1,4 @@
-"""A model of classes as an archive. docs/formats.md describes the entries."""
+"""A model of classes as an archive. docs/models.md describes the entries."""
 
 from __future__ import annotations
 

@@ -23,7 +23,7 @@ from .photographs import as_photograph
 from .subjects import image_of
 
 Label = Callable[[Any, Photograph, int, float, Any], Any]
-"""Takes the model, a tile's window, its index, the image's mean and the outputs. Gives its estimate of the light."""
+"""Takes the model, a tile's window, its index, the image's mean and the outputs. Estimates the light."""
 _SURVEYED = 4
 """Tiles that an unknown light is estimated from."""
 

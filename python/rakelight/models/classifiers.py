@@ -1,4 +1,4 @@
-"""The default segmenter's networks: one for photographs and one for surfaces, each trained when first wanted."""
+"""The default segmenter's networks, for photographs and for surfaces. Each is trained when first wanted."""
 
 from __future__ import annotations
 
@@ -65,5 +65,5 @@ class Classifiers:
             self._trained[kind] = _core.Classifier(statistics[kind], len(self._classes), self._options(kind))
 
     def _options(self, kind: str) -> tuple[bool, bool, bool]:
-        # A photograph under another lamp has another brightness, so shade counts only for what was painted on.
+        # Another lamp gives another brightness, so shade counts only for what was painted on.
         return kind == SURFACES, self._any_rotation, self.painted and kind == self.main_kind

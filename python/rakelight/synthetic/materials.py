@@ -71,4 +71,4 @@ COARSE_MATERIALS: dict[str, Material] = {
     "turf": Material("coarse", heap, (14, 3), 0.4, 0.35, 1.5, albedo=0.3),
     "cement": Material("coarse", fractal, (3, 200), 0.05, 0.1, 1, albedo=0.3),
 }
-"""Materials whose structure is large, or whose markings outweigh their relief. The experiments leave them out."""
+"""Their structure is large, or their markings outweigh their relief. The experiments leave them out."""
