@@ -37,6 +37,10 @@ _SMALLEST_IMAGE = 16
 _SMALLEST_CLASS = 48
 _SMALLEST_STROKE = 12
 """The sides, in pixels, of the smallest squares."""
+_SMALLEST_SURE = 32
+_GUESS = 0.5
+"""An image with less area than a square of that side has this confidence at most. It is smaller than what the
+features average over, so the fitted confidence does not hold for it."""
 _SAME_SCALE = 0.05
 """The default method bears a change of magnification, so one this small is not worth converting."""
 _SCALES = (1 / 8, 3)
@@ -216,6 +220,7 @@ class Segmenter(Model[list[Specimen], Classifiers | Published]):
             estimate = classifier.segment(
                 subject_of(source, mask), (light.xyz if light else None, strictness), out
             )
+            _doubt_if_small(shape, out)
             if light is None:
                 light, period = self._estimated(estimate)
         else:
@@ -283,7 +288,9 @@ class Segmenter(Model[list[Specimen], Classifiers | Published]):
         ready = self._trained.ready
         if isinstance(ready, Classifiers):
             subject, query = subject_of([window], window.mask), (light.xyz if light else None, strictness)
-            return ready.of(PHOTOGRAPHS).segment_window(subject, query, shape, index, out)
+            estimate = ready.of(PHOTOGRAPHS).segment_window(subject, query, shape, index, out)
+            _doubt_if_small(shape, out)
+            return estimate
         assert light
         ready(light).segment_window(image_of(window), shape, index, mean, out)
         return None
@@ -353,6 +360,12 @@ def _at_pixel_size(surface: Surface, pixel_size: float | None) -> Surface:
     converted = resized_surface(surface, size)
     converted.mask = None if surface.mask is None else resized(surface.mask, size, smooth=False)
     return converted
+
+
+def _doubt_if_small(shape: tuple[int, ...], out: _core.Outputs) -> None:
+    if math.prod(shape) < _SMALLEST_SURE**2:
+        _, confidence, _ = out
+        np.minimum(confidence, _GUESS, out=confidence)
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:
