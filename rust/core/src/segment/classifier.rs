@@ -38,7 +38,7 @@ pub struct Options {
 pub struct Classifier {
     pub(super) recipe: Recipe,
     networks: Vec<Network>,
-    pub(super) familiar: Vec<Familiar>,
+    pub(super) familiar: Vec<[Familiar; 2]>,
 }
 
 impl Classifier {
@@ -82,7 +82,7 @@ impl Classifier {
         for layer in self.networks.iter().flat_map(|network| &network.layers) {
             values.extend_from_slice(&layer.0);
         }
-        for class in &self.familiar {
+        for class in self.familiar.as_flattened() {
             values.extend_from_slice(&class.whitener.0);
             values.extend(class.usual);
         }
@@ -96,7 +96,7 @@ impl Classifier {
             Recipe { set: options.set, any_rotation: options.any_rotation, colour, shade: options.shade };
         let (widths, depth) = (widths(recipe, classes), novelty::width(options.set));
         let per_network: usize = widths.windows(2).map(|pair| (pair[0] + 1) * pair[1]).sum();
-        let expected = 1 + MEMBERS * per_network + classes * ((depth + 1) * depth + 2);
+        let expected = 1 + MEMBERS * per_network + 2 * classes * ((depth + 1) * depth + 2);
         expect_shape("the model's statistics", &[values.len()], &[expected])?;
         if classes == 0 || !values.iter().all(|value| value.abs() < 1e9) {
             return Err(Error::NotFinite("the model's statistics"));
@@ -113,9 +113,11 @@ impl Classifier {
             })
             .collect();
         let familiar = (0..classes)
-            .map(|_| Familiar {
-                whitener: layer(&mut rest, depth, depth),
-                usual: [(); 2].map(|_| rest.next().unwrap_or(1.0)),
+            .map(|_| {
+                [(); 2].map(|_| Familiar {
+                    whitener: layer(&mut rest, depth, depth),
+                    usual: [(); 2].map(|_| rest.next().unwrap_or(1.0)),
+                })
             })
             .collect();
         Ok(Self { recipe, networks, familiar })
@@ -189,7 +191,11 @@ impl Classifier {
             order.chunk_by(|&a, &b| places[a].class == places[b].class).flat_map(|group| group.chunks(BATCH));
         let found = map(groups, |group| {
             let members: Vec<&Place> = group.iter().map(|&index| &places[index]).collect();
-            self.familiar[members[0].class].novelty(&members, self.recipe.set, colour)
+            Familiar::choose(&self.familiar[members[0].class], &members).novelty(
+                &members,
+                self.recipe.set,
+                colour,
+            )
         });
         order.iter().zip(found.into_iter().flatten()).for_each(|(&index, value)| novelty[index] = value);
         novelty

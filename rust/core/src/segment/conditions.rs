@@ -8,6 +8,8 @@ pub(super) type Code = [f32; LANES];
 
 /// The first lanes describe the light.
 pub(super) const LIGHT_LANES: usize = 5;
+/// The last of them is the slant.
+pub(super) const SLANT: usize = LIGHT_LANES - 1;
 /// Then the camera, up to here.
 pub(super) const CONDITION_LANES: usize = 11;
 /// Whether the camera's lanes hold an estimate.

@@ -11,13 +11,16 @@ use crate::image::Plane;
 use crate::runtime::error::Result;
 use crate::runtime::parallel::map;
 use crate::runtime::simd::LANES;
-use crate::stats::random::index;
+use crate::stats::random::{chance, index};
 
 /// Cells, and means of regions, that are kept of each montage.
 pub(super) const CELLS_KEPT: usize = 48;
 const REGIONS_KEPT: usize = 8;
 /// The most classes in one montage.
 const MOST_REGIONS: usize = 4;
+
+/// The share of a painted model's cells that get the wide features of another place, as a thin band's cells do.
+const OUT_OF_PLACE: f32 = 0.25;
 
 /// What is kept of one montage.
 pub(super) struct Example {
@@ -99,6 +102,10 @@ impl Example {
         let mut cells = Plane::scratch([CELLS_KEPT, recipe.features()]);
         for (row, &(cell, _)) in cells.chunks_mut(recipe.features()).zip(usable.iter().cycle()) {
             recipe.gather(&features, cell, row);
+            if recipe.shade && chance(rng, OUT_OF_PLACE) {
+                let elsewhere = usable[index(rng, usable.len())].0;
+                row[..features.wide.depth].copy_from_slice(features.wide.cell(features.node(elsewhere)));
+            }
         }
         let origins: Vec<Origin> = usable.iter().cycle().take(CELLS_KEPT).map(|pair| pair.1).collect();
 

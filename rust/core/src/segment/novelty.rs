@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use nalgebra::DMatrix;
 
-use super::conditions::{Code, LIGHT_LANES, with_products};
+use super::conditions::{Code, LIGHT_LANES, SLANT, with_products};
 use super::examples::Example;
 use super::fitted::NOVELTY_LIMIT;
 use super::recipe::Recipe;
@@ -35,6 +35,11 @@ const HALF_TRUSTED: f32 = 2.0;
 const SCARCE: f32 = 96.0 * 96.0;
 /// Times the width over the number of rows: the share that is added to each variance.
 const SHRINKAGE: f64 = 0.1;
+/// Times the same: how much further new regions lie than those that were fitted. A montage's rows are alike.
+const OUT_OF_SAMPLE: f32 = 3.0;
+/// The code of a slant of 66 degrees. Shadows beyond it make materials alike, which would hide strangers at any slant.
+const RAKING: f32 = 0.8;
+const SLANT_MARGIN: f32 = 0.2;
 /// Strokes show one corner of a class, whose rest lies this much further out.
 const PAINTED_INFLATION: f32 = 3.0;
 
@@ -120,34 +125,44 @@ pub(super) struct Familiar {
 }
 
 impl Familiar {
-    /// `areas` are the pixels that each class was learnt from.
-    pub fn fit_all(examples: &[Example], recipe: Recipe, areas: &[usize]) -> Result<Vec<Self>> {
+    /// For each class: under a light that is not raking, and under any. `areas` are the pixels of each class.
+    pub fn fit_all(examples: &[Example], recipe: Recipe, areas: &[usize]) -> Result<Vec<[Self; 2]>> {
         let (width, rows) = (width(recipe.set), training_rows(examples, recipe.set, areas.len()));
-        let fitted = map(rows.iter().zip(areas), |(rows, &area)| {
-            if rows.len() < 2 * width {
-                return Err(Error::Empty("the texture of a class"));
-            }
-            let rows = View::new([rows.len() / width, width], rows);
-            let mut moments = moments(rows)?;
-            // Few rows for their width would make a class look tighter than it is.
-            let shrinkage = SHRINKAGE * width as f64 / moments.count;
-            moments.scatter.set_diagonal(&(moments.scatter.diagonal() * (1.0 + shrinkage)));
-            let whitener = whitener(&moments, |i| {
-                if i < LANES {
-                    CONDITION_DOUBT
-                } else if i < width - LANES {
-                    FLOOR.powi(2)
-                } else {
-                    COLOUR_FLOOR.powi(2)
-                }
-            })?;
-            let (whitened, inflation) = (whitener.apply(rows), 1.0 + SCARCE / area as f32);
-            let inflation = inflation * (if recipe.shade { PAINTED_INFLATION } else { 1.0 });
-            let usual =
-                [width - LANES, width].map(|end| median(squares(&whitened, LANES..end)).max(1.0) * inflation);
-            Ok(Self { whitener, usual })
+        let fitted = map(rows.iter().zip(areas), |(all, &area)| {
+            let inflation = (1.0 + SCARCE / area as f32) * if recipe.shade { PAINTED_INFLATION } else { 1.0 };
+            // A surface looks the same under any light.
+            let counts = |row: &&[f32]| recipe.set == FeatureSet::Surface || row[SLANT] < RAKING;
+            let gentle: Vec<f32> = all.chunks(width).filter(counts).flatten().copied().collect();
+            Ok([Self::fit(&gentle, width, inflation)?, Self::fit(all, width, inflation)?])
         });
         fitted.into_iter().collect()
+    }
+
+    /// Which of a class's two to use. An estimated slant may be too low, so there is a margin.
+    pub fn choose<'a>(pair: &'a [Self; 2], places: &[&Place]) -> &'a Self {
+        let slant = places.iter().map(|place| place.code[SLANT]).sum::<f32>() / places.len() as f32;
+        &pair[usize::from(slant > RAKING - SLANT_MARGIN)]
+    }
+
+    fn fit(rows: &[f32], width: usize, inflation: f32) -> Result<Self> {
+        if rows.len() < 2 * width {
+            return Err(Error::Empty("the texture of a class"));
+        }
+        let rows = View::new([rows.len() / width, width], rows);
+        let mut moments = moments(rows)?;
+        // Few rows for their width make a class look tighter than it is.
+        let scarcity = width as f64 / moments.count;
+        moments.scatter.set_diagonal(&(moments.scatter.diagonal() * (1.0 + SHRINKAGE * scarcity)));
+        let inflation = inflation * (1.0 + OUT_OF_SAMPLE * scarcity as f32);
+        let whitener = whitener(&moments, |i| match i {
+            ..LANES => CONDITION_DOUBT,
+            _ if i < width - LANES => FLOOR.powi(2),
+            _ => COLOUR_FLOOR.powi(2),
+        })?;
+        let whitened = whitener.apply(rows);
+        let usual =
+            [width - LANES, width].map(|end| median(squares(&whitened, LANES..end)).max(1.0) * inflation);
+        Ok(Self { whitener, usual })
     }
 
     /// The novelty of each place. Above 1 is strange.

@@ -98,6 +98,25 @@ impl Partition {
         numbers.iter_mut().for_each(|number| *number = lane_of[owners[*number]]);
         Self { classes, lanes: numbers }
     }
+
+    /// For each lane, by how much its cells' mean evidence prefers its class to the next, up to `limit`.
+    pub fn margins(&self, evidence: &Cells, classes: usize, limit: f32) -> Vec<f32> {
+        let (count, depth) = (self.classes.len(), evidence.depth);
+        let (mut areas, mut totals) = (vec![0.0; count], Cells::scratch([1, count], depth));
+        totals.fill(0.0);
+        vectorized!(simd => for (cell, &lane) in self.lanes.iter().enumerate() {
+            areas[lane] += 1.0;
+            for at in steps(depth) {
+                store(load(simd, totals.cell(lane), at) + load(simd, evidence.cell(cell), at), totals.cell_mut(lane), at);
+            }
+        });
+        let margin = |(lane, &own): (usize, &usize)| {
+            let rivals = (0..classes).filter(|&class| class != own).map(|class| totals.cell(lane)[class]);
+            ((totals.cell(lane)[own] - rivals.fold(f32::MIN, f32::max)) / f32::max(areas[lane], 1.0))
+                .min(limit)
+        };
+        self.classes.iter().enumerate().map(margin).collect()
+    }
 }
 
 /// The class of each lane, and the lane of each component. Where lanes run out, a class's small regions share one.

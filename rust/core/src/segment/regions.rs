@@ -56,8 +56,9 @@ impl Regions {
         let (mut combined, mut beliefs) = partition.adapt(features, &evidence, tuning);
 
         let none = partition.classes.len();
+        let mut margins = partition.margins(&evidence, classes, tuning.evidence_limit);
         let Novelty { of_cells: novelty, of_lanes } =
-            Novelty::measure(classifier, features, &partition, survey);
+            Novelty::measure(classifier, features, &partition, &margins, survey);
         // A region that is strange as a whole keeps its lane, and so its borders.
         let rejected: Vec<bool> =
             of_lanes.iter().map(|whole| whole.is_some_and(|whole| whole * strictness > 0.5)).collect();
@@ -90,25 +91,14 @@ impl Regions {
             .map(|(&class, rejected)| if rejected { -1 } else { class as i16 })
             .chain([-1])
             .collect();
-        let (mut areas, mut totals) = (vec![0.0; none + 1], Cells::scratch([1, none + 1], depth));
-        totals.fill(0.0);
+        let mut areas = vec![0.0; none + 1];
+        winners.iter().for_each(|&lane| areas[lane] += 1.0);
         let mut doubt = Plane::scratch(novelty.shape());
-        vectorized!(simd => for (cell, &lane) in winners.iter().enumerate() {
-            areas[lane] += 1.0;
-            doubt[cell] = evidence.cell(cell)[partition.classes[partition.lanes[cell]]];
-            for at in steps(depth) {
-                store(load(simd, totals.cell(lane), at) + load(simd, evidence.cell(cell), at), totals.cell_mut(lane), at);
-            }
-        });
-        let margin = |lane: usize| {
-            let Some(&own) = partition.classes.get(lane) else { return 0.0 };
-            let rival = (0..classes)
-                .filter(|&class| class != own)
-                .map(|class| totals.cell(lane)[class])
-                .fold(f32::MIN, f32::max);
-            ((totals.cell(lane)[own] - rival) / f32::max(areas[lane], 1.0)).min(tuning.evidence_limit)
-        };
-        let margins = (0..=none).map(margin).collect();
+        for (cell, &lane) in partition.lanes.iter().enumerate() {
+            doubt[cell] = evidence.cell(cell)[partition.classes[lane]];
+        }
+        // The lane of "none of these" has no class to prefer.
+        margins.push(0.0);
         let alike =
             labels.iter().map(|label| (0..=none).filter(|&lane| labels[lane] == *label).collect()).collect();
         Self { labels, alike, areas, margins, beliefs, winners, doubt, novelty }

@@ -10,6 +10,8 @@ use crate::image::Plane;
 
 /// The novelty of a cell without signal.
 const BLANK: f32 = 10.0;
+/// A region that the networks cannot decide on is often neither class, so its novelty grows by up to this factor.
+const UNDECIDED: f32 = 1.1;
 /// Within one material, novelty stays within about this factor of its mean.
 const SPREAD: f32 = 1.3;
 /// A region is uneven if a quarter of its nodes are outside that, but at least the first and at most the second.
@@ -27,6 +29,7 @@ impl Novelty {
         classifier: &Classifier,
         features: &Features,
         partition: &Partition,
+        margins: &[f32],
         survey: &Survey,
     ) -> Self {
         let (lanes, cols) = (partition.classes.len(), features.nodes.cols);
@@ -46,8 +49,16 @@ impl Novelty {
             area: area(mean),
             code,
         };
-        let found =
+        let mut found =
             classifier.novelty(&whole.chain(around).map(place).collect::<Vec<_>>(), survey.has_colour());
+        let limit = classifier.recipe.tuning().evidence_limit;
+        let doubts: Vec<f32> =
+            margins.iter().map(|margin| UNDECIDED.powf(1.0 - margin.max(0.0) / limit)).collect();
+        for (novelty, lane) in
+            found.iter_mut().zip((0..lanes).chain(judged.iter().map(|&node| means.lane(node))))
+        {
+            *novelty *= doubts[lane];
+        }
         let (of_lanes, around) = found.split_at(lanes);
         let mut of_nodes = vec![0.0; stand_ins.len()];
         judged.iter().zip(around).for_each(|(&node, &novelty)| of_nodes[node] = novelty);

@@ -55,13 +55,15 @@ pub(super) struct Effort {
 impl Effort {
     pub fn of(recipe: Recipe, classes: usize) -> Self {
         /// Montages and batches for each class. Grey photographs show the least, so they need the most.
-        const DETAILED: [f32; 2] = [40.0, 100.0];
+        const PAINTED: [f32; 2] = [40.0, 100.0];
+        const SURFACE: [f32; 2] = [120.0, 250.0];
         const COLOUR: [f32; 2] = [220.0, 450.0];
         const GREY: [f32; 2] = [700.0, 1000.0];
         /// Fewer classes are trained as long as the first number. Beyond the second, each gets less, down to a quarter.
         const CLASSES: [f32; 2] = [4.0, 20.0];
         let [montages, batches] = match recipe {
-            _ if recipe.is_detailed() => DETAILED,
+            _ if recipe.shade => PAINTED,
+            _ if recipe.is_detailed() => SURFACE,
             _ if recipe.colour => COLOUR,
             _ => GREY,
         };

@@ -27,6 +27,8 @@ const HUE: f32 = 0.025;
 /// Likewise for brightness: where it names no class, and where it does.
 const ANY_BRIGHTNESS: f32 = 0.4;
 const OWN_BRIGHTNESS: f32 = 0.06;
+/// Painted classes are mostly labelled under the lamps that they were painted under, so they see less of a cast.
+const PAINTED_CAST: f32 = 0.5;
 /// In degrees: how far a piece that should lie straight is turned.
 const ASKEW: f32 = 3.0;
 /// The chances of a half turn: for any piece, and for one whose stereo predicts the opposite light better.
@@ -108,7 +110,8 @@ impl Laying<'_> {
             placement.paste_halves(own.each_ref(), region, planes.each_mut());
             let saturation = factor(rng, SATURATION);
             for (plane, cast) in planes.iter_mut().zip(conditions.cast) {
-                let gain = cast.exp() * factor(rng, HUE);
+                let gain =
+                    (cast * if self.recipe.shade { PAINTED_CAST } else { 1.0 }).exp() * factor(rng, HUE);
                 region.for_half_rows(|y, span| {
                     plane.row_mut(y)[span]
                         .iter_mut()
