@@ -18,6 +18,8 @@ pub mod segment;
 pub mod stats;
 pub mod stereo;
 pub mod surface;
+#[cfg(test)]
+mod testing;
 
 pub use image::{Border, Plane, Shape, View};
 pub use nalgebra::{DMatrix, DVector};

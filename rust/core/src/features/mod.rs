@@ -7,6 +7,8 @@ pub(crate) mod patches;
 pub(crate) mod polar;
 pub(crate) mod power;
 pub(crate) mod pyramid;
+#[cfg(test)]
+mod tests;
 mod texture;
 pub(crate) mod tone;
 

@@ -6,6 +6,8 @@ pub(crate) mod gabor;
 mod gaussian;
 pub(crate) mod pooling;
 pub(crate) mod resample;
+#[cfg(test)]
+mod tests;
 pub(crate) mod tiling;
 pub(crate) mod transpose;
 mod turn;

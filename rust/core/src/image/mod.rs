@@ -8,6 +8,8 @@ pub(crate) mod light;
 mod photograph;
 mod plane;
 mod stack;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use cells::Cells;
 pub use colour::{ColourSums, Grey, LUMINANCE, coloured, luminance};

@@ -26,6 +26,8 @@ mod smoothing;
 mod specimen;
 mod strokes;
 mod subject;
+#[cfg(test)]
+mod tests;
 mod training;
 mod tuning;
 mod whitening;

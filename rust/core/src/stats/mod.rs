@@ -8,6 +8,8 @@ mod moments;
 pub(crate) mod network;
 pub(crate) mod random;
 mod softmax;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use discriminant::{BLOCK, Block};
 pub use discriminant::{Discriminant, Gaussian, Linear};

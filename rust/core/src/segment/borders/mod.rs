@@ -5,6 +5,8 @@
 
 mod cues;
 mod patch;
+#[cfg(test)]
+mod tests;
 
 use ndarray::{ArrayViewMut2, Axis};
 

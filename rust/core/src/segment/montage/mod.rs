@@ -5,6 +5,8 @@ mod degrade;
 mod drift;
 mod laying;
 mod layout;
+#[cfg(test)]
+mod tests;
 
 use fastrand::Rng;
 

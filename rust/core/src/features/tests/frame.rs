@@ -1,0 +1,162 @@
+use std::f32::consts::TAU;
+
+use crate::features::frame::{FeatureSet, Features, Frame, Group, box_halved};
+use crate::image::Plane;
+use crate::surface::Surface;
+use crate::testing::{assert_close, grid, random_plane};
+
+const SHAPE: [usize; 2] = [48, 48];
+/// The node in the middle.
+const MIDDLE: usize = 4;
+
+fn features(value: impl Fn(usize, usize) -> f32 + Sync) -> Features {
+    Frame::of_photograph(Plane::from_fn(SHAPE, value).view(), None).features(true)
+}
+
+fn named(set: FeatureSet, features: &Features, name: &str) -> f32 {
+    features.nodes.cell(MIDDLE)[set.names().iter().position(|each| each == name).unwrap()]
+}
+
+fn grating(period: f32, degrees: usize) -> Features {
+    let (sin, cos) = (degrees as f32).to_radians().sin_cos();
+    features(|y, x| 1.0 + 0.3 * (TAU * (x as f32 * cos - y as f32 * sin) / period + 0.4).sin())
+}
+
+#[test]
+fn a_grating_excites_its_own_direction_and_level_most() {
+    for (level, period) in [(0, 3.5), (1, 7.0), (2, 14.0), (3, 28.0)] {
+        for degrees in [0, 90, 45, 135] {
+            let found = grating(period, degrees);
+            let energy = |order: &str, level: usize, degrees: usize| {
+                named(
+                    FeatureSet::Photograph,
+                    &found,
+                    &format!("luminance, level {level}, {order} derivative at {degrees} degrees"),
+                )
+            };
+            for other in [0, 45, 90, 135].into_iter().filter(|&other| other != degrees) {
+                assert!(energy("first", level, degrees) > energy("first", level, other) + 0.2);
+            }
+            for other in (0..4).filter(|&other| other != level && degrees % 90 == 0) {
+                assert!(
+                    energy("second", level, degrees) > energy("second", other, degrees),
+                    "{period}, {other}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn exposure_changes_only_the_shade() {
+    let image = random_plane(SHAPE, 0);
+    let [dim, bright] = [0.01, 7.0].map(|gain| features(|y, x| gain * image.row(y)[x]));
+    for (feature, name) in FeatureSet::Photograph.names().iter().enumerate() {
+        let change = bright.wide.cell(MIDDLE)[feature] - dim.wide.cell(MIDDLE)[feature];
+        let expected = if name == "shade" { 700f32.ln() } else { 0.0 };
+        assert!((change - expected).abs() < 5e-3, "{name}: {change}");
+    }
+}
+
+#[test]
+fn a_quarter_turn_exchanges_features_as_their_names_say() {
+    let (image, set) = (random_plane(SHAPE, 1), FeatureSet::Photograph);
+    let (plain, turned) = (features(|y, x| image.row(y)[x]), features(|y, x| image.row(x)[47 - y]));
+    // Counter-clockwise, right becomes up. Up becomes left, which has no feature.
+    let exchanges = [
+        ("at 0 ", "at 90 "),
+        ("at 90 ", "at 0 "),
+        ("at 45", "at 135"),
+        ("at 135", "at 45"),
+        ("to the right: g squared (1 + ux", "upward: g squared (1 + uy"),
+        ("l ux", "l uy"),
+    ];
+    for name in set.names().iter().filter(|name| !name.contains("uy")) {
+        let exchange = exchanges.iter().find(|(from, _)| name.contains(from));
+        let other = exchange.map_or(name.clone(), |(from, to)| name.replace(from, to));
+        assert!((named(set, &plain, name) - named(set, &turned, &other)).abs() < 5e-3, "{name}");
+    }
+}
+
+#[test]
+fn a_node_is_the_mean_of_its_four_cells() {
+    let found = Frame::of_photograph(random_plane([32, 48], 2).view(), None).features(true);
+    for node in 0..6 {
+        let cells: Vec<usize> = (0..24).filter(|&cell| found.node(cell) == node).collect();
+        assert_eq!(cells, [0, 1, 6, 7].map(|step| found.cell(node) + step));
+        for (local, from) in
+            FeatureSet::Photograph.local_sources().iter().flat_map(|&first| first..first + 16).enumerate()
+        {
+            let mean: f32 = cells.iter().map(|&cell| found.local.cell(cell)[local].exp() / 4.0).sum();
+            assert_close(&[found.nodes.cell(node)[from]], &[mean.ln()], 2e-3);
+        }
+    }
+}
+
+#[test]
+fn a_plain_photograph_is_blank_and_reads_as_a_cameras_noise() {
+    let (image, set) = (random_plane(SHAPE, 3), FeatureSet::Photograph);
+    let (plain, black) = (features(|_, _| 0.5), features(|_, _| 0.0));
+    assert!(plain.blank.iter().chain(&black.blank).all(|&blank| blank));
+    assert!(black.nodes.iter().all(|value| value.is_finite()));
+    assert!(!features(|y, x| 0.5 + 0.001 * image.row(y)[x]).blank.contains(&true));
+    let floors = ["luminance, level 0, mixed derivative", "luminance, level 2, g squared", "shade"]
+        .map(|name| named(set, &plain, name));
+    assert_close(&floors, &[0.002, (0.002f32 * 0.75 * 0.75).powi(2), 0.5 * 1.08].map(f32::ln), 0.01);
+}
+
+#[test]
+fn colour_is_a_ratio_to_luminance_whatever_the_texture() {
+    let (image, set) = (random_plane(SHAPE, 4), FeatureSet::Photograph);
+    let half = box_halved(image.view());
+    assert_close(
+        &half,
+        &grid([24, 24], |y, x| grid([2, 2], |i, j| image.row(2 * y + i)[2 * x + j] / 4.0).iter().sum()),
+        1e-6,
+    );
+    let [red, blue] = [1.5, 0.4].map(|ratio| Plane::from_fn([24, 24], |y, x| ratio * half.row(y)[x]));
+    let found = Frame::of_photograph(image.view(), Some([red.view(), blue.view()])).features(false);
+    assert_close(
+        &["r", "b", "r / b", "change of r"].map(|name| named(set, &found, name)),
+        &[1.5, 0.4, 3.75, 0.01].map(f32::ln),
+        0.01,
+    );
+}
+
+#[test]
+fn a_surface_keeps_relief_and_albedo_apart() {
+    let (flat, grey, set) = (Plane::filled(SHAPE, 0.0), Plane::filled(SHAPE, 0.5), FeatureSet::Surface);
+    let [shallow, deep] = [0.2, 0.6].map(|depth| {
+        let p = Plane::from_fn(SHAPE, |_, x| depth * (TAU * x as f32 / 8.0).sin());
+        let surface = Surface::new(p.view(), flat.view(), grey.view(), None).unwrap();
+        Frame::of_surface(surface, None, Some(Plane::filled([24, 24], depth).view())).unwrap().features(true)
+    });
+    assert!(!deep.blank.contains(&true));
+    let names = [
+        "height, level 0, first derivative at 0 degrees",
+        "albedo, level 0, first derivative at 0 degrees",
+        "gloss",
+    ];
+    let ratios = names.map(|name| (named(set, &deep, name) - named(set, &shallow, name)).exp());
+    assert_close(&ratios, &[3.0, 1.0, 0.62 / 0.22], 0.05);
+}
+
+#[test]
+fn sources_and_groups_point_at_the_features_that_they_name() {
+    for (set, planes) in
+        [(FeatureSet::Photograph, &["luminance"][..]), (FeatureSet::Surface, &["albedo", "height"])]
+    {
+        let names = set.names();
+        let energies = planes.iter().flat_map(|plane| {
+            [0, 1].map(|level| format!("{plane}, level {level}, first derivative at 0 degrees"))
+        });
+        let local: Vec<&str> = set.local_sources().iter().map(|&at| names[at].as_str()).collect();
+        assert_eq!(local, energies.chain(["r".into()]).collect::<Vec<_>>());
+        let steady = (0..set.textures()).step_by(16).filter(|at| at % 160 < 96);
+        assert!(set.novelty_sources().eq(steady) && names.len() == set.depth());
+        for (feature, name) in names.iter().enumerate() {
+            let tone = if name == "shade" || name == "gloss" { Group::Shade } else { Group::Colour };
+            assert_eq!(set.group(feature), if name.contains("level") { Group::Texture } else { tone });
+        }
+    }
+}

@@ -1,0 +1,2 @@
+mod pooling;
+mod warp;

@@ -1,0 +1,2 @@
+mod colour;
+mod photograph;

@@ -1,0 +1,99 @@
+use nalgebra::{Matrix2, Vector2};
+use ndarray::Array2;
+
+use super::cues::{Cues, Side, contrast, detail};
+use super::label_pixels;
+use super::patch::{Patch, Spreading, WINDOW, softmax_patches, write_labels};
+use crate::features::frame::Frame;
+use crate::features::pyramid::Level;
+use crate::filter::resample::Kernel;
+use crate::image::Plane;
+use crate::segment::tests::planted_regions;
+use crate::segment::tuning::{COARSE, DETAILED};
+use crate::testing::{assert_close, grid, mirrored, random_plane};
+
+fn level(shape: [usize; 2], value: impl Fn(usize, usize) -> f32 + Sync) -> Level {
+    Level::from_rows(shape, |y, row| row.iter_mut().enumerate().for_each(|(x, out)| *out = value(y, x)))
+}
+
+fn patch(value: impl Fn(usize, usize) -> f32) -> Patch {
+    Patch(std::array::from_fn(|y| std::array::from_fn(|x| value(y, x))))
+}
+
+#[test]
+fn a_border_moves_from_the_cells_to_a_step_in_brightness_or_in_contrast() {
+    let (grain, regions) = (
+        random_plane([96, 160], 0),
+        planted_regions([12, 20], |_, x| if x < 11 { 2 } else { 1 }, |_, _| 0.1, 0.5),
+    );
+    for (tuning, edge, [gain, depth]) in
+        [(&COARSE, 84, [2.0, 0.1]), (&DETAILED, 90, [0.5, 0.1]), (&COARSE, 92, [1.0, 0.9])]
+    {
+        let image = Plane::from_fn([96, 160], |y, x| {
+            let [gain, depth] = if x < edge { [1.0, 0.1] } else { [gain, depth] };
+            gain * (1.0 + depth * (grain.row(y)[x] - 0.5))
+        });
+        // The output starts one cell down and two across.
+        let mut found = Array2::zeros([85, 141]);
+        label_pixels(&Frame::of_photograph(image.view(), None), &regions, tuning, [1, 2], found.view_mut());
+        for ((_, x), &label) in
+            found.indexed_iter().filter(|((_, x), _)| !(edge - 2..edge + 2).contains(&(x + 16)))
+        {
+            assert_eq!(label, if x + 16 < edge { 2 } else { 1 }, "column {} beside {edge}", x + 16);
+        }
+    }
+}
+
+#[test]
+fn contrast_measures_slope_and_detail_measures_curvature() {
+    let slope = contrast(&level([8, 80], |y, x| 0.3 * x as f32 - 0.2 * y as f32));
+    assert_close(&slope.row(1)[1..39], &[0.51f32.ln(); 38], 1e-3);
+    let curvature = detail(&level([8, 20], |y, x| 0.03 * (x * x) as f32 - 0.2 * (y * y) as f32));
+    assert_close(&curvature.row(3)[1..19], &[0.24f32.ln(); 18], 1e-3);
+}
+
+#[test]
+fn a_side_is_students_distribution_of_its_cells_cues() {
+    let (a, b) = (random_plane([8, 12], 1), random_plane([8, 12], 2));
+    let sample = |y: usize, x: usize| Vector2::new(5.0 + a.row(y)[x], a.row(y)[x] - 2.0 * b.row(y)[x]);
+    let planes = [0, 1].map(|cue| level([8, 12], |y, x| sample(y, x)[cue]));
+    let (cues, mut found) = (Cues::new(planes.iter().collect()), Patch::ZERO);
+    let sums: Vec<f32> = cues.moments.cell(4).iter().map(|moment| 3.0 * moment).collect();
+    Side::from_moments(&sums, &cues.origins)
+        .log_likelihood(&[0, 1].map(|cue| cues.patch(cue, [-3, -8])), &mut found);
+
+    let own = grid([4, 4], |y, x| sample(4 + y, 4 + x));
+    let mean = own.iter().sum::<Vector2<f32>>() / 16.0;
+    let scatter: Matrix2<f32> = own.iter().map(|each| (each - mean) * (each - mean).transpose()).sum();
+    let covariance = scatter / 16.0 + Matrix2::identity() * 0.015f32.powi(2);
+    let expected = patch(|y, x| {
+        let gap = sample(mirrored(y as isize - 3, 8), mirrored(x as isize - 8, 12)) - mean;
+        -3.5 * (gap.dot(&(covariance.try_inverse().unwrap() * gap)) / 5.0).ln_1p()
+            - covariance.determinant().ln() / 2.0
+    });
+    assert_close(found.flat(), expected.flat(), 5e-3);
+}
+
+#[test]
+fn spreading_by_a_tent_is_linear_interpolation() {
+    let (position, mut found) = (|at: usize| (at as f32 + 0.5) / 4.0 - 0.5, Patch::ZERO);
+    Spreading::new(WINDOW / 4, Kernel::Tent(1.0), position)
+        .apply(&grid([WINDOW / 4; 2], |y, x| (3 * y + x) as f32), &mut found);
+    let inside = |at: usize| position(at).clamp(0.0, (WINDOW / 4 - 1) as f32);
+    assert_close(found.flat(), patch(|y, x| 3.0 * inside(y) + inside(x)).flat(), 1e-4);
+}
+
+#[test]
+fn labels_change_where_the_interpolated_scores_cross() {
+    let lead = |y: f32, x: f32| 0.1 * (x + 0.37 * y - 33.01);
+    let (mut scores, mut found) =
+        ([patch(|_, _| 90.0), patch(|y, x| 90.0 + lead(y as f32, x as f32))], Array2::zeros([64, 61]));
+    write_labels(&scores, &[-1, 7], found.view_mut());
+    let sample = |pixel: usize| 8.0 + pixel as f32 / 2.0 - 0.25;
+    assert_eq!(
+        found.as_slice().unwrap(),
+        grid([64, 61], |y, x| if lead(sample(y), sample(x)) > 0.0 { 7 } else { -1 })
+    );
+    softmax_patches(&mut scores);
+    assert_close(scores[0].flat(), patch(|y, x| 1.0 / (1.0 + lead(y as f32, x as f32).exp())).flat(), 1e-4);
+}

@@ -1,0 +1,103 @@
+mod classifier;
+mod conditions;
+mod confidence;
+mod novelty;
+mod partition;
+mod region_means;
+mod regions;
+mod smoothing;
+mod specimen;
+mod subject;
+mod whitening;
+
+use super::classifier::{Classifier, Options};
+use super::conditions::{HAS_COLOUR, Survey};
+use super::novelty::{Place, width};
+use super::recipe::Recipe;
+use super::regions::Regions;
+use super::smoothing::IMPOSSIBLE;
+use super::training::{MEMBERS, widths};
+use crate::features::frame::{FeatureSet, Features};
+use crate::image::{Cells, Shape};
+use crate::runtime::simd::LANES;
+use crate::testing::cells_from;
+
+pub(super) const SET: FeatureSet = FeatureSet::Photograph;
+pub(super) const GREY: Recipe = Recipe { set: SET, any_rotation: false, colour: false, shade: false };
+
+/// Evidence of `strength` against all of `classes` but the one that `class(row, column)` names.
+fn evidence(
+    shape: Shape,
+    classes: usize,
+    strength: f32,
+    class: impl Fn(usize, usize) -> usize + Sync,
+) -> Cells {
+    cells_from(shape, classes, |y, x, lane| match lane {
+        _ if lane >= classes => IMPOSSIBLE,
+        _ if lane == class(y, x) => 0.0,
+        _ => -strength,
+    })
+}
+
+/// Features that are zero but for one local feature and the first of colour. Both take the row and column of a cell.
+fn features(
+    shape: Shape,
+    local: impl Fn(usize, usize) -> f32 + Sync,
+    colour: impl Fn(usize, usize) -> f32 + Sync,
+) -> Features {
+    let nodes = || {
+        cells_from(shape.map(|len| len / 2), SET.depth(), |y, x, lane| {
+            if lane == SET.textures() { colour(2 * y, 2 * x) } else { 0.0 }
+        })
+    };
+    let local = cells_from(shape, 3 * LANES, |y, x, lane| if lane == 0 { local(y, x) } else { 0.0 });
+    Features { nodes: nodes(), wide: nodes(), local, blank: vec![false; shape[0] * shape[1]] }
+}
+
+/// An untrained classifier, for which the novelty of a large region is its first feature of colour.
+fn planted_classifier(classes: usize) -> Classifier {
+    let per_network: usize = widths(GREY, classes).windows(2).map(|pair| (pair[0] + 1) * pair[1]).sum();
+    let (depth, colour) = (width(SET), width(SET) - LANES);
+    let values = vec![0.0; 1 + MEMBERS * per_network + classes * ((depth + 1) * depth + 2)];
+    let mut classifier =
+        Classifier::from_values(&values, classes, Options { set: SET, any_rotation: false, shade: false })
+            .unwrap();
+    for class in &mut classifier.familiar {
+        (class.whitener.0.row_mut(colour)[colour], class.usual) = (1.0, [1.0; 2]);
+    }
+    let unit = features([2, 2], |_, _| 0.0, |_, _| 1.0);
+    let novelty = classifier
+        .novelty(&[Place { class: 0, features: unit.nodes.cell(0), area: 1e6, code: [0.0; LANES] }], true)[0];
+    classifier.familiar.iter_mut().for_each(|class| class.usual = [novelty * novelty; 2]);
+    classifier
+}
+
+fn survey_in_colour() -> Survey {
+    Survey {
+        told: std::array::from_fn(|lane| f32::from(lane == HAS_COLOUR)),
+        total: [0.0; LANES],
+        weight: 1.0,
+    }
+}
+
+/// The regions of three classes, from clear evidence for `class` and a planted `novelty`.
+pub(super) fn planted_regions(
+    shape: Shape,
+    class: impl Fn(usize, usize) -> usize + Sync,
+    novelty: impl Fn(usize, usize) -> f32 + Sync,
+    strictness: f32,
+) -> Regions {
+    let features = features(shape, |y, x| class(y, x) as f32, novelty);
+    Regions::find(
+        &planted_classifier(3),
+        &features,
+        evidence(shape, 3, 2.0, class),
+        &survey_in_colour(),
+        None,
+        strictness,
+    )
+}
+
+fn labels(regions: &Regions) -> Vec<i16> {
+    regions.winners.iter().map(|&lane| regions.labels[lane]).collect()
+}

@@ -1,0 +1,79 @@
+use super::{evidence, features};
+use crate::segment::partition::Partition;
+use crate::segment::tuning::{COARSE, DETAILED};
+use crate::testing::{cells_from, grid, random_plane};
+
+fn classes(partition: &Partition) -> Vec<usize> {
+    partition.lanes.iter().map(|&lane| partition.classes[lane]).collect()
+}
+
+#[test]
+fn an_island_stays_while_its_evidence_pays_for_its_border() {
+    // Twelve cells with evidence of 2 each, inside a border of 14.
+    let (shape, island) =
+        ([9, 11], |y: usize, x: usize| usize::from((2..5).contains(&y) && (3..7).contains(&x)));
+    let merged =
+        |worth: f32| Partition::merged(&grid(shape, island), &evidence(shape, 2, 2.0, island), 2, worth);
+    assert_eq!(classes(&merged(24.0 / 14.0 - 0.01)), grid(shape, island));
+    assert_eq!(merged(24.0 / 14.0 + 0.01).classes, [0]);
+}
+
+#[test]
+fn after_merging_every_border_that_is_left_is_worth_its_length() {
+    let (shape, worth) = ([4, 5], 0.2);
+    for seed in 0..20 {
+        let values = random_plane([20, 16], seed);
+        let evidence = cells_from(shape, 3, |y, x, lane| -values.row(y * 5 + x)[lane]);
+        let found = Partition::merged(&(0..20).collect::<Vec<_>>(), &evidence, 3, worth);
+        let best = |lanes: &[usize]| {
+            let total = |class: usize| {
+                (0..20)
+                    .filter(|&cell| lanes.contains(&found.lanes[cell]))
+                    .map(|cell| evidence.cell(cell)[class])
+                    .sum::<f32>()
+            };
+            (0..3).map(|class| (total(class), class)).max_by(|a, b| a.0.total_cmp(&b.0)).unwrap()
+        };
+        let sides = (0..20)
+            .filter(|cell| cell % 5 < 4)
+            .map(|cell| [cell, cell + 1])
+            .chain((0..15).map(|cell| [cell, cell + 5]));
+        let pairs: Vec<[usize; 2]> =
+            sides.map(|pair| pair.map(|cell| found.lanes[cell])).filter(|[a, b]| a != b).collect();
+        for &[a, b] in &pairs {
+            let length = pairs.iter().filter(|&&pair| pair == [a, b] || pair == [b, a]).count();
+            assert!(best(&[a]).0 + best(&[b]).0 - best(&[a, b]).0 > worth * length as f32 - 1e-4);
+            assert_eq!(found.classes[a], best(&[a]).1);
+        }
+    }
+}
+
+#[test]
+fn separate_regions_get_their_own_lanes_until_one_is_left_for_none() {
+    for (stripes, lanes) in [(5, 5), (15, 15), (40, 15)] {
+        let (shape, class) = ([2, stripes], |_: usize, x: usize| x % 2);
+        let found = Partition::merged(&grid(shape, class), &evidence(shape, 2, 3.0, class), 2, 0.1);
+        assert_eq!((found.classes.len(), classes(&found)), (lanes, grid(shape, class)));
+        assert!((0..lanes).all(|lane| found.lanes.contains(&lane)));
+    }
+}
+
+#[test]
+fn adaptation_moves_a_border_to_where_the_frame_changes() {
+    let (shape, from) = ([12, 24], |first: usize| move |_: usize, x: usize| usize::from(x >= first));
+    for (tuning, start) in [(&COARSE, 11), (&COARSE, 13), (&DETAILED, 11), (&DETAILED, 13)] {
+        let mut partition = Partition { classes: vec![2, 0], lanes: grid(shape, from(start)) };
+        let shown = features(shape, |y, x| from(12)(y, x) as f32, |_, _| 0.0);
+        partition.adapt(&shown, &evidence(shape, 3, 0.0, |_, _| 0), tuning);
+        assert_eq!(partition.lanes, grid(shape, from(12)));
+    }
+}
+
+#[test]
+fn where_the_frame_shows_nothing_adaptation_follows_the_networks() {
+    let shape = [12, 24];
+    let mut partition = Partition { classes: vec![2, 0], lanes: grid(shape, |_, x| usize::from(x >= 11)) };
+    let class = |_: usize, x: usize| if x >= 12 { 0 } else { 2 };
+    partition.adapt(&features(shape, |_, _| 0.0, |_, _| 0.0), &evidence(shape, 3, 8.0, class), &DETAILED);
+    assert_eq!(classes(&partition), grid(shape, class));
+}

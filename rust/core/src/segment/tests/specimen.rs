@@ -1,0 +1,68 @@
+use super::GREY;
+use crate::image::{Light, Plane};
+use crate::segment::recipe::Recipe;
+use crate::segment::specimen::{Piece, Specimen};
+use crate::surface::Surface;
+use crate::testing::{assert_close, grid, random_plane};
+
+#[test]
+fn holes_are_patched_with_runs_of_the_specimens_own_pixels() {
+    let shape = [30, 41];
+    let (numbers, mask) =
+        (Plane::from_fn(shape, |y, x| (y * 41 + x) as f32), grid(shape, |y, x| x < 25 && y > 3));
+    let specimen =
+        Specimen { photographs: vec![numbers.view().into()], mask: Some(&mask), ..Specimen::default() };
+    let piece = Piece::new(&specimen, GREY).unwrap();
+    let sources: Vec<usize> = piece.photographs[0].0.iter().map(|&number| number as usize).collect();
+    assert_eq!(piece.area, 25 * 26);
+    assert!(
+        sources.iter().enumerate().all(|(pixel, &source)| mask[source] && (source == pixel || !mask[pixel]))
+    );
+    // Texture survives only if most pixels keep their neighbours.
+    assert!(sources.windows(2).filter(|pair| pair[1] != pair[0] + 1).count() < sources.len() / 6);
+}
+
+#[test]
+fn too_few_pixels_and_absurd_scales_are_refused() {
+    let image = random_plane([20, 20], 0);
+    for (own, scale, is_fine) in
+        [(144, None, true), (143, None, false), (0, None, false), (400, Some(11.0), false)]
+    {
+        let mask = grid([1, 400], |_, pixel| pixel < own);
+        let specimen = Specimen {
+            photographs: vec![image.view().into()],
+            mask: Some(&mask),
+            scale,
+            ..Specimen::default()
+        };
+        assert_eq!(Piece::new(&specimen, GREY).is_ok(), is_fine);
+    }
+}
+
+#[test]
+fn bright_pixels_give_a_group_its_colour() {
+    let [image, ratios] =
+        [[0.1, 0.3], [2.0, 1.0]].map(|values| Plane::from_fn([16, 16], |_, x| values[x % 2]));
+    let specimen = Specimen {
+        photographs: vec![image.view().into()],
+        chroma: Some([ratios.view(); 2]),
+        ..Specimen::default()
+    };
+    let piece = Piece::new(&specimen, Recipe { colour: true, ..GREY }).unwrap();
+    assert_close(&piece.chroma.unwrap()[0], &[1.25; 64], 1e-5);
+}
+
+#[test]
+fn only_a_light_opposite_to_one_sided_lamps_is_better_turned() {
+    let plane = random_plane([16, 16], 1);
+    let surface = Some(Surface::new(plane.view(), plane.view(), plane.view(), None).unwrap());
+    let stereo_lights = [0.0, 90.0, 180.0].map(|tilt| Light::new(tilt, 45.0)).to_vec();
+    let fields = Piece::new(&Specimen { surface, stereo_lights, ..Specimen::default() }, GREY)
+        .unwrap()
+        .fields
+        .unwrap();
+    assert_eq!(
+        [0.0, 90.0, 180.0, 270.0].map(|tilt| fields.prefers_opposite(Light::new(tilt, 45.0))),
+        [false, false, false, true]
+    );
+}

@@ -1,0 +1,4 @@
+mod components;
+mod network;
+mod random;
+mod softmax;
