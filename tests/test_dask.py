@@ -13,7 +13,7 @@ from distributed import Client, LocalCluster
 import rakelight as rl
 from rakelight import tasks
 from rakelight.errors import collected_warnings, warn
-from scenes import NAMES, RING, mixture, piece, quantised, read, write, write_capture
+from scenes import NAMES, RING, degrees, mixture, piece, quantised, read, write, write_capture
 
 LIGHT = rl.Light(40, 50)
 
@@ -41,7 +41,8 @@ def test_a_dask_array_gives_the_labels_of_one_machine(client, image, method, lig
     model = request.getfixturevalue(method)
     lazy, expected = model.segment(da.from_array(image, (700, 450)), light), model.segment(image, light)
     assert isinstance(lazy.labels, da.Array)
-    assert lazy.light == expected.light
+    # An unknown light is reported from a few tiles, so that the whole image need not be read for it.
+    assert degrees(lazy.light.direction, expected.light.direction) <= (3 if light is None else 0)
     assert np.array_equal(lazy.compute().labels, expected.labels)
     assert np.allclose(lazy.novelty.compute(), expected.novelty, atol=1e-3)
 

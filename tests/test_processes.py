@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -12,7 +13,8 @@ import pytest
 
 import rakelight as rl
 from rakelight import runtime
-from scenes import DOME, NAMES, mixture, piece, quantised, write
+from rakelight.models.classifiers import PHOTOGRAPHS
+from scenes import DOME, NAMES, error, mixture, piece, quantised, write
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and POSIX signals")
 LIGHT = rl.Light(40, 50)
@@ -27,22 +29,27 @@ def settings_restored():
 
 
 @pytest.fixture(scope="module")
-def everything(captures):
-    """Runs every kernel on fixed input."""
+def everything(captures, segmenter):
+    """Runs every kernel on fixed input, but for the training of networks."""
     capture, image = (
         rl.Capture(quantised(piece("grit").capture(DOME).images), DOME, response="srgb"),
         np.tile(mixture(NAMES, LIGHT)[0], (1, 5)),
     )
     small = {name: each.crop(slice(128), slice(128)) for name, each in captures.items()}
 
+    # Rounding can tip one pixel's choice of photographs, so what follows stereo starts from the same slopes.
+    first = rl.recover(capture)
+
     def run():
-        surface, features = rl.recover(capture), rl.GaborBank().features(image)
-        results = [rl.Segmenter(method).fit(small).segment(image, LIGHT) for method in rl.Segmenter.METHODS]
+        surface, features = rl.Surface(first.p, first.q, first.albedo), rl.GaborBank().features(image)
+        results = [
+            model.segment(image, LIGHT) for model in (segmenter, rl.Segmenter("gonzalez2002").fit(small))
+        ]
         matches = [
             rl.Recognizer(method).fit(small).recognize(captures["burlap"]) for method in ("default", "wu2003")
         ]
         return {
-            "stereo": surface.normals,
+            "stereo": rl.recover(capture).normals,
             "height": surface.height(),
             "shadows": surface.render((160, 75)),
             "roughness": np.array([surface.roughness().sq, surface.roughness().sdq]),
@@ -76,6 +83,48 @@ def test_every_simd_level_agrees_within_rounding(everything, level):
         assert abs(values - expected[name]).mean() <= 2e-4 * abs(expected[name]).mean(), name
 
 
+def test_a_model_trained_on_other_threads_is_the_same(captures):
+    def answers(count):
+        rl.set_threads(count)
+        result = rl.Segmenter().fit(captures).segment(mixture(NAMES, LIGHT)[0])
+        return result.labels, result.confidence, result.novelty
+
+    assert np.array_equal(answers(1), answers(2))
+
+
+def test_a_model_trained_without_simd_is_as_good(captures, segmenter):
+    """Training magnifies rounding, so its weights are not the same."""
+    runtime.set_simd_level("baseline")
+    image, truth = mixture(NAMES, LIGHT)
+    usual = error(segmenter.segment(image), truth)
+    assert error(rl.Segmenter().fit(captures).segment(image), truth) < usual + 0.015
+
+
+@pytest.mark.parametrize("kind", [rl.Segmenter, rl.Recognizer])
+def test_threads_that_add_at_once_lose_no_class_and_add_none_twice(kind, captures):
+    model, start = kind(), threading.Barrier(2 * len(NAMES))
+
+    def added(name):
+        start.wait()
+        try:
+            return bool(model.add(name, captures[name]))
+        except rl.InputError as refusal:
+            assert "already has" in str(refusal)
+            return False
+
+    with ThreadPoolExecutor(start.parties) as pool:
+        assert sum(pool.map(added, 2 * NAMES)) == len(NAMES)
+        assert sorted(model.names) == sorted(NAMES)
+
+        def seen(name):
+            if kind is rl.Recognizer:
+                return model.recognize(piece(name, 1).capture()).name
+            areas = model.segment(piece(name, 1).photograph(LIGHT)).areas()
+            return max(areas, key=areas.get)
+
+        assert tuple(pool.map(seen, NAMES)) == NAMES
+
+
 def test_threads_share_a_model(segmenter, published):
     def labels(tilt):
         return [
@@ -106,9 +155,10 @@ def test_the_threads_follow_the_affinity_and_the_environment():
         "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); "
         "import rakelight as rl; print(rl.get_threads())"
     )
+    plain = {name: value for name, value in os.environ.items() if name != "RAKELIGHT_THREADS"}
     for extra, expected in ({}, "1"), ({"RAKELIGHT_THREADS": "5"}, "5"):
         assert (
-            subprocess.check_output([sys.executable, "-c", script], text=True, env=os.environ | extra).strip()
+            subprocess.check_output([sys.executable, "-c", script], text=True, env=plain | extra).strip()
             == expected
         )
 
@@ -121,13 +171,15 @@ def test_a_signal_stops_the_core_midway(segmenter):
         raise KeyboardInterrupt
 
     image = np.broadcast_to(np.random.default_rng(0).random(8000, np.float32), (8000, 8000))
-    labeller, labels = segmenter._trained.ready.under(LIGHT), np.full(image.shape, 99, np.int16)
+    classifier, labels = segmenter._trained.ready.of(PHOTOGRAPHS), np.full(image.shape, 99, np.int16)
     previous = signal.signal(signal.SIGALRM, interrupt)
     rl.set_threads(2)
     try:
         with pytest.raises(KeyboardInterrupt):
             signal.setitimer(signal.ITIMER_REAL, 0.05)
-            labeller.segment((image, (1.0, False)), (labels, *np.empty((2, 2000, 2000), np.float32)))
+            classifier.segment(
+                ([(image, (1.0, False))], None), (None, 0.5), (labels, *np.empty((2, 1000, 1000), np.float32))
+            )
     finally:
         signal.signal(signal.SIGALRM, previous)
     assert (labels[::100, ::100] == 99).any()
