@@ -30,7 +30,7 @@ NOVELTY = 5
 
 
 def montage(pieces: list[Sample], side: int, rng: np.random.Generator) -> tuple[Floats, Array]:
-    """Voronoi regions under a random light, through a camera that has drifted in one way; and their numbers."""
+    """Voronoi regions under a random light and a camera that has drifted in one way, and their numbers."""
     chosen = rng.choice(len(pieces), rng.integers(2, 7) if side > 64 else 1, replace=False)
     rows, columns = np.indices((side, side))
     points = rng.uniform(0, side, (len(chosen), 2))
@@ -100,9 +100,8 @@ def main() -> None:
     )
     [limit] = re.findall(r"NOVELTY_LIMIT: f32 = ([\d.]+)", FILE.read_text())
     limit = float(limit) * np.exp(2 * np.quantile(cues[truth >= 0, NOVELTY], 1 - FALSE_REJECTIONS))
-    print(
-        f"wrong {np.mean((labels != truth)[truth >= 0]):.1%}, strangers rejected {np.mean(labels[truth < 0] < 0):.1%}"
-    )
+    wrong, caught = np.mean((labels != truth)[truth >= 0]), np.mean(labels[truth < 0] < 0)
+    print(f"trained cells wrong: {wrong:.1%}; untrained cells rejected: {caught:.1%}")
     FILE.write_text(
         "//! Written by tools/fit_confidence.py, from simulated montages.\n\n"
         "/// The weights of the cues, for a cell that has a class.\n"

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 NONE_OF_THESE = "none of these"
 _NONE_COLOUR = (230, 20, 30)
 # No red among these: that is for "none of these".
-_FIRST_COLOURS = "0072b2 e69f00 009e73 cc79a7 56b4e9 f0e442 7b3294 8c6d31 a6d854 1b3a6b 66f0d8 f5c9b0"
+_FIRST_COLOURS = "0072b2 e69f00 009e73 cc79a7 f0e442 7b3294 56b4e9 8c6d31 a6d854 1b3a6b 66f0d8 f5c9b0"
 _HEAT = np.array([(0, 0, 4), (87, 16, 110), (188, 55, 84), (249, 142, 9), (252, 255, 164)])
 _BALANCED = np.array([(5, 48, 97), (67, 147, 195), (247, 247, 247), (214, 96, 77), (103, 0, 31)])
 _PAPER, _INK = (255, 255, 255), (20, 20, 20)

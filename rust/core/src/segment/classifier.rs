@@ -19,7 +19,8 @@ const WIDE_AREA: f32 = 4.0;
 /// At least this many cells, where there are any, are asked for a frame's conditions.
 const SURVEYED: usize = 160;
 /// One of them counts half at this novelty, and hardly at all above it.
-const STRANGE: f32 = 1.4;
+const STRANGE: f32 = 0.95;
+const STRANGE_POWER: i32 = 12;
 /// Rows in one product of matrices.
 const BATCH: usize = 64;
 
@@ -173,7 +174,7 @@ impl Classifier {
             let places: Vec<Place> = cells.iter().enumerate().map(place).collect();
             let mut survey = Survey { told, total: [0.0; LANES], weight: 0.0 };
             for (place, novelty) in places.iter().zip(self.novelty(&places, colour)) {
-                let weight = (1.0 + (novelty / STRANGE).powi(8)).recip();
+                let weight = (1.0 + (novelty / STRANGE).powi(STRANGE_POWER)).recip();
                 survey.total.iter_mut().zip(place.code).for_each(|(total, value)| *total += weight * value);
                 survey.weight += weight;
             }

@@ -1,8 +1,8 @@
 //! Written by tools/fit_confidence.py, from simulated montages.
 
 /// The weights of the cues, for a cell that has a class.
-pub(super) const OF_CLASS: [f32; 7] = [-2.441, 0.576, -0.269, 1.21, 0.415, -2.924, 0.068];
+pub(super) const OF_CLASS: [f32; 7] = [-2.044, 0.576, -0.225, 1.229, 0.424, -2.298, 0.156];
 /// The same for a cell that is none of the classes.
-pub(super) const OF_NONE: [f32; 7] = [3.697, -0.262, -0.15, -0.197, 0.68, 3.305, 0.627];
+pub(super) const OF_NONE: [f32; 7] = [1.332, -0.481, 0.303, -0.189, 0.556, 6.598, 0.525];
 /// The relative squared distance at which novelty is 1.
-pub(super) const NOVELTY_LIMIT: f32 = 1.75;
+pub(super) const NOVELTY_LIMIT: f32 = 1.78;
