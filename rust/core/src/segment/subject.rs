@@ -41,6 +41,7 @@ pub struct Maps<'a> {
 
 /// The pixels to label.
 #[derive(Clone)]
+#[allow(clippy::large_enum_variant, reason = "a query has just one")]
 pub enum Content<'a> {
     /// One or more, in register. The first is the one whose borders and novelty count.
     Photographs(Vec<Image<'a>>),

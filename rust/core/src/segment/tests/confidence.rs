@@ -23,8 +23,10 @@ fn regions() -> Regions {
 fn confidence_is_the_logistic_of_the_documented_cues() {
     let regions = regions();
     let (cues, found) = (cues(&regions), confidence(&regions));
+    // A margin of 2 falls a third short of the most, which raises the novelty a little.
+    let novelty = 0.6 * 1.1f32.cbrt();
     let far = 100f32.ln();
-    assert_close(&cues[INSIDE], &[1.0, far, far, 2.0, 0.0, 0.6f32.ln(), (240f32 / 400.0).ln()], 0.03);
+    assert_close(&cues[INSIDE], &[1.0, far, far, 2.0, 0.0, novelty.ln(), (240f32 / 400.0).ln()], 0.03);
     // Of Gaussians with sigmas of 0.7 and 2 cells, 21% and 40% lie across the border.
     assert_close(&cues[BORDER][1..3], &[0.225, 0.41].map(|share: f32| -share.ln()), 0.03);
     for (cell, weights) in [(INSIDE, OF_CLASS), (BORDER, OF_CLASS), (REJECTED, OF_NONE)] {

@@ -58,17 +58,17 @@ fn features(
 fn planted_classifier(classes: usize) -> Classifier {
     let per_network: usize = widths(GREY, classes).windows(2).map(|pair| (pair[0] + 1) * pair[1]).sum();
     let (depth, colour) = (width(SET), width(SET) - LANES);
-    let values = vec![0.0; 1 + MEMBERS * per_network + classes * ((depth + 1) * depth + 2)];
+    let values = vec![0.0; 1 + MEMBERS * per_network + 2 * classes * ((depth + 1) * depth + 2)];
     let mut classifier =
         Classifier::from_values(&values, classes, Options { set: SET, any_rotation: false, shade: false })
             .unwrap();
-    for class in &mut classifier.familiar {
+    for class in classifier.familiar.as_flattened_mut() {
         (class.whitener.0.row_mut(colour)[colour], class.usual) = (1.0, [1.0; 2]);
     }
     let unit = features([2, 2], |_, _| 0.0, |_, _| 1.0);
     let novelty = classifier
         .novelty(&[Place { class: 0, features: unit.nodes.cell(0), area: 1e6, code: [0.0; LANES] }], true)[0];
-    classifier.familiar.iter_mut().for_each(|class| class.usual = [novelty * novelty; 2]);
+    classifier.familiar.iter_mut().flatten().for_each(|class| class.usual = [novelty * novelty; 2]);
     classifier
 }
 

@@ -11,6 +11,8 @@ use crate::testing::assert_close;
 
 /// Of a condition that the first feature follows, and the second does not.
 const BLUR: usize = 5;
+/// The allowance for new regions, after a fit to 600 rows of 128 values.
+const OUT_OF_SAMPLE: f32 = 1.0 + 3.0 * 128.0 / 600.0;
 
 fn fitted(recipe: Recipe, area: usize) -> Familiar {
     let mut rng = Rng::with_seed(0);
@@ -29,7 +31,9 @@ fn fitted(recipe: Recipe, area: usize) -> Familiar {
             one_lamp: true,
         }
     };
-    Familiar::fit_all(&(0..600).map(example).collect::<Vec<_>>(), recipe, &[area]).unwrap().remove(0)
+    let [gentle, _] =
+        Familiar::fit_all(&(0..600).map(example).collect::<Vec<_>>(), recipe, &[area]).unwrap().remove(0);
+    gentle
 }
 
 /// Of the class's mean with one feature moved.
@@ -43,7 +47,8 @@ fn novelty(class: &Familiar, (feature, shift): (usize, f32), blur: f32, area: f3
 fn the_usual_distance_is_that_of_a_chi_square_and_wider_for_scarce_or_painted_classes() {
     let plenty = fitted(GREY, 1 << 30).usual;
     // There are 96 textures and 6 colours. Floors and shrinkage take a little off.
-    assert!((82.0..96.0).contains(&plenty[0]) && (4.0..6.5).contains(&(plenty[1] - plenty[0])), "{plenty:?}");
+    let [grey, colour] = plenty.map(|usual| usual / OUT_OF_SAMPLE);
+    assert!((82.0..96.0).contains(&grey) && (4.0..6.5).contains(&(colour - grey)), "{plenty:?}");
     assert_close(&fitted(GREY, 96 * 96).usual, &plenty.map(|usual| 2.0 * usual), 0.01);
     assert_close(
         &fitted(Recipe { shade: true, ..GREY }, 1 << 30).usual,

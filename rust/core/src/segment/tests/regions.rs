@@ -2,6 +2,7 @@ use super::{evidence, features, labels, planted_classifier, planted_regions, sur
 use crate::segment::partition::Partition;
 use crate::segment::regions::Regions;
 use crate::segment::rejection::Novelty;
+use crate::segment::tuning::COARSE;
 use crate::testing::{assert_close, grid};
 
 const SHAPE: [usize; 2] = [16, 40];
@@ -48,7 +49,13 @@ fn a_lane_has_one_novelty_only_if_it_is_even() {
     let partition = Partition { classes: vec![0], lanes: vec![0; 16 * 40] };
     let measure = |left: f32, right: f32| {
         let shown = features(SHAPE, |_, _| 0.0, |_, x| if x < 20 { left } else { right });
-        Novelty::measure(&planted_classifier(1), &shown, &partition, &survey_in_colour())
+        Novelty::measure(
+            &planted_classifier(1),
+            &shown,
+            &partition,
+            &[COARSE.evidence_limit],
+            &survey_in_colour(),
+        )
     };
     for (left, right) in [(0.1, 0.9), (2.0, 2.4)] {
         let (found, mean) = (measure(left, right), (left + right) / 2.0);
