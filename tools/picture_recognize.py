@@ -11,7 +11,7 @@ from rakelight.synthetic import Camera, sample
 
 SIDE = 256
 SHOWN = 192
-GREYS = 32
+GREYS = 16
 
 trained = {name: sample(name, size=SIDE).capture() for name in ("burlap", "bark", "seeds", "linen")}
 model = rl.Recognizer().fit(trained)
