@@ -1,7 +1,6 @@
 import io
 import json
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -47,25 +46,9 @@ def test_a_model_survives_its_file_a_pickle_new_features_and_add(kind, method, c
 
     def outdated(header, arrays):
         header["feature_set"] = "an older one"
-        arrays.update({name: np.zeros(3) for name in arrays if name.endswith("statistics")})
+        arrays.update({name: np.zeros(3) for name in arrays if "statistics" in name})
 
     assert answer(rl.load_model(rewritten(path, outdated))) == expected
-
-
-def test_files_of_format_1_open():
-    saved = Path(__file__).with_name("saved")
-    model, rig = rl.load_model(saved / "model-1.npz"), rl.load_rig(saved / "rig-1.json")
-    assert (model.names, model.response) == (("burlap", "seeds"), "linear")
-    image, truth = mixture(model.names, LIGHT)
-    labels = model.segment(image, LIGHT).labels
-    assert np.mean(labels != truth) < 0.05
-    assert np.mean((labels == truth)[labels != -1]) > 0.97
-    assert (rig.lights[1], rig.gains, rig.white_level, rig.flat_field[2, 0, 1]) == (
-        rl.Light(90, 45),
-        (1, 0.9, 1.1),
-        4095,
-        1.25,
-    )
 
 
 def test_a_model_keeps_a_bounded_part_of_a_large_surface(tmp_path):
@@ -77,7 +60,7 @@ def test_a_model_keeps_a_bounded_part_of_a_large_surface(tmp_path):
             < sum(archive[name].size for name in archive if name.startswith("class0") and name.endswith(".p"))
             <= 4 * 512**2
         )
-        assert np.array_equal(archive["class1.crop0.p"], hills((512, 300)).p)
+        assert np.array_equal(archive["class1.crop0.p"], hills((512, 300)).p.astype(np.float16))
 
 
 @pytest.mark.parametrize(

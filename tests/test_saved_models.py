@@ -1,0 +1,98 @@
+"""Files that earlier releases wrote open whole, and give right answers.
+
+The last digit of a name is the file's format. Never write one of them again; a new format gets new files.
+They hold corners of simulated pieces of seed 0, and were zipped tighter. The statistics of the segmenters of
+format 1 took megabytes and are never read now, so they were cut short or left out.
+"""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rakelight as rl
+from rakelight.synthetic import flawed, sample
+from scenes import RING, cells, error, joined, mixture, piece
+
+SAVED, NAMES, LIGHT = Path(__file__).with_name("saved"), ("linen", "dust"), rl.Light(40, 45)
+CACHES = re.compile("statistics|scaling")
+
+
+@pytest.fixture(params=["as it is", "with stale statistics"])
+def load(request, tmp_path):
+    def with_stale_statistics(name):
+        with np.load(SAVED / name) as archive:
+            arrays = {key: 0 * each if CACHES.search(key) else each for key, each in archive.items()}
+        header = json.loads(arrays["header"].tobytes()) | {"feature_set": "another"}
+        arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+        np.savez(tmp_path / name, **arrays)
+        return rl.load_model(tmp_path / name)
+
+    return (
+        (lambda name: rl.load_model(SAVED / name)) if request.param == "as it is" else with_stale_statistics
+    )
+
+
+def test_a_default_segmenter_of_format_1():
+    model = rl.load_model(SAVED / "model-1.npz")
+    assert (model.names, model.response, model.pixel_size) == (("burlap", "seeds"), "linear", None)
+    image, truth = mixture(model.names, LIGHT)
+    labels = model.segment(image, LIGHT).labels
+    assert np.mean(labels != truth) < 0.05
+    assert np.mean((labels == truth)[labels != -1]) > 0.97
+
+
+def test_a_segmenter_of_format_1_for_any_rotation():
+    model = rl.load_model(SAVED / "segmenter-any-rotation-1.npz")
+    assert (model.names, model.method, model.any_rotation) == (NAMES, "default", True)
+    image, truth = mixture(NAMES, LIGHT, turns=(40, 110))
+    assert error(model.segment(image, LIGHT), truth) < 0.05
+
+
+def test_a_published_segmenter_of_format_1_takes_a_new_class_and_is_saved_again(tmp_path):
+    model = rl.load_model(SAVED / "segmenter-gonzalez2002-1.npz")
+    assert (model.names, model.method) == (NAMES, "gonzalez2002")
+    model.add("oats", piece("oats").capture(RING)).save(tmp_path / "m.npz")
+    image, truth = mixture([*NAMES, "oats"], LIGHT)
+    assert error(rl.load_model(tmp_path / "m.npz").segment(image, LIGHT), truth) < 0.15
+
+
+def assert_knows_turned_pieces(model):
+    linen, dust = (model.recognize(piece(name, 1).turned(30).capture(RING)) for name in NAMES)
+    assert model.names == (linen.name, dust.name) == NAMES
+    assert abs(linen.rotation % 90 - 30) < 3
+
+
+@pytest.mark.parametrize("method", ["default", "wu2003"])
+def test_a_recognizer_of_format_1(method):
+    model = rl.load_model(SAVED / f"recognizer-{method}-1.npz")
+    assert model.method == method
+    assert_knows_turned_pieces(model)
+
+
+def test_a_rig_of_format_1():
+    rig = rl.load_rig(SAVED / "rig-1.json")
+    assert (rig.lights[1], rig.gains, rig.white_level) == (rl.Light(90, 45), (1, 0.9, 1.1), 4095)
+    assert rig.flat_field[2, 0, 1] == 1.25
+
+
+def test_a_segmenter_of_format_2(load):
+    model, truth = load("segmenter-2.npz"), cells(2)
+    assert model.names == NAMES
+    assert model.acquisition == rl.Acquisition("srgb", 4095, pixel_size=0.05, channels=3)
+    image = joined([sample(name, 1, 256, colour=True).photograph(LIGHT) for name in NAMES], truth)
+    assert error(model.segment(image), truth) < 0.05
+
+
+def test_a_recognizer_of_format_2(load):
+    assert_knows_turned_pieces(load("recognizer-2.npz"))
+
+
+def test_an_inspector_of_format_2(load):
+    model, part = load("inspector-2.npz"), piece("fracture4", 20, 128)
+    assert model.inspect(part.capture(RING)).passed
+    worst = model.inspect(flawed(part, "dent", 70, 50).capture(RING)).defects[0]
+    assert worst.kind == "dent"
+    assert np.hypot(worst.row - 70, worst.column - 50) < 5
