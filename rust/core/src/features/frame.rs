@@ -1,5 +1,6 @@
 //! A photograph or a surface made ready to be measured, and its features on cells of eight pixels.
 
+use super::plain::plain_cells;
 use super::pyramid::{Level, Slot};
 use super::texture::{BANKS, Pyramid};
 use super::tone::{self, Tone};
@@ -125,14 +126,18 @@ pub(crate) struct Frame {
     pub colour: Option<[Level; 2]>,
     /// Likewise one sample for each two pixels.
     pub gloss: Option<Level>,
+    /// The mean luminance of each cell.
+    levels: Plane,
 }
 
 impl Frame {
     /// From linear luminance, and red and blue at half the size.
     pub fn of_photograph(luminance: View, colour: Option<[View; 2]>) -> Self {
+        let levels = cell_levels(luminance, CELL);
         Self {
             set: FeatureSet::Photograph,
-            pyramids: vec![Pyramid::new(log_brightness(luminance, CELL, None))],
+            pyramids: vec![Pyramid::new(log_brightness(luminance, &levels, None))],
+            levels,
             colour: colour.map(|channels| log_chroma(luminance, channels)),
             gloss: None,
         }
@@ -207,7 +212,12 @@ impl Frame {
                 }
             })
         });
-        Features { wide: pooled_cells(&nodes, WIDE_SIGMA), nodes, local, blank }
+        // A surface has no plain background: its albedo may be even while its relief is not.
+        let plain = match self.set {
+            FeatureSet::Photograph => plain_cells(&nodes, &self.levels, &mut blank),
+            FeatureSet::Surface => blank.clone(),
+        };
+        Features { wide: pooled_cells(&nodes, WIDE_SIGMA), nodes, local, blank, plain }
     }
 }
 
@@ -221,6 +231,8 @@ pub(crate) struct Features {
     pub local: Cells,
     /// The cells without signal.
     pub blank: Vec<bool>,
+    /// Those, and the cells that show only a camera's noise.
+    pub plain: Vec<bool>,
 }
 
 impl Features {
@@ -244,26 +256,29 @@ fn is_blank(set: FeatureSet, means: &[f32]) -> bool {
     black || (set == FeatureSet::Photograph && means[..4].iter().sum::<f32>() < LEAST_CONTRAST)
 }
 
-/// In the logarithm, exposure and an uneven lamp are an offset, which no derivative sees.
-fn log_brightness(luminance: View, side: usize, over: Option<(&Level, f32)>) -> Level {
+/// The mean of each square of `side` samples, and never quite 0.
+fn cell_levels(luminance: View, side: usize) -> Plane {
     let [rows, cols] = luminance.shape();
     let mut cells = Plane::scratch([rows / side, cols / side]);
     for_rows(&mut cells, cols / side, |y, out| {
         let mut columns = Plane::scratch([1, cols]);
         let starts: [usize; CELL] = std::array::from_fn(|i| (y * side + i) * cols);
-        weighted_sum(
-            luminance.values,
-            &starts[..side],
-            &[SHADOW_FLOOR / (side * side) as f32; CELL],
-            &mut columns,
-        );
+        weighted_sum(luminance.values, &starts[..side], &[1.0 / (side * side) as f32; CELL], &mut columns);
         for (cell, run) in out.iter_mut().zip(columns.chunks_exact(side)) {
             *cell = run.iter().sum::<f32>().max(0.0) + BLACK;
         }
     });
+    cells
+}
+
+/// In the logarithm, exposure and an uneven lamp are an offset, which no derivative sees.
+fn log_brightness(luminance: View, cells: &Plane, over: Option<(&Level, f32)>) -> Level {
+    let ([rows, cols], side) = (luminance.shape(), luminance.rows / cells.rows);
     let first = 0.5 / side as f32 - 0.5;
     let [down, across] = [rows, cols].map(|len| Taps::enlarging(len, first, side, Kernel::Tent(1.0)));
-    let floors = across.horizontally(blurred(cells.view(), SURROUND_SIGMA).view());
+    let mut surround = blurred(cells.view(), SURROUND_SIGMA);
+    each_lane!(&mut surround, level, || level * SHADOW_FLOOR);
+    let floors = across.horizontally(surround.view());
     Level::from_rows([rows, cols], |y, out| {
         let (top, weights) = down.at(y);
         let [upper, lower] =
@@ -283,8 +298,9 @@ fn log_brightness(luminance: View, side: usize, over: Option<(&Level, f32)>) -> 
 fn log_chroma(luminance: View, channels: [View; 2]) -> [Level; 2] {
     /// A channel that is all but missing would have an unbounded logarithm.
     const RANGE: f32 = 3.0;
-    let grey = log_brightness(box_halved(luminance).view(), CELL / 2, None);
-    channels.map(|channel| log_brightness(channel, CELL / 2, Some((&grey, RANGE))))
+    let logarithm = |plane: View, over| log_brightness(plane, &cell_levels(plane, CELL / 2), over);
+    let grey = logarithm(box_halved(luminance).view(), None);
+    channels.map(|channel| logarithm(channel, Some((&grey, RANGE))))
 }
 
 /// The mean of each two pixels by two.

@@ -21,6 +21,8 @@ const SURVEYED: usize = 160;
 /// One of them counts half at this novelty, and hardly at all above it.
 const STRANGE: f32 = 0.95;
 const STRANGE_POWER: i32 = 12;
+/// A plain cell says next to nothing of the light, but a belt has many of them.
+const PLAIN_WEIGHT: f32 = 0.002;
 /// Rows in one product of matrices.
 const BATCH: usize = 64;
 
@@ -57,7 +59,8 @@ impl Classifier {
         let effort = Effort::of(recipe, classes.len());
         let mut examples = examples(classes, recipe, effort.montages_per_class)?;
         let areas: Vec<usize> = classes.iter().map(|class| class.iter().map(Specimen::area).sum()).collect();
-        let familiar = Familiar::fit_all(&examples, recipe, &areas)?;
+        let unlit = classes.iter().flatten().any(|specimen| specimen.surface.is_none());
+        let familiar = Familiar::fit_all(&examples, recipe, &areas, unlit)?;
         let networks = train(&mut examples, recipe, classes.len(), effort.batches);
         Ok(Self { recipe, networks, familiar })
     }
@@ -173,8 +176,9 @@ impl Classifier {
             };
             let places: Vec<Place> = cells.iter().enumerate().map(place).collect();
             let mut survey = Survey { told, total: [0.0; LANES], weight: 0.0 };
-            for (place, novelty) in places.iter().zip(self.novelty(&places, colour)) {
-                let weight = (1.0 + (novelty / STRANGE).powi(STRANGE_POWER)).recip();
+            for ((place, novelty), &cell) in places.iter().zip(self.novelty(&places, colour)).zip(cells) {
+                let shows = if features.plain[cell] { PLAIN_WEIGHT } else { 1.0 };
+                let weight = shows * (1.0 + (novelty / STRANGE).powi(STRANGE_POWER)).recip();
                 survey.total.iter_mut().zip(place.code).for_each(|(total, value)| *total += weight * value);
                 survey.weight += weight;
             }

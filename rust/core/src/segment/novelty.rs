@@ -42,6 +42,8 @@ const RAKING: f32 = 0.8;
 const SLANT_MARGIN: f32 = 0.2;
 /// Strokes show one corner of a class, whose rest lies this much further out.
 const PAINTED_INFLATION: f32 = 3.0;
+/// Plain photographs cannot be relit, so they too show only a part of their class.
+const UNLIT_INFLATION: f32 = 1.4;
 
 /// A row holds the conditions, the chosen textures, and then the colours.
 pub(super) fn width(set: FeatureSet) -> usize {
@@ -126,10 +128,21 @@ pub(super) struct Familiar {
 
 impl Familiar {
     /// For each class: under a light that is not raking, and under any. `areas` are the pixels of each class.
-    pub fn fit_all(examples: &[Example], recipe: Recipe, areas: &[usize]) -> Result<Vec<[Self; 2]>> {
+    /// `unlit` says that some specimens are plain photographs.
+    pub fn fit_all(
+        examples: &[Example],
+        recipe: Recipe,
+        areas: &[usize],
+        unlit: bool,
+    ) -> Result<Vec<[Self; 2]>> {
         let (width, rows) = (width(recipe.set), training_rows(examples, recipe.set, areas.len()));
         let fitted = map(rows.iter().zip(areas), |(all, &area)| {
-            let inflation = (1.0 + SCARCE / area as f32) * if recipe.shade { PAINTED_INFLATION } else { 1.0 };
+            let inflation = (1.0 + SCARCE / area as f32)
+                * match (recipe.shade, unlit) {
+                    (true, _) => PAINTED_INFLATION,
+                    (false, true) => UNLIT_INFLATION,
+                    (false, false) => 1.0,
+                };
             // A surface looks the same under any light.
             let counts = |row: &&[f32]| recipe.set == FeatureSet::Surface || row[SLANT] < RAKING;
             let gentle: Vec<f32> = all.chunks(width).filter(counts).flatten().copied().collect();

@@ -99,6 +99,21 @@ impl Partition {
         Self { classes, lanes: numbers }
     }
 
+    /// Gives the plain cells of a lane, if it has many and many others, a lane of their own with the same class.
+    ///
+    /// The networks must call a belt something. If that is the class of the part on it, the two would be judged as one.
+    pub fn split_off(&mut self, plain: &[bool]) {
+        /// In cells.
+        const MANY: usize = 32;
+        let mut counts = vec![[0; 2]; self.classes.len()];
+        self.lanes.iter().zip(plain).for_each(|(&lane, &plain)| counts[lane][usize::from(plain)] += 1);
+        for (lane, _) in counts.iter().enumerate().filter(|(_, both)| both[0].min(both[1]) >= MANY) {
+            let moving = self.lanes.iter_mut().zip(plain).filter(|(own, plain)| **own == lane && **plain);
+            moving.for_each(|(own, _)| *own = self.classes.len());
+            self.classes.push(self.classes[lane]);
+        }
+    }
+
     /// For each lane, by how much its cells' mean evidence prefers its class to the next, up to `limit`.
     pub fn margins(&self, evidence: &Cells, classes: usize, limit: f32) -> Vec<f32> {
         let (count, depth) = (self.classes.len(), evidence.depth);

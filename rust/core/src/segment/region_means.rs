@@ -1,14 +1,18 @@
 //! The mean features of the region around each place. They leave out the neighbours, and most of a texture's scatter.
 
 use crate::features::frame::Features;
+use crate::filter::blurred;
 use crate::filter::pooling::{Links, pooled_cells};
-use crate::image::Cells;
+use crate::image::{Cells, Plane};
 use crate::runtime::simd::*;
 
 /// In nodes: how far a neighbour shows in a node's features.
 const PURITY_SIGMA: f32 = 0.65;
 /// A node counts by this power of its own region's share of that neighbourhood.
 const PURITY_POWER: i32 = 8;
+/// The same for a plain background. The step to it can be many times a material's contrast, so it shows further.
+const PLAIN_SIGMA: f32 = 1.0;
+const PLAIN_POWER: i32 = 40;
 /// What a node passes on to the next one in its region.
 const LINK: f32 = 0.65;
 
@@ -34,10 +38,14 @@ impl RegionMeans {
         }
         let nearby = pooled_cells(&shares, PURITY_SIGMA);
         let lanes: Vec<usize> = (0..shares.count()).map(|node| lanes[features.cell(node)]).collect();
+        let plain = Plane::from_fn(shape, |y, x| f32::from(features.plain[features.cell(y * shape[1] + x)]));
+        let near_plain = blurred(plain.view(), PLAIN_SIGMA);
         let mut means = Cells::from_rows(shape, depth, |y, row| {
             vectorized!(simd => for (node, sums) in (y * shape[1]..).zip(row.chunks_mut(depth)) {
                 // Features near a border mix two materials, so they count little.
-                let weight = nearby.cell(node)[lanes[node]].powi(PURITY_POWER) * f32::from(!features.blank[features.cell(node)]) + 1e-6;
+                let purity = nearby.cell(node)[lanes[node]].powi(PURITY_POWER);
+                let clear = if plain[node] > 0.0 { f32::from(!features.blank[features.cell(node)]) } else { (1.0 - near_plain[node]).powi(PLAIN_POWER) };
+                let weight = purity * clear + 1e-6;
                 for at in steps(depth) {
                     store(load(simd, features.nodes.cell(node), at) * weight, sums, at);
                 }

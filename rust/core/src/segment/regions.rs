@@ -53,6 +53,7 @@ impl Regions {
             partition.adapt(features, &evidence, tuning);
             partition = Partition::merged(&partition.lanes, &evidence, classes, tuning.border_cost);
         }
+        partition.split_off(&features.plain);
         let (mut combined, mut beliefs) = partition.adapt(features, &evidence, tuning);
 
         let none = partition.classes.len();

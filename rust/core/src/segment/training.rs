@@ -25,7 +25,7 @@ const DECAY: f32 = 0.05;
 const JITTER: f32 = 0.05;
 /// The chances that a run is told an estimate of its conditions, is told its light, and shows its colour.
 const WITH_ESTIMATE: f32 = 0.6;
-const WITH_LIGHT: f32 = 0.3;
+const WITH_LIGHT: f32 = 0.45;
 const WITH_COLOUR: f32 = 0.65;
 /// The error of an estimate, and of a light that a user states, in the units of their code.
 const ESTIMATE_ERROR: f32 = 0.15;
