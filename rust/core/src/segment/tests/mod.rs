@@ -51,7 +51,13 @@ fn features(
         })
     };
     let local = cells_from(shape, 3 * LANES, |y, x, lane| if lane == 0 { local(y, x) } else { 0.0 });
-    Features { nodes: nodes(), wide: nodes(), local, blank: vec![false; shape[0] * shape[1]] }
+    Features {
+        nodes: nodes(),
+        wide: nodes(),
+        local,
+        blank: vec![false; shape[0] * shape[1]],
+        plain: vec![false; shape[0] * shape[1]],
+    }
 }
 
 /// An untrained classifier, for which the novelty of a large region is its first feature of colour.
