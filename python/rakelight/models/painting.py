@@ -17,7 +17,7 @@ from ..data.photograph import Photograph
 from ..data.surface import Surface
 from ..errors import InputError
 from .photographs import as_photograph
-from .subjects import matte_surface, subject_of
+from .subjects import matte_surface, subject_of, without_outline
 
 
 def painted(
@@ -55,10 +55,11 @@ def painted(
     ranks[present] = np.arange(1, len(present) + 1)
     strokes, cell = ranks.take(numbers), _core.Classifier.CELL
 
-    surface = (
-        matte_surface(part) if isinstance(part, Capture) else part if isinstance(part, Surface) else None
-    )
-    subject = subject_of([part] if isinstance(part, Photograph) else surface or [], part.mask)
+    if isinstance(part, Photograph):
+        surface, subject = None, subject_of([part], part.mask)
+    else:
+        surface = matte_surface(part) if isinstance(part, Capture) else part
+        subject = subject_of(without_outline(surface), part.mask)
     cells = np.empty([-(-length // cell) for length in part.shape], np.uint16)
     _core.grow_strokes(subject, strokes, len(present), cells)
     grown = cells.repeat(cell, 0).repeat(cell, 1)[: part.shape[0], : part.shape[1]]

@@ -27,7 +27,15 @@ from .classifiers import PHOTOGRAPHS, SURFACES, Classifiers
 from .model import Model
 from .photographs import as_photograph, of_array
 from .specimens import area_of, surfaces_of
-from .subjects import image_of, matte_surface, resized, resized_photograph, resized_surface, subject_of
+from .subjects import (
+    image_of,
+    matte_surface,
+    resized,
+    resized_photograph,
+    resized_surface,
+    subject_of,
+    without_outline,
+)
 
 Published = Callable[[Light], _core.Labeller]
 """The thesis's classifier for each light."""
@@ -168,6 +176,7 @@ class Segmenter(Model[list[Specimen], Classifiers | Published]):
         strictness: float,
     ) -> Segmentation:
         """At the model's pixel size, and then brought back to the query's."""
+        source = without_outline(source) if isinstance(source, Surface) else source
         shape = source.shape if isinstance(source, Surface) else source[0].shape
         scale = self._scale(pixel_size)
         if scale == 1:

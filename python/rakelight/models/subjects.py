@@ -26,6 +26,22 @@ def matte_surface(capture: Capture) -> Surface:
     return surface
 
 
+def without_outline(surface: Surface) -> Surface:
+    """Stereo leaves the albedo 0 outside the mask. That step would swamp the features far into the sample."""
+    if surface.mask is None:
+        return surface
+    usual = surface.albedo.mean(where=surface.mask, dtype=float)
+    return Surface.unchecked(
+        p=surface.p,
+        q=surface.q,
+        albedo=np.where(surface.mask, surface.albedo, np.float32(usual)),
+        mask=surface.mask,
+        chroma=surface.chroma,
+        gloss=surface.gloss,
+        fit_residual=surface.fit_residual,
+    )
+
+
 def image_of(photograph: Photograph) -> _core.ImageArgument:
     levels, acquisition = photograph.levels, photograph.acquisition
     return levels, encoding_of(levels.dtype, acquisition.response, acquisition.white_level)
