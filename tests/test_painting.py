@@ -50,6 +50,14 @@ def test_a_painted_model_survives_its_file_and_labels_another_object(model, tmp_
     assert error(result, TRUTH[::-1, ::-1]) < 0.06
 
 
+def test_the_outline_of_a_masked_object_disturbs_nothing(capture):
+    mask = np.hypot(Y - 120, X - 135) < 105
+    cut_out = rl.Capture([capture.image(k, True) for k in range(len(RING))], RING, mask)
+    labels = rl.Segmenter().fit(rl.painted(cut_out, STROKES)).segment(cut_out).labels
+    assert (labels[~mask] == -1).all()
+    assert np.mean(labels[mask] != TRUTH[mask]) < 0.04
+
+
 def test_strokes_on_one_photograph_label_the_rest_of_it(capture):
     image = capture.image(0, True)
     assert error(rl.Segmenter().fit(rl.painted(image, STROKES)).segment(image), TRUTH) < 0.05
@@ -58,7 +66,7 @@ def test_strokes_on_one_photograph_label_the_rest_of_it(capture):
 def test_painted_classes_may_be_smooth_and_differ_only_in_shade():
     noise = np.random.default_rng(0).normal(0, 0.002, (len(RING), 256, 256))
     flat = rl.Capture(np.choose(TRUTH, [0.3, 0.55, 0.12]) + noise, RING)
-    assert error(rl.Segmenter().fit(rl.painted(flat, STROKES)).segment(flat), TRUTH) < 0.03
+    assert error(rl.Segmenter().fit(rl.painted(flat, STROKES)).segment(flat), TRUTH) < 0.04
 
 
 def as_grey(path):

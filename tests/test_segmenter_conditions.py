@@ -13,7 +13,7 @@ LIGHT = rl.Light(40, 45)
 @pytest.mark.parametrize(
     "drift",
     [
-        pytest.param(Drift(blur=1.2), marks=pytest.mark.xfail(reason="a sixth of the pixels are wrong")),
+        pytest.param(Drift(blur=1.2), marks=pytest.mark.xfail(reason="a seventh of the pixels are wrong")),
         Drift(zoom=0.8),
         Drift(zoom=1.25),
         Drift(noise=0.03),

@@ -90,7 +90,7 @@ def test_bumps_are_told_from_pits_under_a_known_light(bumps_and_pits, light):
         assert error(bumps_and_pits.segment(each.photograph(light), light), label) < 0.06
 
 
-@pytest.mark.xfail(reason="under some lights the two become one region")
+@pytest.mark.xfail(reason="under some lights a sixth of the pixels are wrong")
 def test_bumps_beside_pits_are_two_regions(bumps_and_pits):
     for light in TWIN_LIGHTS:
         image, truth = rl.montage([each.photograph(light) for each in twins(1)])
