@@ -29,7 +29,7 @@ def least_squares(images, lights):
 
 
 def robust(images, lights):
-    """The reweighting of docs/methods.md, for five or more lights and finite samples."""
+    """The reweighting of docs/recover.md, for five or more lights and finite samples."""
     light = vectors(lights).astype(images.dtype)
     products = (light[:, :, None] * light[:, None]).reshape(-1, 9)
     values = images.reshape(len(images), -1)

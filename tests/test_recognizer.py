@@ -105,7 +105,7 @@ def test_the_rotation_and_its_period(gallery, turn):
         assert (match.name, match.rotation, match.period) == (name, None, None)
 
 
-@pytest.mark.parametrize("pitch", [6, 8, 16])
+@pytest.mark.parametrize("pitch", [4, 6, 8, 16])
 def test_a_weave_in_step_with_the_pixels_is_known_at_any_angle(pitch):
     def weave(degrees):
         y, x = np.indices((256, 256))

@@ -22,7 +22,7 @@ MODELS, CLASSES, STRANGERS, MONTAGES = 6, 8, 3, 90
 PIECE, CELL = 320, 8
 SIDES = [16, 32, 64, 256, 256, 256]
 """Of the montages, in turn. The small ones teach that little area says little."""
-FALSE_REJECTIONS = 0.01
+FALSE_REJECTIONS = 0.0075
 """The share of the cells of trained materials that the limit may reject."""
 RIDGE = 1e-4
 NOVELTY = 5

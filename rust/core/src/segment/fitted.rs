@@ -1,8 +1,8 @@
 //! Written by tools/fit_confidence.py, from simulated montages.
 
 /// The weights of the cues, for a cell that has a class.
-pub(super) const OF_CLASS: [f32; 7] = [-2.044, 0.576, -0.225, 1.229, 0.424, -2.298, 0.156];
+pub(super) const OF_CLASS: [f32; 7] = [-2.346, 0.515, -0.179, 1.114, 0.446, -3.503, 0.113];
 /// The same for a cell that is none of the classes.
-pub(super) const OF_NONE: [f32; 7] = [1.332, -0.481, 0.303, -0.189, 0.556, 6.598, 0.525];
+pub(super) const OF_NONE: [f32; 7] = [2.642, 1.438, -1.816, -0.239, 0.286, 2.203, 0.226];
 /// The relative squared distance at which novelty is 1.
-pub(super) const NOVELTY_LIMIT: f32 = 1.78;
+pub(super) const NOVELTY_LIMIT: f32 = 1.83;

@@ -10,10 +10,11 @@ use crate::image::Plane;
 
 /// The novelty of a cell without signal.
 const BLANK: f32 = 10.0;
-/// A region that the networks cannot decide on is often neither class, so its novelty grows by up to this factor.
-const UNDECIDED: f32 = 1.1;
+/// In colour the networks are sure of a trained material. So novelty is multiplied by the first of these where
+/// they are sure, and by the second where they cannot decide. In grey, indecision is too common to count.
+const BY_DECISION: [f32; 2] = [0.95, 1.2];
 /// Within one material, novelty stays within about this factor of its mean.
-const SPREAD: f32 = 1.3;
+const SPREAD: f32 = 1.1;
 /// A region is uneven if a quarter of its nodes are outside that, but at least the first and at most the second.
 const ODD_NODES: [usize; 2] = [4, 24];
 
@@ -52,8 +53,9 @@ impl Novelty {
         let mut found =
             classifier.novelty(&whole.chain(around).map(place).collect::<Vec<_>>(), survey.has_colour());
         let limit = classifier.recipe.tuning().evidence_limit;
+        let [sure, undecided] = if survey.has_colour() { BY_DECISION } else { [1.0; 2] };
         let doubts: Vec<f32> =
-            margins.iter().map(|margin| UNDECIDED.powf(1.0 - margin.max(0.0) / limit)).collect();
+            margins.iter().map(|margin| undecided + (sure - undecided) * margin.max(0.0) / limit).collect();
         for (novelty, lane) in
             found.iter_mut().zip((0..lanes).chain(judged.iter().map(|&node| means.lane(node))))
         {
