@@ -17,6 +17,8 @@ mod fields;
 mod matched;
 mod responses;
 mod template;
+#[cfg(test)]
+mod tests;
 mod tile;
 
 pub use channel::{Channel, Field, LEVELS, Measure, cell_side, channels};

@@ -10,6 +10,8 @@ mod matcher;
 mod piece;
 mod rotation;
 mod signature;
+#[cfg(test)]
+mod tests;
 mod tolerances;
 
 pub use answer::Match;

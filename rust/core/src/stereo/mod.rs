@@ -17,6 +17,8 @@ mod scene;
 mod shift;
 mod solve;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod trend;
 
 pub use fields::Fields;

@@ -11,6 +11,8 @@ pub(crate) mod reflectance;
 mod render;
 mod roughness;
 mod shadows;
+#[cfg(test)]
+mod tests;
 
 pub use camera::{Camera, photograph};
 pub use curvature::{curl, curvature};

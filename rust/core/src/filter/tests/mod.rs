@@ -1,2 +1,5 @@
+mod bank;
+mod gaussian;
 mod pooling;
+mod turn;
 mod warp;

@@ -1,2 +1,3 @@
 mod colour;
 mod photograph;
+mod stack;

@@ -59,3 +59,15 @@ fn a_pixel_that_is_not_finite_reads_as_a_near_one() {
     let found = Image::from(View::new([3, 4], &values)).read([0, 0], [3, 4], Border::Reflect);
     assert_eq!(found[..], [2.0, 2.0, 2.0, 4.0, 2.0, 2.0, 2.0, 4.0, 5.0, 6.0, 7.0, 8.0]);
 }
+
+#[test]
+fn only_linear_finite_grey_floats_are_read_in_place() {
+    let (plane, colour) = (random_plane([3, 4], 1), Array3::zeros([3, 4, 3]));
+    let grey = plane.view().array().insert_axis(ndarray::Axis(2));
+    let in_place = |array, white| {
+        Image::new(Pixels::F32(array), Encoding { white, ..Encoding::LINEAR }).unwrap().as_view()
+    };
+    assert_eq!(in_place(grey, 1.0).unwrap().values, &plane[..]);
+    assert!(in_place(grey, 2.0).is_none() && in_place(colour.view(), 1.0).is_none());
+    assert!(Image::from(View::new([1, 2], &[1.0, f32::NAN])).as_view().is_none());
+}

@@ -220,3 +220,19 @@ fn the_origin_of_a_cell_names_the_piece_that_shows_in_it() {
     }
     assert!(all > 1000 && right > all * 97 / 100, "{right} of {all}");
 }
+
+#[test]
+fn halved_planes_wrap_around_a_small_piece_too() {
+    let (half, region) = (Plane::from_fn([7, 9], |y, x| (9 * y + x) as f32), square(40));
+    let mut found = Plane::filled([SIDE / 2; 2], -1.0);
+    Placement::random(&region, [14, 18], 0.0, [1.0; 2], &mut Rng::with_seed(2)).paste_halves(
+        [&half],
+        &region,
+        [&mut found],
+    );
+    let (top, left) = (found[0] as usize / 9, found[0] as usize % 9);
+    assert_eq!(
+        found.view().crop(0..20, 0..20)[..],
+        grid([20, 20], |y, x| half.row((top + y) % 7)[(left + x) % 9])
+    );
+}

@@ -73,3 +73,56 @@ fn it_tells_two_weaves_apart_in_a_photograph() {
 fn it_tells_two_weaves_apart_on_a_surface() {
     tells_two_weaves_apart(FeatureSet::Surface);
 }
+
+#[test]
+fn the_survey_asks_an_even_share_of_the_cells_that_have_signal() {
+    let classifier = super::planted_classifier(2);
+    for (shape, asked) in [([10, 12], 120), ([26, 28], 13 * 14), ([36, 42], 12 * 14), ([52, 56], 13 * 14)] {
+        let mut features = super::features(shape, |_, _| 0.0, |_, _| 0.0);
+        assert_eq!(classifier.survey(&features, false, None).weight, asked as f32);
+        features.blank = crate::testing::grid(shape, |_, x| x >= shape[1] / 2);
+        assert_eq!(classifier.survey(&features, false, None).weight, asked as f32 / 2.0);
+    }
+}
+
+#[test]
+fn strokes_grow_through_their_own_material_and_stop_at_the_mask() {
+    let (shape, grain) = ([96, 192], random_plane([96, 192], 1));
+    let image = Plane::from_fn(shape, |y, x| 0.5 + grain.row(y)[x] * if x < 96 { 0.05 } else { 0.9 });
+    let mask = Array2::from_shape_fn(shape, |(y, _)| y < 72);
+    let strokes = Array2::from_shape_fn(shape, |(y, x)| match (y, x) {
+        (16..40, 16..64) => 1,
+        (16..40, 128..176) => 2,
+        _ => 0,
+    });
+    let (subject, mut grown) = (
+        Subject::new(Content::Photographs(vec![image.view().into()]), Some(mask.view())).unwrap(),
+        Array2::zeros([12, 24]),
+    );
+    grow_strokes(&subject, strokes.view(), 2, grown.view_mut()).unwrap();
+    for ((y, x), &number) in grown.indexed_iter() {
+        assert!(number == 0 || (y < 9 && number == 1 + u16::from(x >= 12)), "{grown}");
+    }
+    assert!(grown.iter().filter(|&&number| number > 0).count() > 120, "{grown}");
+}
+
+#[test]
+fn the_published_method_tells_two_weaves_apart_under_a_known_light() {
+    let (known, light) = ([5.0, 12.0].map(|pitch| weave([120, 120], |_| pitch)), Light::new(30.0, 45.0));
+    let published =
+        Published::from_surfaces(&known.each_ref().map(|fields| vec![surface(fields)]), light).unwrap();
+    let (query, mut image) =
+        (weave([120, 240], |x| if x < 120 { 12.0 } else { 5.0 }), Plane::scratch([120, 240]));
+    render(surface(&query), light, Shadows::Own, &mut image).unwrap();
+    let labeller = published.with_mean(image.view().mean() as f32);
+    let (mut labels, cells) =
+        (Array2::zeros([120, 240]), [120, 240].map(|len: usize| len.div_ceil(labeller.cell())));
+    let [mut confidence, mut novelty] = [(); 2].map(|_| Array2::zeros(cells));
+    let out =
+        Outputs { labels: labels.view_mut(), confidence: confidence.view_mut(), novelty: novelty.view_mut() };
+    labeller.segment(image.view().into(), out).unwrap();
+    assert_eq!([labels[[60, 60]], labels[[60, 180]]], [1, 0]);
+    // On the border the features are a mixture, which is like neither class.
+    let [inside, border] = [4, 2].map(|part| [cells[0] / 2, cells[1] / part]);
+    assert!(confidence[inside] > 0.9 && novelty[border] > 2.0 * novelty[inside]);
+}

@@ -31,8 +31,9 @@ fn fitted(recipe: Recipe, area: usize) -> Familiar {
             one_lamp: true,
         }
     };
-    let [gentle, _] =
-        Familiar::fit_all(&(0..600).map(example).collect::<Vec<_>>(), recipe, &[area]).unwrap().remove(0);
+    let [gentle, _] = Familiar::fit_all(&(0..600).map(example).collect::<Vec<_>>(), recipe, &[area], false)
+        .unwrap()
+        .remove(0);
     gentle
 }
 

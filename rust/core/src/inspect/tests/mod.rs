@@ -1,0 +1,100 @@
+//! The detector's readings as a whole.
+
+use nalgebra::DMatrix;
+use ndarray::{Array3, s};
+
+use super::*;
+use crate::image::Plane;
+use crate::testing::random_plane;
+
+fn readings(brightness: &Plane, cover: Option<&Plane>) -> Array3<f32> {
+    let detector = Detector::new(vec![DMatrix::identity(3, 3); LEVELS], false, false).unwrap();
+    let [rows, cols] = brightness.shape().map(|len| len.div_ceil(cell_side(0)));
+    let mut out = Array3::from_elem((2 * detector.channels(0).len(), rows, cols), f32::INFINITY);
+    let fields = Fields::new(brightness.view(), None, None, cover.map(Plane::view)).unwrap();
+    detector.readings(0, &fields, out.view_mut()).unwrap();
+    out
+}
+
+#[test]
+fn every_cell_of_every_tile_is_read_in_its_place_and_those_off_the_part_are_nan() {
+    for (shape, [y, x]) in [([32, 1100], [4, 250]), ([1100, 32], [250, 4])] {
+        let (mut brightness, cover) =
+            (random_plane(shape, 0), Plane::from_fn(shape, |y, x| f32::from(y >= 8 && x >= 4)));
+        (1..3).for_each(|row| brightness.row_mut(4 * y + row)[4 * x + 1..4 * x + 3].fill(30.0));
+        let found = readings(&brightness, Some(&cover));
+        assert!(
+            found.slice(s![.., ..2, ..]).iter().chain(found.slice(s![.., .., 0])).all(|value| value.is_nan())
+        );
+        assert!(found.slice(s![.., 3.., 2..]).iter().all(|value| value.is_finite()));
+        let blobs = found.slice(s![..2, .., ..]);
+        let strongest = blobs
+            .indexed_iter()
+            .filter(|(_, value)| !value.is_nan())
+            .max_by(|a, b| a.1.total_cmp(b.1))
+            .unwrap()
+            .0;
+        assert_eq!([strongest.1, strongest.2], [y, x]);
+    }
+}
+
+#[test]
+fn a_line_is_read_alike_in_a_mirror_and_most_in_its_own_direction() {
+    let (all, grain) = (channels(0, false, false), random_plane([64, 64], 1));
+    let lines: Vec<usize> =
+        (0..all.len()).filter(|&index| matches!(all[index].measure, Measure::Line(_))).collect();
+    let strengths = |image: &Plane| {
+        let found = readings(image, None);
+        let strength = |&line: &usize| {
+            found.slice(s![2 * line..2 * line + 2, 6..10, 6..10]).fold(0.0, |most, &value| value.max(most))
+        };
+        lines.iter().map(strength).collect::<Vec<f32>>()
+    };
+    for quarter in 0..4 {
+        let (sin, cos) = (45.0 * quarter as f32).to_radians().sin_cos();
+        let image = Plane::from_fn([64, 64], |y, x| {
+            // Directions turn clockwise, as rows count downward.
+            let distance = (x as f32 - 31.5) * sin - (y as f32 - 31.5) * cos;
+            (-distance * distance / 2.0).exp() + 0.2 * grain.row(y)[x]
+        });
+        let (found, mirrored) =
+            (strengths(&image), strengths(&Plane::from_fn([64, 64], |y, x| image.row(y)[63 - x])));
+        let own = quarter * lines.len() / 4;
+        assert!(found.iter().all(|&other| other <= found[own]), "{quarter}: {found:?}");
+        assert!((mirrored[(lines.len() - own) % lines.len()] / found[own] - 1.0).abs() < 0.1);
+    }
+}
+
+#[test]
+fn each_kind_of_part_has_a_band_for_each_of_its_fields() {
+    let [brightness, p, q, red, blue] = [0, 1, 2, 3, 4].map(|seed| random_plane([24, 24], seed));
+    for (relief, colour, bands) in [(false, false, 3), (true, false, 6), (false, true, 5), (true, true, 8)] {
+        let fields = Fields::new(
+            brightness.view(),
+            relief.then(|| [p.view(), q.view()]),
+            colour.then(|| [red.view(), blue.view()]),
+            None,
+        );
+        let covariance = band_covariance(&fields.unwrap());
+        assert_eq!((band_count(relief, colour), covariance.nrows()), (bands, bands));
+        assert!(
+            covariance.clone().cholesky().is_some()
+                && Detector::new(vec![covariance; LEVELS], relief, colour).is_ok()
+        );
+    }
+}
+
+#[test]
+fn the_mean_of_each_field_is_read_from_that_field() {
+    let detector = Detector::new(vec![DMatrix::identity(5, 5); LEVELS], false, true).unwrap();
+    let (level, all) = (LEVELS - 1, detector.channels(LEVELS - 1));
+    let [grey, red, blue] = [0.1, 1.5, 0.6].map(|value| Plane::filled([16, 16], value));
+    let fields = Fields::new(grey.view(), None, Some([red.view(), blue.view()]), None).unwrap();
+    let mut found = Array3::zeros((2 * all.len(), 16, 16));
+    detector.readings(level, &fields, found.view_mut()).unwrap();
+    for (field, value) in [(Field::Brightness, 0.1), (Field::Red, 1.5), (Field::Blue, 0.6)] {
+        let index =
+            all.iter().position(|&channel| channel == Channel { field, measure: Measure::Mean }).unwrap();
+        assert!((found[[2 * index, 8, 8]] - value).abs() < 1e-4, "{field:?}: {}", found[[2 * index, 8, 8]]);
+    }
+}

@@ -1,0 +1,73 @@
+use std::sync::Arc;
+
+use super::{ridges, surface};
+use crate::image::Plane;
+use crate::recognize::{Gallery, Matcher, Piece, Signature, Templates, Variant};
+use crate::testing::random_plane;
+
+/// More classes than get a close look.
+const PITCHES: [f32; 9] = [36.0, 26.0, 19.0, 14.0, 10.0, 7.5, 5.5, 4.0, 3.0];
+
+fn assert_turn((found, period): (f32, f32), degrees: f32) {
+    let error = (found - degrees + 90.0).rem_euclid(180.0) - 90.0;
+    assert!(error.abs() < 3.0 && period == 180.0, "{found} modulo {period}, not {degrees}");
+}
+
+#[test]
+fn ridges_are_named_by_their_pitch_with_their_turn_and_other_textures_are_strange() {
+    let learn = |pitch| {
+        // The second piece lies at another angle, and turns count from the first.
+        let pieces = [ridges([96, 96], pitch, 20.0, 0), ridges([64, 64], pitch, 70.0, 1)];
+        Arc::new(Signature::learn(&pieces.each_ref().map(|each| surface(each).into())).unwrap())
+    };
+    let gallery = Gallery::new(PITCHES.map(learn).to_vec()).unwrap();
+    for (class, pitch) in PITCHES.into_iter().enumerate().skip(3) {
+        let degrees = 25.0 * (8 - class) as f32;
+        let found = gallery.recognize(surface(&ridges([64, 100], pitch, 20.0 + degrees, 2)).into()).unwrap();
+        assert!(found.ranking[0].0 == class && found.ranking[0].1 > 0.5 && found.novelty < 1.0, "{found:?}");
+        assert_turn(found.rotation.unwrap(), degrees);
+        // The chances leave room for an untrained material, by the odds that the novelty gives.
+        let total: f32 = found.ranking.iter().map(|(_, chance)| chance).sum();
+        assert!(total < 1.0 && total > 1.0 / (1.0 + found.novelty));
+    }
+    let blotches = random_plane([16, 16], 5);
+    let other =
+        [0.0, 0.0, 1.0].map(|depth| Plane::from_fn([64, 64], |y, x| depth * blotches.row(y / 4)[x / 4]));
+    let found = gallery.recognize(surface(&other).into()).unwrap();
+    assert!(found.novelty > 1.0 && found.ranking[0].1 < 0.5);
+    let plain = [0.0, 0.0, 0.5].map(|value| Plane::filled([64, 64], value));
+    assert_eq!(gallery.recognize(surface(&plain).into()).unwrap().novelty, f32::INFINITY);
+}
+
+#[test]
+fn colour_tells_equal_textures_apart_and_a_new_one_is_strange() {
+    let fields = ridges([64, 64], 8.0, 0.0, 0);
+    let colours =
+        [[1.5, 0.7], [0.7, 1.5], [0.3, 0.3]].map(|ratios| ratios.map(|ratio| Plane::filled([64, 64], ratio)));
+    let pieces = colours
+        .each_ref()
+        .map(|planes| Piece::new(surface(&fields), Some(planes.each_ref().map(Plane::view))).unwrap());
+    let gallery = Gallery::new(
+        pieces[..2].iter().map(|&piece| Arc::new(Signature::learn(&[piece]).unwrap())).collect(),
+    )
+    .unwrap();
+    let [red, blue, green] = pieces.map(|piece| gallery.recognize(piece).unwrap());
+    assert_eq!([red.ranking[0].0, blue.ranking[0].0], [0, 1]);
+    assert!(red.ranking[0].1 > 0.9 && green.novelty > 1.0);
+    let grey = gallery.recognize(surface(&fields).into()).unwrap();
+    assert!((grey.ranking[1].1 - 0.5).abs() < 0.01);
+}
+
+#[test]
+fn wus_matcher_names_ridges_and_finds_their_turn() {
+    let templates = [5.5, 14.0]
+        .map(|pitch| Arc::new(Templates::learn(&[surface(&ridges([128, 128], pitch, 20.0, 0))]).unwrap()));
+    let matcher =
+        Matcher::new(templates.to_vec(), Variant { gradient: true, albedo: true, two_dimensional: true })
+            .unwrap();
+    for (class, pitch, degrees) in [(0, 5.5, 35.0), (1, 14.0, 110.0)] {
+        let found = matcher.recognize(surface(&ridges([128, 128], pitch, 20.0 + degrees, 1))).unwrap();
+        assert_eq!(found.ranking[0].0, class);
+        assert_turn(found.rotation.unwrap(), degrees);
+    }
+}
