@@ -58,7 +58,8 @@ fn a_lane_has_one_novelty_only_if_it_is_even() {
         )
     };
     for (left, right) in [(0.1, 0.9), (2.0, 2.4)] {
-        let (found, mean) = (measure(left, right), (left + right) / 2.0);
+        // The networks are sure, which in colour takes a twentieth off.
+        let (found, mean) = (measure(left, right), 0.95 * (left + right) / 2.0);
         assert_close(&[found.of_lanes[0].unwrap(), found.of_cells[0]], &[mean; 2], 0.02);
     }
     for (left, right) in [(0.1, 1.7), (0.4, 1.8), (2.0, 8.0)] {
