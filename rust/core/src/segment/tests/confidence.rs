@@ -24,7 +24,7 @@ fn confidence_is_the_logistic_of_the_documented_cues() {
     let regions = regions();
     let (cues, found) = (cues(&regions), confidence(&regions));
     // A margin of 2 falls a third short of the most, which raises the novelty a little.
-    let novelty = 0.6 * (0.95 + (1.2 - 0.95) / 3.0);
+    let novelty: f32 = 0.6 * (0.95 + (1.2 - 0.95) / 3.0);
     let far = 100f32.ln();
     assert_close(&cues[INSIDE], &[1.0, far, far, 2.0, 0.0, novelty.ln(), (240f32 / 400.0).ln()], 0.03);
     // Of Gaussians with sigmas of 0.7 and 2 cells, 21% and 40% lie across the border.
