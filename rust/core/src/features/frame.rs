@@ -260,7 +260,7 @@ fn is_blank(set: FeatureSet, means: &[f32]) -> bool {
 fn cell_levels(luminance: View, side: usize) -> Plane {
     let [rows, cols] = luminance.shape();
     let mut cells = Plane::scratch([rows / side, cols / side]);
-    for_rows(&mut cells, cols / side, |y, out| {
+    for_each(cells.chunks_mut(cols / side).enumerate(), |(y, out)| {
         let mut columns = Plane::scratch([1, cols]);
         let starts: [usize; CELL] = std::array::from_fn(|i| (y * side + i) * cols);
         weighted_sum(luminance.values, &starts[..side], &[1.0 / (side * side) as f32; CELL], &mut columns);

@@ -73,22 +73,30 @@ impl Links {
     /// Gives each cell the sum of all cells, each times the links on the way: along its row, then down or up.
     pub fn spread(&self, cells: &mut Cells) {
         let (rows, cols, depth) = (cells.rows, cells.cols, cells.depth);
-        let mut behind = Buffer::scratch(rows.max(cols) * depth);
-        vectorized!(simd => {
-            for y in 0..rows {
-                spread_line(simd, cells, &self.right, [y * cols, 1, cols], &mut behind);
-            }
-            for x in 0..cols {
-                spread_line(simd, cells, &self.down, [x, cols, rows], &mut behind);
-            }
+        cells.for_bands(|first, band| {
+            let (links, mut behind) = (&self.right[first * cols..], Buffer::scratch(cols * LANES));
+            vectorized!(simd => for y in 0..band.len() / (cols * depth) {
+                spread_line(simd, band, depth, links, [y * cols, 1, cols], &mut behind);
+            });
+        });
+        let mut behind = Buffer::scratch(rows * LANES);
+        vectorized!(simd => for x in 0..cols {
+            spread_line(simd, cells, depth, &self.down, [x, cols, rows], &mut behind);
         });
     }
 }
 
 /// One pass each way over `count` cells that lie `step` apart, from cell `first`.
 #[inline(always)]
-fn spread_line<S: Simd>(simd: S, cells: &mut Cells, links: &[f32], line: [usize; 3], behind: &mut [f32]) {
-    let ([first, step, count], depth) = (line, cells.depth);
+fn spread_line<S: Simd>(
+    simd: S,
+    cells: &mut [f32],
+    depth: usize,
+    links: &[f32],
+    line: [usize; 3],
+    behind: &mut [f32],
+) {
+    let [first, step, count] = line;
     for at in steps(depth) {
         let mut carried = splat(simd, 0.0);
         for i in 0..count {

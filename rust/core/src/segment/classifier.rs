@@ -24,7 +24,7 @@ const STRANGE_POWER: i32 = 12;
 /// A plain cell says next to nothing of the light, but a belt has many of them.
 const PLAIN_WEIGHT: f32 = 0.002;
 /// Rows in one product of matrices.
-const BATCH: usize = 64;
+const BATCH: usize = 48;
 
 /// What a [`Classifier`] is to do.
 #[derive(Debug, Clone, Copy)]

@@ -60,13 +60,8 @@ impl RegionMeans {
             }
         });
         Links::new(shape, |a, b| if lanes[a] == lanes[b] { LINK } else { 0.0 }).spread(&mut means);
-        vectorized!(simd => for node in means.chunks_mut(depth).chain(wholes.chunks_mut(depth)) {
-            let area = node[depth - 1].max(1e-9);
-            for at in steps(depth) {
-                store(load(simd, node, at) * area.recip(), node, at);
-            }
-            node[depth - 1] = area;
-        });
+        means.for_bands(|_, band| divide_by_area(band, depth));
+        divide_by_area(&mut wholes, depth);
         Self { means, wholes, lanes }
     }
 
@@ -81,6 +76,17 @@ impl RegionMeans {
     pub fn mean(&self, node: usize) -> &[f32] {
         self.means.cell(node)
     }
+}
+
+/// Turns sums into means, but for the area in each last lane.
+fn divide_by_area(sums: &mut [f32], depth: usize) {
+    vectorized!(simd => for node in sums.chunks_mut(depth) {
+        let area = area(node).max(1e-9);
+        for at in steps(depth) {
+            store(load(simd, node, at) * area.recip(), node, at);
+        }
+        node[depth - 1] = area;
+    });
 }
 
 /// How many whole nodes went into a mean.
