@@ -44,8 +44,8 @@ impl RegionMeans {
             vectorized!(simd => for (node, sums) in (y * shape[1]..).zip(row.chunks_mut(depth)) {
                 // Features near a border mix two materials, so they count little.
                 let purity = nearby.cell(node)[lanes[node]].powi(PURITY_POWER);
-                let clear = if plain[node] > 0.0 { f32::from(!features.blank[features.cell(node)]) } else { (1.0 - near_plain[node]).powi(PLAIN_POWER) };
-                let weight = purity * clear + 1e-6;
+                let clear = if plain[node] > 0.0 { 1.0 } else { (1.0 - near_plain[node]).powi(PLAIN_POWER) };
+                let weight = purity * clear * f32::from(!features.blank[features.cell(node)]) + 1e-6;
                 for at in steps(depth) {
                     store(load(simd, features.nodes.cell(node), at) * weight, sums, at);
                 }

@@ -49,7 +49,8 @@ impl Regions {
         let potts = tuning.smoothing;
         let beliefs = potts.settle(&evidence, first_beliefs(&evidence, potts.sigma));
         let mut partition = Partition::merged(&winners(&beliefs), &evidence, classes, tuning.border_cost);
-        for _ in 1..tuning.adaptations {
+        // Grey texture alone leaves rough first regions, so they are adapted and merged once more.
+        if !classifier.recipe.is_detailed() && !survey.has_colour() {
             partition.adapt(features, &evidence, tuning);
             partition = Partition::merged(&partition.lanes, &evidence, classes, tuning.border_cost);
         }

@@ -9,9 +9,7 @@ pub(super) struct Tuning {
     pub smoothing: Potts,
     /// The evidence that each cell's length of border must earn, or its two regions are merged.
     pub border_cost: f32,
-    /// How often the frame's own discriminant is fitted. Regions are merged again in between.
-    pub adaptations: usize,
-    /// Smooths the evidence of that discriminant.
+    /// Smooths the evidence of the frame's own discriminant.
     pub adapted_smoothing: Potts,
     /// Beside it: the weights of the networks' evidence, and of the logarithm of a region's share nearby.
     pub network_weight: f32,
@@ -29,7 +27,6 @@ pub(super) const COARSE: Tuning = Tuning {
     evidence_limit: 3.0,
     smoothing: Potts { sigma: 2.5, pull: 10.0, rounds: 3 },
     border_cost: 5.0,
-    adaptations: 2,
     adapted_smoothing: Potts { sigma: 2.0, pull: 8.0, rounds: 2 },
     network_weight: 0.3,
     nearness_weight: 0.15,
@@ -43,7 +40,6 @@ pub(super) const DETAILED: Tuning = Tuning {
     evidence_limit: 8.0,
     smoothing: Potts { sigma: 1.0, pull: 4.0, rounds: 3 },
     border_cost: 2.5,
-    adaptations: 1,
     adapted_smoothing: Potts { sigma: 1.2, pull: 5.0, rounds: 3 },
     network_weight: 0.6,
     nearness_weight: 0.05,
