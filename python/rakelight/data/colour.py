@@ -58,8 +58,7 @@ class ChromaSums:
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self.planes = (empty((2, *shape)), empty(shape))
-        for plane in self.planes:
-            plane.fill(0)
+        _core.clear_chroma(self.planes)
 
     def add_without(
         self, unlit: Array, levels: Array, encoding: Encoding, can_clip: bool, balance: Sequence[float]

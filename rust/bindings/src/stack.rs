@@ -124,6 +124,15 @@ fn luminance(
 }
 
 #[pyfunction]
+fn clear_chroma(py: Python, mut sums: (Out, Out)) -> PyResult<()> {
+    let sums = colour_sums(&mut sums)?;
+    run(py, || {
+        sums.clear();
+        Ok(())
+    })
+}
+
+#[pyfunction]
 fn finish_chroma(py: Python, mut sums: (Out, Out)) -> PyResult<()> {
     let sums = colour_sums(&mut sums)?;
     run(py, || {
@@ -143,6 +152,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(regrid, module)?)?;
     module.add_function(wrap_pyfunction!(gather, module)?)?;
     module.add_function(wrap_pyfunction!(luminance, module)?)?;
+    module.add_function(wrap_pyfunction!(clear_chroma, module)?)?;
     module.add_function(wrap_pyfunction!(finish_chroma, module)?)?;
     module.add_function(wrap_pyfunction!(coloured, module)?)?;
     Ok(())

@@ -10,7 +10,7 @@ use crate::filter::resample::{Kernel, Taps, weighted_sum};
 use crate::image::{Cells, Plane, Shape, View};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::error::Result;
-use crate::runtime::parallel::{for_each, for_rows};
+use crate::runtime::parallel::{for_each, for_rows, map_pair};
 use crate::runtime::simd::*;
 use crate::surface::{Surface, height};
 
@@ -300,7 +300,7 @@ fn log_chroma(luminance: View, channels: [View; 2]) -> [Level; 2] {
     const RANGE: f32 = 3.0;
     let logarithm = |plane: View, over| log_brightness(plane, &cell_levels(plane, CELL / 2), over);
     let grey = logarithm(box_halved(luminance).view(), None);
-    channels.map(|channel| logarithm(channel, Some((&grey, RANGE))))
+    map_pair(channels, |channel| logarithm(channel, Some((&grey, RANGE))))
 }
 
 /// The mean of each two pixels by two.

@@ -5,7 +5,7 @@
 
 use super::encoding::{CEILING, Encoding, Level, Levels, Response, srgb_to_linear};
 use crate::runtime::error::{Result, expect_shape};
-use crate::runtime::parallel::{GRAIN, for_each};
+use crate::runtime::parallel::{GRAIN, for_each, for_runs};
 use crate::runtime::simd::*;
 
 /// The weights of linear red, green and blue (ITU-R BT.709).
@@ -168,6 +168,13 @@ impl Reduction {
 }
 
 impl ColourSums<'_> {
+    /// Starts the sums. Each thread clears the runs that it will add to, which are then in its cache.
+    pub fn clear(self) {
+        for plane in [self.red, self.blue, self.weight] {
+            for_runs(plane, |_, run| run.fill(0.0));
+        }
+    }
+
     /// Leaves the chroma in `red` and `blue`. A pixel that was never lit is grey.
     pub fn finish(self) {
         const NO_EVIDENCE: f32 = 1e-12;

@@ -43,6 +43,11 @@ pub(crate) fn map<T: Send, R: Send>(
     results.into_iter().flatten().collect()
 }
 
+/// [`map`] on two items.
+pub(crate) fn map_pair<T: Send, R: Send>(items: [T; 2], work: impl Fn(T) -> R + Sync) -> [R; 2] {
+    map(items, work).try_into().ok().expect("each item gives one result")
+}
+
 /// [`for_each`] for big items that are parallel within: too few to share evenly go one by one.
 pub(crate) fn for_each_large<T: Send>(items: Vec<T>, work: impl Fn(T) + Sync) {
     if items.len().is_multiple_of(threads()) || items.len() >= ITEMS_PER_THREAD * threads() {

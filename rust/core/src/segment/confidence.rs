@@ -4,6 +4,7 @@ use super::fitted::{OF_CLASS, OF_NONE};
 use super::regions::Regions;
 use crate::filter::pooling::pooled_cells;
 use crate::image::Plane;
+use crate::runtime::parallel::map_pair;
 use crate::runtime::simd::*;
 
 /// What is known about one cell's label:
@@ -37,7 +38,7 @@ fn planes(regions: &Regions) -> [Plane; 6] {
             .for_each(|(out, (cell, &lane))| *out = value(cell, lane));
         plane
     };
-    let [close, wide] = SIGMAS.map(|sigma| {
+    let [close, wide] = map_pair(SIGMAS, |sigma| {
         let nearby = pooled_cells(&regions.beliefs, sigma);
         let mut inward = of_cells(&|cell, lane| {
             regions.same_label(lane).iter().map(|&same| nearby.cell(cell)[same]).sum()

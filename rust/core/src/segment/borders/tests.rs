@@ -62,10 +62,11 @@ fn a_side_is_students_distribution_of_its_cells_cues() {
     Side::from_moments(&sums, &cues.origins)
         .log_likelihood(&[0, 1].map(|cue| cues.patch(cue, [-3, -8])), &mut found);
 
-    let own = grid([4, 4], |y, x| sample(4 + y, 4 + x));
-    let mean = own.iter().sum::<Vector2<f32>>() / 16.0;
+    // The moments are those of the cell's even rows.
+    let own = grid([2, 4], |y, x| sample(4 + 2 * y, 4 + x));
+    let mean = own.iter().sum::<Vector2<f32>>() / 8.0;
     let scatter: Matrix2<f32> = own.iter().map(|each| (each - mean) * (each - mean).transpose()).sum();
-    let covariance = scatter / 16.0 + Matrix2::identity() * 0.015f32.powi(2);
+    let covariance = scatter / 8.0 + Matrix2::identity() * 0.015f32.powi(2);
     let expected = patch(|y, x| {
         let gap = sample(mirrored(y as isize - 3, 8), mirrored(x as isize - 8, 12)) - mean;
         -3.5 * (gap.dot(&(covariance.try_inverse().unwrap() * gap)) / 5.0).ln_1p()
