@@ -24,6 +24,10 @@ SIDES = [16, 32, 64, 256, 256, 256]
 """Of the montages, in turn. The small ones teach that little area says little."""
 FALSE_REJECTIONS = 0.0075
 """The share of the cells of trained materials that the limit may reject."""
+LIMIT_DOUBT = 0.06
+"""That quantile rests on a few regions, so a change of the limit by less than this share is ignored."""
+CAUTION = 1.5
+"""A wrong label counts this many times, since real materials vary more than simulated ones."""
 RIDGE = 1e-4
 NOVELTY = 5
 """The cue that holds the logarithm of novelty."""
@@ -94,12 +98,13 @@ def main() -> None:
     cues, labels, truth = (np.concatenate(parts) for parts in zip(*found, strict=True))
     sizes = np.concatenate([np.full(len(each[1]), len(each[1])) for each in found])
     # By area, the small montages would count for nothing.
-    weights = sizes**-0.5
+    weights = sizes**-0.5 * np.where(labels == truth, 1, CAUTION)
     of_class, of_none = (
         logistic(cues[own], (labels == truth)[own], weights[own]) for own in (labels >= 0, labels < 0)
     )
     [limit] = re.findall(r"NOVELTY_LIMIT: f32 = ([\d.]+)", FILE.read_text())
-    limit = float(limit) * np.exp(2 * np.quantile(cues[truth >= 0, NOVELTY], 1 - FALSE_REJECTIONS))
+    change = np.exp(2 * np.quantile(cues[truth >= 0, NOVELTY], 1 - FALSE_REJECTIONS))
+    limit = float(limit) * (change if abs(change - 1) > LIMIT_DOUBT else 1)
     wrong, caught = np.mean((labels != truth)[truth >= 0]), np.mean(labels[truth < 0] < 0)
     print(f"trained cells wrong: {wrong:.1%}; untrained cells rejected: {caught:.1%}")
     FILE.write_text(
