@@ -1,6 +1,7 @@
 """On a real cluster of local processes."""
 
 import json
+import logging
 import threading
 import time
 
@@ -104,6 +105,7 @@ def test_workers_pass_their_warnings_on_and_keep_no_old_photographs(client, tmp_
 
 
 def test_a_cluster_without_workers_is_named_and_a_lost_one_is_one_error(monkeypatch):
+    client_log, logs_errors = logging.getLogger("distributed.client"), []
     monkeypatch.setattr(tasks, "_PATIENCE_SECONDS", 0.1)
     monkeypatch.setattr(tasks, "_CONNECT_SECONDS", 1)
     cluster = LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None, silence_logs=50)
@@ -111,9 +113,11 @@ def test_a_cluster_without_workers_is_named_and_a_lost_one_is_one_error(monkeypa
     def close_once_told():
         while not told:
             time.sleep(0.02)
+        logs_errors.append(client_log.isEnabledFor(logging.ERROR))
         cluster.close()
 
     with collected_warnings() as told, pytest.raises(ConnectionError, match="lost the Dask scheduler"):
         threading.Thread(target=close_once_told, daemon=True).start()
         list(tasks.each_result(abs, [1], cluster.scheduler_address))
     assert "no workers" in told[0]
+    assert logs_errors == [False] and client_log.isEnabledFor(logging.ERROR)

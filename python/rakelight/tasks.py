@@ -14,6 +14,8 @@ from .errors import InputError, collected_warnings, warn
 
 T = TypeVar("T")
 R = TypeVar("R")
+_DASK_LOGGERS = ("distributed", "distributed.client", "tornado.application", "asyncio")
+"""Dask sets a level on several of these, so the first does not govern the rest."""
 _CONNECT_SECONDS = 10
 _PATIENCE_SECONDS = 5
 """A wait this long for a result is the time to ask whether the cluster has any workers."""
@@ -92,9 +94,9 @@ def _connected(address: str) -> Iterator[Any]:
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
     # Dask logs a traceback for each thing that it tries on a lost scheduler.
-    log = logging.getLogger("distributed")
-    level = log.level
-    log.setLevel(logging.CRITICAL)
+    levels = {log: log.level for log in map(logging.getLogger, _DASK_LOGGERS)}
+    for log in levels:
+        log.setLevel(logging.CRITICAL)
     try:
         yield client
     except (CancelledError, CommClosedError, ConnectionError):
@@ -103,4 +105,5 @@ def _connected(address: str) -> Iterator[Any]:
         raise OSError(f"the workers of {address} die on one task; they may need more memory") from None
     finally:
         client.close()
-        log.setLevel(level)
+        for log, level in levels.items():
+            log.setLevel(level)
