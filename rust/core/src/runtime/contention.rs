@@ -7,8 +7,11 @@ use std::time::{Duration, Instant};
 
 /// Longer than any wake-up on an idle machine, and shorter than the usual time slices.
 const LONG_DELAY: Duration = Duration::from_millis(1);
-/// Threads are given up for this many times the delay, so that trying them again loses at most 2.5%.
-const PAUSE_PER_DELAY: u32 = 40;
+/// Threads are given up for so many times the delay: after the first delay in a row, the second, and any later.
+/// One alone is often a passing task of the system. With the last, trying them again loses at most 2.5%.
+const PAUSES_PER_DELAY: [u32; 3] = [1, 6, 40];
+/// A delay is in a row with the last if it comes this soon after that one's pause.
+const IN_A_ROW: Duration = Duration::from_millis(20);
 /// A process that was suspended has seen a very long delay, which says nothing of the future.
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
@@ -17,6 +20,8 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 pub(super) struct Contention {
     /// The most workers to use, and until when.
     limit: Option<(usize, Instant)>,
+    /// How many delays came in a row before the last.
+    repeats: usize,
 }
 
 impl Contention {
@@ -28,7 +33,10 @@ impl Contention {
     /// Halves the workers for a while, if a loop that could use `workers` had to wait for a processor.
     pub fn record(&mut self, delay: Duration, workers: usize, now: Instant) {
         if delay > LONG_DELAY {
-            self.limit = Some((workers / 2, now + (delay * PAUSE_PER_DELAY).min(LONGEST_PAUSE)));
+            let again = self.limit.is_some_and(|(_, until)| now < until + delay + IN_A_ROW);
+            self.repeats = if again { (self.repeats + 1).min(PAUSES_PER_DELAY.len() - 1) } else { 0 };
+            let pause = (delay * PAUSES_PER_DELAY[self.repeats]).min(LONGEST_PAUSE);
+            self.limit = Some((workers / 2, now + pause));
         }
     }
 }
@@ -38,13 +46,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_long_delay_halves_the_workers_for_a_while() {
+    fn a_long_delay_halves_the_workers_and_for_longer_if_it_repeats() {
         let (mut contention, start) = (Contention::default(), Instant::now());
         let after = |milliseconds| start + Duration::from_millis(milliseconds);
         contention.record(Duration::from_micros(200), 7, start);
         assert_eq!(contention.allowed(7, start), 7);
-        contention.record(Duration::from_millis(3), 7, start);
-        assert_eq!([119, 121].map(|time| contention.allowed(7, after(time))), [3, 7]);
+        for (time, until) in [(0, 3), (10, 28), (40, 160), (170, 290), (400, 403)] {
+            contention.record(Duration::from_millis(3), 7, after(time));
+            assert_eq!([until - 1, until + 1].map(|time| contention.allowed(7, after(time))), [3, 7]);
+        }
         contention.record(Duration::from_secs(60), 1, start);
         assert_eq!([499, 501].map(|time| contention.allowed(1, after(time))), [0, 1]);
     }
