@@ -13,6 +13,12 @@ from .subjects import specimen_of
 PHOTOGRAPHS, SURFACES = "photographs", "surfaces"
 
 
+def common_pixel_size(classes: list[list[Specimen]]) -> float | None:
+    """The first that a class states. Other classes are converted to it."""
+    sizes = (specimen.acquisition.pixel_size for each in classes for specimen in each)
+    return next(filter(None, sizes), None)
+
+
 class Classifiers:
     """All classes are learnt together, so adding one costs nothing until the model is used."""
 
@@ -24,12 +30,6 @@ class Classifiers:
     @property
     def specimens(self) -> list[Specimen]:
         return [specimen for each in self._classes for specimen in each]
-
-    @property
-    def pixel_size(self) -> float | None:
-        """The first that a class states. Other classes, and queries, are converted to it."""
-        sizes = (specimen.acquisition.pixel_size for each in self._classes for specimen in each)
-        return next(filter(None, sizes), None)
 
     @property
     def has_surfaces(self) -> bool:
@@ -50,7 +50,7 @@ class Classifiers:
             # A lock that another thread held at a fork would never open, so each process has its own.
             with self._locks.setdefault(os.getpid(), threading.Lock()):
                 if kind not in self._trained:
-                    size = self.pixel_size
+                    size = common_pixel_size(self._classes)
                     classes = [[specimen_of(specimen, size) for specimen in each] for each in self._classes]
                     self._trained[kind] = _core.Classifier.train(classes, self._options(kind))
         return self._trained[kind]

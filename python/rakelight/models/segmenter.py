@@ -23,7 +23,7 @@ from ..data.specimen import Specimen
 from ..data.surface import Surface
 from ..errors import InputError, number
 from ..stereo.recovery import recover
-from .classifiers import PHOTOGRAPHS, SURFACES, Classifiers
+from .classifiers import PHOTOGRAPHS, SURFACES, Classifiers, common_pixel_size
 from .model import Model
 from .photographs import as_photograph, of_array
 from .specimens import area_of, surfaces_of
@@ -335,9 +335,7 @@ class Segmenter(Model[list[Specimen], Classifiers | Published]):
     def _prepare(self, learnt: list[list[Specimen]]) -> Classifiers | Published:
         if self.method == "default":
             return Classifiers(learnt, self.any_rotation)
-        size = next(
-            filter(None, (each.acquisition.pixel_size for specimens in learnt for each in specimens)), None
-        )
+        size = common_pixel_size(learnt)
 
         @lru_cache(_LIGHTS_KEPT)
         def under(light: Light) -> _core.Labeller:
