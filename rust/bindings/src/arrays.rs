@@ -74,13 +74,38 @@ impl EncodingArg {
     }
 }
 
-/// (H, W), or (H, W, 3).
-#[derive(FromPyObject)]
-enum PixelsArg<'py> {
-    F32(PyReadonlyArrayDyn<'py, f32>),
-    U8(PyReadonlyArrayDyn<'py, u8>),
-    U16(PyReadonlyArrayDyn<'py, u16>),
-    F64(PyReadonlyArrayDyn<'py, f64>),
+/// Declares an argument that is an array of one of several types.
+///
+/// A derived `FromPyObject` formats a message for each type that fails, which takes longer than a small kernel.
+macro_rules! array_of_any {
+    ($(#[$doc:meta])* $visibility:vis enum $name:ident<$py:lifetime> { $($variant:ident($array:ty),)* }) => {
+        $(#[$doc])*
+        $visibility enum $name<$py> {
+            $($variant($array),)*
+        }
+
+        impl<$py> FromPyObject<'_, $py> for $name<$py> {
+            type Error = PyErr;
+
+            fn extract(object: Borrowed<'_, $py, PyAny>) -> PyResult<Self> {
+                $(if let Ok(array) = object.extract() {
+                    return Ok(Self::$variant(array));
+                })*
+                Err(pyo3::exceptions::PyTypeError::new_err("the core takes no array of this type or shape"))
+            }
+        }
+    };
+}
+pub(crate) use array_of_any;
+
+array_of_any! {
+    /// (H, W), or (H, W, 3).
+    enum PixelsArg<'py> {
+        F32(PyReadonlyArrayDyn<'py, f32>),
+        U8(PyReadonlyArrayDyn<'py, u8>),
+        U16(PyReadonlyArrayDyn<'py, u16>),
+        F64(PyReadonlyArrayDyn<'py, f64>),
+    }
 }
 
 fn with_channels<'a, T: Element>(array: &'a PyReadonlyArrayDyn<T>) -> PyResult<ArrayView3<'a, T>> {

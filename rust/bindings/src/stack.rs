@@ -7,11 +7,12 @@ use rakelight_core::image::{self, Clipping, ColourSums, Levels, Light, Stack};
 use crate::arrays::*;
 use crate::runtime::{InputError, refusal, run};
 
-#[derive(FromPyObject)]
-pub enum LevelsArg<'py> {
-    F32(PyReadonlyArray3<'py, f32>),
-    U8(PyReadonlyArray3<'py, u8>),
-    U16(PyReadonlyArray3<'py, u16>),
+array_of_any! {
+    pub enum LevelsArg<'py> {
+        F32(PyReadonlyArray3<'py, f32>),
+        U8(PyReadonlyArray3<'py, u8>),
+        U16(PyReadonlyArray3<'py, u16>),
+    }
 }
 
 impl LevelsArg<'_> {
@@ -85,11 +86,12 @@ fn regrid(
     run(py, || image::regrid(grids, ends, out))
 }
 
-#[derive(FromPyObject)]
-pub enum GreyOut<'py> {
-    U16(Out<'py, u16>),
-    F32(Out<'py>),
-    U8(Out<'py, u8>),
+array_of_any! {
+    pub enum GreyOut<'py> {
+        U16(Out<'py, u16>),
+        F32(Out<'py>),
+        U8(Out<'py, u8>),
+    }
 }
 
 /// From the planes of red and blue, and that of the weights.
