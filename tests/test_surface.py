@@ -35,6 +35,14 @@ def test_cast_shadows_agree_with_marching_rays(tilt):
     assert np.mean((lit < 0.5) != hidden) < 0.07
 
 
+@pytest.mark.parametrize("tilt", [0, 40, 140, 200, 320])
+def test_shadows_from_the_side_are_those_from_above_turned(tilt):
+    height = hills((700, 333), 0.5).height()
+    from_the_side = rl.Surface.from_height(height).render((tilt, 75))
+    from_above = rl.Surface.from_height(np.rot90(height)).render((tilt + 90, 75))
+    assert np.allclose(np.rot90(from_the_side), from_above, atol=0.02)
+
+
 @pytest.mark.parametrize("turns", range(4))
 def test_a_wall_casts_its_height_times_the_tangent_across_bands_of_work(turns):
     height = np.zeros((700, 900))

@@ -5,11 +5,11 @@ use std::sync::OnceLock;
 
 use fearless_simd::{i32x16, u8x16, u16x16, u32x16};
 
-use crate::filter::transpose::{transpose_block, transposed};
-use crate::image::{Light, Plane, Shape, View};
+use crate::filter::transpose::transpose_block;
+use crate::image::{Light, Shape, View};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::memory;
-use crate::runtime::parallel::{GRAIN, for_bands, for_each, for_rows, spans};
+use crate::runtime::parallel::{GRAIN, for_each, for_rows, spans};
 use crate::runtime::simd::*;
 
 /// How far below the horizon, in pixels, a point is wholly dark.
@@ -21,9 +21,8 @@ const TOP_LEVEL: f32 = u16::MAX as f32;
 /// A band of work has this many times the lines that it must sweep before it starts, and at least so many.
 const BAND_PER_LEAD: usize = 4;
 const SHORTEST_BAND: usize = 128;
-
-/// The light on a line's pixels, and on those before and after them.
-type Around<'a> = [&'a [f32]; 3];
+/// The lines of a sweep from the side are as long as the band is high, and each has a fixed cost.
+const SHORTEST_SIDEWAYS_BAND: usize = 256;
 
 /// A height map in pixels, made ready to cast shadows.
 pub struct Relief {
@@ -48,8 +47,7 @@ impl Lines {
         for_rows(&mut levels, cols.div_ceil(LANES), |y, line| {
             vectorized!(simd => for (at, levels) in steps(cols).zip(line) {
                 let level = ((load(simd, height.row(y), at) - lowest) * unit.recip()).max(0.0).min(TOP_LEVEL) + 0.5;
-                let (low, high) = level.to_int::<i32x16<_>>().bitcast::<u32x16<_>>().split();
-                low.narrow(high).store_slice(levels);
+                *levels = narrowed(level).to_array();
             })
         });
         Self { levels, rows, cols }
@@ -60,9 +58,34 @@ impl Lines {
     }
 
     fn transposed(&self) -> Self {
-        let height = Plane::from_fn([self.rows, self.cols], |y, x| self.line(y).as_flattened()[x].into());
-        Self::new(transposed(height.view()).view(), 0.0, 1.0)
+        let width = self.rows.div_ceil(LANES);
+        let mut levels = memory::zeroed::<[u16; LANES]>(self.cols * width);
+        for_each(levels.chunks_mut(LANES * width).enumerate(), |(strip, lines)| {
+            vectorized!(simd => for block in 0..width {
+                let mut rows = [splat(simd, 0.0); LANES];
+                for i in 0..LANES {
+                    rows[i] = widened(simd, &self.line((block * LANES + i).min(self.rows - 1))[strip]);
+                }
+                for (column, line) in transpose_block(rows).into_iter().zip(lines.chunks_mut(width)) {
+                    line[block] = narrowed(column).to_array();
+                }
+            })
+        });
+        Self { levels, rows: self.cols, cols: self.rows }
     }
+}
+
+#[inline(always)]
+fn widened<S: Simd>(simd: S, levels: &[u16; LANES]) -> Lanes<S> {
+    let (low, high) = u16x16::from_slice(simd, levels).widen();
+    low.combine(high).bitcast::<i32x16<_>>().to_float()
+}
+
+/// The whole parts of values that fit in sixteen bits.
+#[inline(always)]
+fn narrowed<S: Simd>(values: Lanes<S>) -> u16x16<S> {
+    let (low, high) = values.to_int::<i32x16<_>>().bitcast::<u32x16<_>>().split();
+    low.narrow(high)
 }
 
 impl Relief {
@@ -109,43 +132,17 @@ impl Relief {
             if sideways { self.sideways.get_or_init(|| self.upright.transposed()) } else { &self.upright };
         let pace = along.abs().max(1e-6);
         let drop = z.max(0.0) / pace / self.unit;
-        // No shadow is longer than this many lines, so a band that starts that much early is exact.
+        // No shadow is longer than this many lines, so a band starts that much early.
         let lead = (TOP_LEVEL / drop).min(height.rows as f32) as usize + 1;
         let sharpness = self.unit / PENUMBRA;
-        let sweep = Sweep { height, backward: along > 0.0, shift: across / pace, drop, sharpness, lead };
-        let band = (BAND_PER_LEAD * lead.max(GRAIN / height.cols)).max(SHORTEST_BAND).next_multiple_of(LANES);
-        if !sideways {
-            return for_each(spans(rows, band).zip(out.chunks_mut(band * cols)), |(lines, out)| {
-                let mut lit = Buffer::scratch(cols);
-                sweep.run(lines.clone(), |y, [before, here, after]| {
-                    each_lane!(&mut lit, |before, here, after| soften(before, here, after));
-                    shade(y, &lit, &mut out[(y - lines.start) * cols..][..cols]);
-                });
-            });
-        }
-
-        // Columns are kept as bytes in square blocks, so that neither pass strides through memory.
-        let blocks_down = rows.div_ceil(LANES) | 1; // odd, to spread over the cache
-        let mut blocks = Buffer::scratch(cols.div_ceil(LANES) * blocks_down * BLOCK / 4);
-        let blocks: &mut [[u8; BLOCK]] = bytemuck::cast_slice_mut::<f32, u8>(&mut blocks).as_chunks_mut().0;
-        for_each(spans(cols, band).zip(blocks.chunks_mut(band / LANES * blocks_down)), |(lines, blocks)| {
-            sweep.run(lines.clone(), |x, around| {
-                keep_column(
-                    around,
-                    &mut blocks[(x - lines.start) / LANES * blocks_down..][..blocks_down],
-                    x % LANES,
-                );
-            });
-        });
-        for_bands(out, cols, |first, band| {
-            let width = (cols.div_ceil(LANES) | 1) * LANES;
-            let mut lit = Buffer::scratch(LANES * width);
-            for (top, strip) in (first..).step_by(LANES).zip(band.chunks_mut(LANES * cols)) {
-                restore_rows(&blocks[top / LANES..], blocks_down, &mut lit, width);
-                for (y, (lit, row)) in (top..).zip(lit.chunks(width).zip(strip.chunks_mut(cols))) {
-                    shade(y, lit, row);
-                }
-            }
+        let (backward, shift, window) = (along > 0.0, across / pace, 0..height.cols);
+        let sweep = Sweep { height, window, backward, shift, drop, sharpness, lead };
+        let shortest = if sideways { SHORTEST_SIDEWAYS_BAND } else { SHORTEST_BAND };
+        let band = (BAND_PER_LEAD * lead.max(GRAIN / cols)).max(shortest).next_multiple_of(LANES);
+        for_each(spans(rows, band).zip(out.chunks_mut(band * cols)), |(band, out)| {
+            let first = band.start;
+            let finish = |y: usize, lit: &[f32]| shade(y, lit, &mut out[(y - first) * cols..][..cols]);
+            if sideways { sweep.across_lines(band, finish) } else { sweep.along_lines(band, finish) }
         });
     }
 }
@@ -155,6 +152,8 @@ const BLOCK: usize = LANES * LANES;
 
 struct Sweep<'a> {
     height: &'a Lines,
+    /// The part of each line that is swept. It starts on a whole vector.
+    window: Range<usize>,
     /// Whether the light lies toward the last line.
     backward: bool,
     /// How far along the line before, toward the light, a ray was; in -1..=1.
@@ -168,64 +167,154 @@ struct Sweep<'a> {
 }
 
 impl Sweep<'_> {
-    /// Calls `emit(line, light)` for each of `lines`. The light is softened across the lines, and comes three
-    /// times: shifted back by a pixel, in place, and shifted on.
-    fn run(&self, lines: Range<usize>, mut emit: impl FnMut(usize, Around)) {
-        let Lines { rows, cols, .. } = *self.height;
-        let padded = cols.next_multiple_of(LANES) + 2 * LANES;
-        let mut horizons = [(); 2].map(|_| Buffer::filled(padded, FAR_BELOW));
-        let (mut recent, mut soft) = ([(); 2].map(|_| Buffer::filled(padded, 1.0)), Buffer::scratch(padded));
-        // Steps count from the side of the light.
-        let line = |step: usize| if self.backward { rows - 1 - step } else { step };
-        let wanted = if self.backward { rows - lines.end..rows - lines.start } else { lines };
-        for step in wanted.start.saturating_sub(self.lead + 1)..=wanted.end {
-            let ([before, now], [older, old]) = (&mut horizons, &mut recent);
-            if step < rows {
-                self.advance(self.height.line(line(step)), before, now, [older, old], &mut soft[LANES..]);
-                horizons.swap(0, 1);
-                recent.swap(0, 1);
-            } else {
-                each_lane!(&mut soft[LANES..], |older, old| soften(older, old, old));
-            }
-            if step > wanted.start {
-                (soft[LANES - 1], soft[LANES + cols]) = (soft[LANES], soft[LANES + cols - 1]);
-                emit(line(step - 1), [LANES - 1, LANES, LANES + 1].map(|at| &soft[at..][..cols]));
-            }
+    /// Calls `finish(y, lit)` for a band of the image's rows, which are the sweep's lines.
+    fn along_lines(&self, band: Range<usize>, mut finish: impl FnMut(usize, &[f32])) {
+        let mut lit = Buffer::scratch(self.height.cols.next_multiple_of(LANES));
+        self.run(band, |y, front| {
+            front.advance(Row(vectors_mut(&mut lit)));
+            finish(y, &lit);
+        });
+    }
+
+    /// The same where the lines are the image's columns. The band's light stays in one processor's cache.
+    fn across_lines(&self, band: Range<usize>, mut finish: impl FnMut(usize, &[f32])) {
+        // A shadow moves at most a pixel along each line that it crosses, and softening reaches one more.
+        let [above, below] = if self.shift < 0.0 { [self.lead + 1, 1] } else { [1, self.lead + 1] };
+        let top = band.start.saturating_sub(above) / LANES * LANES;
+        let sweep = Sweep { window: top..(band.end + below).min(self.height.cols), ..*self };
+        // Columns are kept as bytes in square blocks, so that neither pass strides through memory.
+        let cols = self.height.rows;
+        let blocks_down = sweep.window.len().div_ceil(LANES) | 1; // odd, to spread over the cache
+        let mut blocks = Buffer::scratch(cols.div_ceil(LANES) * blocks_down * BLOCK / 4);
+        let blocks: &mut [[u8; BLOCK]] = bytemuck::cast_slice_mut::<f32, u8>(&mut blocks).as_chunks_mut().0;
+        sweep.run(0..cols, |x, front| {
+            front.advance(Column { blocks: &mut blocks[x / LANES * blocks_down..][..blocks_down], index: x });
+        });
+        let width = (cols.div_ceil(LANES) | 1) * LANES;
+        let mut lit = Buffer::scratch(LANES * width);
+        for first in band.clone().step_by(LANES) {
+            restore_rows(&blocks[(first - top) / LANES..], blocks_down, &mut lit, width);
+            (first..band.end).zip(lit.chunks(width)).for_each(|(y, lit)| finish(y, lit));
         }
     }
 
-    /// One line's horizon. Its light takes the place of `older`, and `soft` is that of the line before.
-    fn advance(
-        &self,
-        height: &[[u16; LANES]],
-        before: &[f32],
-        now: &mut [f32],
-        [older, old]: [&mut [f32]; 2],
-        soft: &mut [f32],
-    ) {
-        let (share, drop, sharpness, count) = (self.shift.abs(), self.drop, self.sharpness, height.len());
-        let beside = if self.shift < 0.0 { LANES - 1 } else { LANES + 1 };
-        vectorized!(simd => {
-            let [straight, beside, old] =
-                [&before[LANES..], &before[beside..], &*old].map(|line| &line.as_chunks().0[..count]);
-            let [horizon, older, soft] =
-                [&mut now[LANES..], older, soft].map(|line| &mut line.as_chunks_mut().0[..count]);
-            for i in 0..count {
-                let [straight, beside, older_light, old] = [
-                    Lanes::load_array(simd, straight[i]),
-                    Lanes::load_array(simd, beside[i]),
-                    Lanes::load_array(simd, older[i]),
-                    Lanes::load_array(simd, old[i]),
-                ];
-                let (low, high) = u16x16::from_slice(simd, &height[i]).widen();
-                let height = low.combine(high).bitcast::<i32x16<_>>().to_float::<Lanes<_>>();
-                let top = height.max(straight.mul_add(1.0 - share, beside.mul_add(share, -drop)));
-                let lit = (height - top).mul_add(sharpness, 1.0).max(0.0);
-                (horizon[i], older[i]) = (top.to_array(), lit.to_array());
-                soft[i] = soften(older_light, old, lit).to_array();
+    /// Calls `finish(line, front)` for each of `lines`, which must advance the front once to get its light.
+    fn run(&self, lines: Range<usize>, mut finish: impl FnMut(usize, &mut Front)) {
+        let (rows, padded) = (self.height.rows, self.window.len().next_multiple_of(LANES));
+        let wanted = if self.backward { rows - lines.end..rows - lines.start } else { lines };
+        let mut front = Front {
+            sweep: self,
+            step: wanted.start.saturating_sub(self.lead + 1),
+            horizon: Buffer::filled(padded + LANES, FAR_BELOW),
+            recent: [(); 2].map(|_| Buffer::filled(padded, 1.0)),
+        };
+        while front.step <= wanted.start {
+            front.advance(Unused);
+        }
+        wanted.for_each(|step| finish(self.line(step), &mut front));
+    }
+
+    /// The line that is `step` lines from the side of the light.
+    fn line(&self, step: usize) -> usize {
+        if self.backward { self.height.rows - 1 - step } else { step }
+    }
+}
+
+/// How far a sweep has come.
+struct Front<'a> {
+    sweep: &'a Sweep<'a>,
+    /// The next line, counted from the side of the light.
+    step: usize,
+    /// In levels, with a vector to spare at the end.
+    horizon: Buffer,
+    /// The light on the last two lines before it is softened, the older first.
+    recent: [Buffer; 2],
+}
+
+impl Front<'_> {
+    /// Moves the horizon on by a line. That completes the softened light of the line before, which is `output`.
+    fn advance(&mut self, output: impl Output) {
+        vectorized!(simd => self.pass_line(simd, output));
+        self.horizon[self.sweep.window.len()] = FAR_BELOW;
+        self.recent.swap(0, 1);
+        self.step += 1;
+    }
+
+    /// Neighbours along the line are slid in from the next vectors, so that one pass does all.
+    #[inline(always)]
+    fn pass_line<S: Simd>(&mut self, simd: S, mut output: impl Output) {
+        let Sweep { height, ref window, shift, drop, sharpness, .. } = *self.sweep;
+        let (share, count, past_the_end) =
+            (shift.abs(), window.len().div_ceil(LANES), self.step == height.rows);
+        let levels =
+            &height.line(self.sweep.line(self.step.min(height.rows - 1)))[window.start / LANES..][..count];
+        let (horizon, [older, old]) = (vectors_mut(&mut self.horizon), &mut self.recent);
+        let (older, old) = (&mut vectors_mut(older)[..count], &vectors(old)[..count]);
+        assert!(count < horizon.len());
+        // The light across the lines, on the last two vectors.
+        let (mut before, mut here) = (splat(simd, 1.0), splat(simd, 1.0));
+        let mut passed = splat(simd, FAR_BELOW);
+        for i in 0..count {
+            let straight = Lanes::load_array(simd, horizon[i]);
+            let beside = if shift < 0.0 {
+                passed.slide::<{ LANES - 1 }>(straight)
+            } else {
+                straight.slide::<1>(Lanes::load_array(simd, horizon[i + 1]))
+            };
+            let level = widened(simd, &levels[i]);
+            let top = level.max(straight.mul_add(1.0 - share, beside.mul_add(share, -drop)));
+            let last_lit = Lanes::load_array(simd, old[i]);
+            let lit = if past_the_end { last_lit } else { (level - top).mul_add(sharpness, 1.0).max(0.0) };
+            let after = soften(Lanes::load_array(simd, older[i]), last_lit, lit);
+            (horizon[i], older[i], passed) = (top.to_array(), lit.to_array(), straight);
+            if i == 0 {
+                here = splat(simd, after[0]); // the first pixel is its own neighbour
+            } else {
+                output.put(i - 1, soften(before.slide::<{ LANES - 1 }>(here), here, here.slide::<1>(after)));
             }
-        });
-        now[LANES + self.height.cols] = FAR_BELOW;
+            (before, here) = (here, after);
+        }
+        // So is the last.
+        let has_next = ramp(simd).simd_lt(((window.len() - 1) % LANES) as f32);
+        let next = has_next.select(here.slide::<1>(here), here);
+        output.put(count - 1, soften(before.slide::<{ LANES - 1 }>(here), here, next));
+    }
+}
+
+/// Where the light on a line goes.
+trait Output {
+    /// Takes the light on the line's vector `i`.
+    fn put<S: Simd>(&mut self, i: usize, lit: Lanes<S>);
+}
+
+/// For the lines before a band.
+struct Unused;
+
+impl Output for Unused {
+    #[inline(always)]
+    fn put<S: Simd>(&mut self, _: usize, _: Lanes<S>) {}
+}
+
+struct Row<'a>(&'a mut [Vector]);
+
+impl Output for Row<'_> {
+    #[inline(always)]
+    fn put<S: Simd>(&mut self, i: usize, lit: Lanes<S>) {
+        self.0[i] = lit.to_array();
+    }
+}
+
+/// Column `index` of the image, in the blocks that hold it.
+struct Column<'a> {
+    blocks: &'a mut [[u8; BLOCK]],
+    index: usize,
+}
+
+impl Output for Column<'_> {
+    #[inline(always)]
+    fn put<S: Simd>(&mut self, i: usize, lit: Lanes<S>) {
+        let (low, high) = narrowed(lit.mul_add(LEVELS, 0.5)).split();
+        low.narrow(high).store_slice(&mut self.blocks[i][self.index % LANES * LANES..][..LANES]);
     }
 }
 
@@ -233,16 +322,6 @@ impl Sweep<'_> {
 #[inline(always)]
 fn soften<S: Simd>(before: Lanes<S>, here: Lanes<S>, after: Lanes<S>) -> Lanes<S> {
     here.mul_add(0.5, (before + after) * 0.25)
-}
-
-/// [`soften`] into line `index` of each block.
-fn keep_column([before, here, after]: Around, blocks: &mut [[u8; BLOCK]], index: usize) {
-    vectorized!(simd => for (at, block) in steps(here.len()).zip(blocks) {
-        let lit = soften(load(simd, before, at), load(simd, here, at), load(simd, after, at));
-        let (low, high) = lit.mul_add(LEVELS, 0.5).to_int::<i32x16<_>>().bitcast::<u32x16<_>>().split();
-        let (low, high) = low.narrow(high).split();
-        low.narrow(high).store_slice(&mut block[index * LANES..][..LANES]);
-    })
 }
 
 /// The byte for full light: a power of two, which gives back exactly 1.
@@ -267,6 +346,7 @@ fn restore_rows(blocks: &[[u8; BLOCK]], stride: usize, strip: &mut [f32], cols: 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::image::Plane;
 
     /// The light on each pixel around a pillar of 3 x 3 pixels and a height of 10, in the middle of 61 x 61.
     fn around_a_pillar(light: Light, mask: Option<&[bool]>) -> Plane {
