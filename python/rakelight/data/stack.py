@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -124,11 +124,10 @@ class Stack(Realigned):
     def sample(self, count: int, mask: Mask | None) -> Floats:
         """(N, about `count`) values at pixels spread over the mask; NaN where saturated."""
         pixels = self.levels[0].size
-        tries = count if mask is None else int(count * pixels / np.count_nonzero(mask))
-        # Steps of the golden ratio follow no period of the sample.
-        at = np.arange(pixels) if tries >= pixels else np.arange(tries) * _GOLDEN_RATIO % 1 * pixels
-        at = np.sort(at.astype(np.uintp))
-        return _core.gather(self.for_core, at if mask is None else at[mask.ravel()[at]])
+        if mask is None:
+            return _core.gather(self.for_core, _remembered_pixels(count, pixels))
+        at = _spread_pixels(int(count * pixels / np.count_nonzero(mask)), pixels)
+        return _core.gather(self.for_core, at[mask.ravel()[at]])
 
     def select(self, indices: Sequence[int]) -> Stack:
         """With only the photographs at `indices`."""
@@ -192,6 +191,16 @@ class Stack(Realigned):
             whole = np.linspace(0, 1, _MOST_NODES)
             falloff = _regridded(falloff, whole, whole) * _regridded(self.falloff, whole, whole)
         return replace(self, falloff=packed(falloff))
+
+
+def _spread_pixels(count: int, pixels: int) -> Array:
+    """Sorted indices. Steps of the golden ratio follow no period of the sample."""
+    at = np.arange(pixels) if count >= pixels else np.arange(count) * _GOLDEN_RATIO % 1 * pixels
+    return np.sort(at.astype(np.uintp))
+
+
+_remembered_pixels = lru_cache(maxsize=8)(_spread_pixels)
+"""For the frames of a line, which all have one size."""
 
 
 def _regridded(grids: Array, rows: Array, columns: Array) -> Floats:
