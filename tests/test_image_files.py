@@ -10,6 +10,7 @@ from PIL import Image
 import oracle
 import rakelight as rl
 from rakelight.io import captures, level_survey
+from rakelight.io.images import read_header, read_levels
 from scenes import (
     DOME,
     RING,
@@ -185,6 +186,15 @@ def test_damaged_files_are_refused_by_name(tmp_path, suffix, damage):
     (path := folder / f"img3.{suffix}").write_bytes(damage(path.read_bytes()))
     with pytest.raises(rl.InputError, match=rf"img3\.{suffix}"):
         rl.load_capture(folder, "linear")
+
+
+@pytest.mark.parametrize(("progressive", "padding"), [(False, b""), (True, b""), (False, b"\1" * 20)])
+def test_a_jpeg_has_its_levels_even_with_a_webcams_padding(tmp_path, progressive, padding):
+    levels = np.random.default_rng(0).integers(0, 256, (37, 53, 3), np.uint8)
+    Image.fromarray(levels).save(path := tmp_path / "a.jpg", progressive=progressive)
+    expected = read(path)
+    path.write_bytes(path.read_bytes()[:-2] + padding + b"\xff\xd9")
+    assert np.array_equal(read_levels(read_header(path)), expected)
 
 
 def test_sizes_that_differ_are_refused_by_name(tmp_path):
