@@ -112,7 +112,11 @@ impl Taps {
         let (top, weights) = self.at(index);
         let rows = top..top + weights.len() as isize;
         starts.clear();
-        starts.extend(rows.map(|y| self.border.index(y, source.rows) * source.cols));
+        if top >= 0 && rows.end <= source.rows as isize {
+            starts.extend(rows.map(|y| y as usize * source.cols));
+        } else {
+            starts.extend(rows.map(|y| self.border.index(y, source.rows) * source.cols));
+        }
         weights
     }
 

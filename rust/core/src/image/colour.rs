@@ -125,10 +125,11 @@ impl Reduction {
             (rgb, out, sums)
         });
         for_each(pieces, |(rgb, out, mut sums)| {
+            let mut planes = [[0.0; RUN]; 5];
             for (run, (rgb, out)) in rgb.chunks(3 * RUN).zip(out.chunks_mut(RUN)).enumerate() {
                 let sums =
                     sums.as_mut().map(|all| all.each_mut().map(|sum| &mut sum[run * RUN..][..out.len()]));
-                self.apply_to_run(rgb, out, sums);
+                self.apply_to_run(rgb, out, sums, &mut planes);
             }
         });
         Ok(())
@@ -139,18 +140,18 @@ impl Reduction {
         rgb: &[T],
         out: &mut [Out],
         mut sums: Option<[&mut [f32]; 3]>,
+        [red, green, blue, grey, clipped]: &mut [[f32; RUN]; 5],
     ) {
-        let [mut red, mut green, mut blue, mut grey, mut clipped] = [[0.0; RUN]; 5];
-        split_channels(rgb, self.encoding, [&mut red, &mut green, &mut blue]);
+        split_channels(rgb, self.encoding, [red, green, blue]);
         vectorized!(simd => for at in steps(out.len()) {
             let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
-            let (r, g, b) = (load(simd, &red, at), load(simd, &green, at), load(simd, &blue, at));
+            let (r, g, b) = (load(simd, red, at), load(simd, green, at), load(simd, blue, at));
             let saturated = r.max(g).max(b).simd_ge(self.ceiling);
             let (r, g, b) = (r * self.balance[0], g * self.balance[1], b * self.balance[2]);
             let luminance = r.mul_add(LUMINANCE[0], g.mul_add(LUMINANCE[1], b * LUMINANCE[2]));
             let finite = luminance.is_finite();
-            store(luminance, &mut grey, at);
-            store((saturated & finite).select(one, zero), &mut clipped, at);
+            store(luminance, grey, at);
+            store((saturated & finite).select(one, zero), clipped, at);
             if let Some([reds, blues, weights]) = &mut sums {
                 // Bright samples all count alike, so a few highlights cannot outweigh the rest.
                 let share = saturated.select(one * CLIPPED_WEIGHT, one) / (luminance + DIM);
@@ -161,7 +162,7 @@ impl Reduction {
             }
         });
         Out::encode(&mut grey[..out.len()]);
-        vectorized!(_ => for (kept, (&luminance, &clipped)) in out.iter_mut().zip(grey.iter().zip(&clipped)) {
+        vectorized!(_ => for (kept, (&luminance, &clipped)) in out.iter_mut().zip(grey.iter().zip(clipped.iter())) {
             *kept = Out::new(luminance, u32::from(clipped > 0.0));
         });
     }

@@ -80,18 +80,28 @@ impl Encoding {
 /// IEC 61966-2-1. Values that are not finite stay so.
 #[inline(always)]
 pub(super) fn srgb_to_linear<S: Simd>(encoded: Lanes<S>) -> Lanes<S> {
-    /// The least-squares polynomial for s^0.8 up to 1, from the highest power; the curve is then within 1e-6.
-    const SERIES: [f32; 7] =
-        [-0.06977834, 0.35686746, -0.7904211, 1.0125818, -0.89805317, 1.3543447, 0.0344587];
-    let base = encoded.max(0.0).mul_add(1.0 / 1.055, 0.055 / 1.055);
-    let curve = if base.simd_le(1.001).all_true() {
-        let (root, mut series) = (base.sqrt(), splat(base.simd, SERIES[0]));
+    /// The curved part up to white, from the highest power. It is within 6e-7 of the standard's.
+    const SERIES: [f32; 10] = [
+        0.13763392,
+        -0.7109421,
+        1.6025559,
+        -2.0967386,
+        1.8179119,
+        -1.2019123,
+        0.9389976,
+        0.47576815,
+        0.035884067,
+        0.00084182963,
+    ];
+    const STRAIGHT_UP_TO: f32 = 0.04045;
+    let (straight, curved) = (encoded * (1.0 / 12.92), encoded.simd_gt(STRAIGHT_UP_TO));
+    if encoded.simd_le(1.001).all_true() {
+        let mut series = splat(encoded.simd, SERIES[0]);
         for i in 1..SERIES.len() {
-            series = series.mul_add(root, SERIES[i]);
+            series = series.mul_add(encoded, SERIES[i]);
         }
-        base * base * series
-    } else {
-        exp(ln(base) * 2.4)
-    };
-    (encoded.simd_gt(0.04045) & encoded.is_finite()).select(curve, encoded * (1.0 / 12.92))
+        return curved.select(series, straight);
+    }
+    let base = encoded.max(0.0).mul_add(1.0 / 1.055, 0.055 / 1.055);
+    (curved & encoded.is_finite()).select(exp(ln(base) * 2.4), straight)
 }

@@ -243,7 +243,7 @@ fn with_run<T: Level>(
 pub(crate) fn halve_rows([upper, lower]: [&[f32]; 2], out: &mut [f32]) {
     vectorized!(simd => for x in steps(out.len()) {
         let left = load(simd, upper, 2 * x) + load(simd, lower, 2 * x);
-        let (even, odd) = left.deinterleave(load(simd, upper, 2 * x + LANES) + load(simd, lower, 2 * x + LANES));
-        store((even + odd) * 0.25, out, x);
+        let right = load(simd, upper, 2 * x + LANES) + load(simd, lower, 2 * x + LANES);
+        store(pair_sums(left, right) * 0.25, out, x);
     })
 }

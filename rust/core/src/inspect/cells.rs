@@ -5,13 +5,12 @@ use crate::filter::{blurred, blurred_within};
 use crate::image::{Plane, Shape};
 use crate::runtime::simd::*;
 
-/// What a cell keeps of its pixels.
-#[derive(Debug, Clone, Copy)]
-pub(super) enum Pool {
-    Highest,
-    /// Minus the lowest.
-    Deepest,
-    MeanSize,
+/// What each cell keeps of its pixels.
+pub(super) struct Pooled {
+    /// The highest, and minus the lowest.
+    pub extremes: [Plane; 2],
+    /// The mean size of those that lie on the part.
+    pub activity: Plane,
 }
 
 /// The grid of cells on one tile.
@@ -26,33 +25,27 @@ pub(super) struct Cells {
 impl Cells {
     pub fn new(tile: &Tile, side: usize, inside: Option<&Plane>) -> Self {
         let mut cells = Self { shape: tile.shape().map(|len| len.div_ceil(side)), side, cover: None };
-        cells.cover = inside.map(|inside| cells.pooled(inside, Pool::MeanSize));
+        cells.cover = inside.map(|inside| cells.pooled(inside).activity);
         cells
     }
 
-    /// One value for each cell.
-    pub fn pooled<'a>(&self, pixels: impl Into<Core<'a>>, pool: Pool) -> Plane {
-        self.pooled_core(&pixels.into(), pool)
+    pub fn pooled<'a>(&self, pixels: impl Into<Core<'a>>) -> Pooled {
+        self.pooled_core(&pixels.into())
     }
 
-    fn pooled_core(&self, pixels: &Core, pool: Pool) -> Plane {
-        let share = pixels.row_step as f32 / (self.side * self.side) as f32;
-        let mut out = Plane::scratch(self.shape);
-        macro_rules! reduce {
-            ($side:literal) => {
-                vectorized!(simd => match pool {
-                    Pool::Highest => reduce::<_, $side>(simd, pixels, &mut out, Highest, 1.0),
-                    Pool::Deepest => reduce::<_, $side>(simd, pixels, &mut out, Lowest, -1.0),
-                    Pool::MeanSize => reduce::<_, $side>(simd, pixels, &mut out, TotalSize, share),
-                })
-            };
+    fn pooled_core(&self, pixels: &Core) -> Pooled {
+        let mut planes = [(); 3].map(|()| Plane::scratch(self.shape));
+        vectorized!(simd => match self.side {
+            1 => reduce::<_, 1>(simd, pixels, &mut planes),
+            2 => reduce::<_, 2>(simd, pixels, &mut planes),
+            _ => reduce::<_, 4>(simd, pixels, &mut planes),
+        });
+        let [highest, deepest, mut activity] = planes;
+        if let Some(cover) = &self.cover {
+            let one_pixel = ((self.side * self.side) as f32).recip();
+            each_lane!(&mut activity, old, |cover| old / cover.max(one_pixel));
         }
-        match self.side {
-            1 => reduce!(1),
-            2 => reduce!(2),
-            _ => reduce!(4),
-        }
-        out
+        Pooled { extremes: [highest, deepest], activity }
     }
 
     /// The mean of the cells on the part.
@@ -83,88 +76,39 @@ impl Cells {
             row.iter_mut().zip(&across).for_each(|(value, across)| *value *= down * across);
         }
     }
-
-    /// The mean size of the pixels that lie on the part, in each cell.
-    pub fn activity<'a>(&self, pixels: impl Into<Core<'a>>) -> Plane {
-        let mut activity = self.pooled(pixels, Pool::MeanSize);
-        if let Some(cover) = &self.cover {
-            let one_pixel = ((self.side * self.side) as f32).recip();
-            each_lane!(&mut activity, old, |cover| old / cover.max(one_pixel));
-        }
-        activity
-    }
 }
 
-/// How values become one. Closures would not inherit the instruction set.
-trait Reduction: Copy {
-    #[inline(always)]
-    fn start<S: Simd>(self, value: Lanes<S>) -> Lanes<S> {
-        value
-    }
-    fn join<S: Simd>(self, a: Lanes<S>, b: Lanes<S>) -> Lanes<S>;
-}
-
-#[derive(Clone, Copy)]
-struct Highest;
-#[derive(Clone, Copy)]
-struct Lowest;
-#[derive(Clone, Copy)]
-struct TotalSize;
-
-impl Reduction for Highest {
-    #[inline(always)]
-    fn join<S: Simd>(self, a: Lanes<S>, b: Lanes<S>) -> Lanes<S> {
-        a.max(b)
-    }
-}
-
-impl Reduction for Lowest {
-    #[inline(always)]
-    fn join<S: Simd>(self, a: Lanes<S>, b: Lanes<S>) -> Lanes<S> {
-        a.min(b)
-    }
-}
-
-impl Reduction for TotalSize {
-    #[inline(always)]
-    fn start<S: Simd>(self, value: Lanes<S>) -> Lanes<S> {
-        value.abs()
-    }
-
-    #[inline(always)]
-    fn join<S: Simd>(self, a: Lanes<S>, b: Lanes<S>) -> Lanes<S> {
-        a + b
-    }
-}
-
-/// Sixteen cells at a time: first down their rows, then between neighbouring lanes.
+/// The highest, minus the lowest, and the mean size. Sixteen cells at a time: first down their rows, then between
+/// neighbouring lanes.
 #[inline(always)]
-fn reduce<S: Simd, const SIDE: usize>(
-    simd: S,
-    pixels: &Core,
-    out: &mut Plane,
-    how: impl Reduction,
-    gain: f32,
-) {
-    let (cols, depth) = (out.cols, SIDE / pixels.row_step);
-    for (y, out) in out.chunks_mut(cols).enumerate() {
+fn reduce<S: Simd, const SIDE: usize>(simd: S, pixels: &Core, [highest, deepest, sizes]: &mut [Plane; 3]) {
+    let (cols, depth) = (sizes.cols, SIDE / pixels.row_step);
+    let share = ((depth * SIDE) as f32).recip();
+    for y in 0..sizes.rows {
+        let (highest, deepest, sizes) = (highest.row_mut(y), deepest.row_mut(y), sizes.row_mut(y));
         for x in steps(cols) {
             let corner = y * depth * pixels.stride + x * SIDE;
-            let mut columns = [splat(simd, 0.0); SIDE];
+            let (mut high, mut low) = ([splat(simd, f32::MIN); SIDE], [splat(simd, f32::MAX); SIDE]);
+            let mut size = [splat(simd, 0.0); SIDE];
             for down in 0..depth {
                 let run = &pixels.values[corner + down * pixels.stride..][..SIDE * LANES];
                 for k in 0..SIDE {
-                    let value = how.start(load(simd, run, k * LANES));
-                    columns[k] = if down == 0 { value } else { how.join(columns[k], value) };
+                    let value = load(simd, run, k * LANES);
+                    (high[k], low[k], size[k]) =
+                        (high[k].max(value), low[k].min(value), size[k] + value.abs());
                 }
             }
             for round in 1..=SIDE.ilog2() {
                 for k in 0..SIDE >> round {
-                    let (left, right) = (columns[2 * k], columns[2 * k + 1]);
-                    columns[k] = how.join(left.unzip_low(right), left.unzip_high(right));
+                    let (highs, lows) =
+                        (high[2 * k].deinterleave(high[2 * k + 1]), low[2 * k].deinterleave(low[2 * k + 1]));
+                    (high[k], low[k]) = (highs.0.max(highs.1), lows.0.min(lows.1));
+                    size[k] = pair_sums(size[2 * k], size[2 * k + 1]);
                 }
             }
-            store(columns[0] * gain, out, x);
+            store(high[0], highest, x);
+            store(-low[0], deepest, x);
+            store(size[0] * share, sizes, x);
         }
     }
 }
@@ -179,8 +123,8 @@ mod tests {
         let tile = Tile { rows: 0..24, cols: 0..72 };
         for side in [1, 2, 4] {
             let (cells, pixels) = (Cells::new(&tile, side, None), tile.read(source.view()));
-            let found =
-                [Pool::Highest, Pool::Deepest, Pool::MeanSize].map(|pool| cells.pooled(&pixels, pool));
+            let Pooled { extremes: [highest, deepest], activity } = cells.pooled(&pixels);
+            let found = [highest, deepest, activity];
             for (y, x) in (0..24 / side).flat_map(|y| (0..72 / side).map(move |x| (y, x))) {
                 let own = source.view().crop(y * side..(y + 1) * side, x * side..(x + 1) * side);
                 let highest = |sign: f32| own.iter().map(|value| sign * value).fold(f32::MIN, f32::max);
@@ -215,7 +159,7 @@ mod tests {
         let tile = Tile { rows: 0..32, cols: 0..32 };
         let inside = tile.read(Plane::from_fn([32, 32], |_, x| f32::from(x < 18)).view());
         let cells = Cells::new(&tile, 4, Some(&inside));
-        let activity = cells.activity(&inside);
+        let activity = cells.pooled(&inside).activity;
         assert!((cells.mean(&activity) - 1.0).abs() < 1e-6);
         assert!((cells.around(&activity, 8.0).row(3)[4] - 1.0).abs() < 1e-4);
     }

@@ -72,26 +72,30 @@ impl Derivatives {
         difference
     }
 
-    fn smooth_difference(&self, plane: &Plane, taps: &[Tap]) -> Plane {
-        smoothed(&self.difference(plane, taps), &BINOMIAL, 1)
+    /// Each of these differences of a plane, smoothed. Without an outline the order is free, and one smoothing serves all.
+    fn smooth_differences<const N: usize>(&self, plane: &Plane, taps: [&[Tap]; N]) -> [Plane; N] {
+        if self.inside.is_some() {
+            return taps.map(|taps| smoothed(&self.difference(plane, taps), &BINOMIAL, 1));
+        }
+        let smooth = smoothed(plane, &BINOMIAL, 1);
+        taps.map(|taps| filtered(&smooth, taps))
     }
 
     /// Minus the gradient of brightness along x and y, smoothed.
     pub fn gradient(&self) -> [Plane; 2] {
-        [FALL_X, FALL_Y].map(|taps| self.smooth_difference(&self.brightness, &taps))
+        self.smooth_differences(&self.brightness, [&FALL_X, &FALL_Y])
     }
 
     /// Of brightness, and then of relief if there are slopes.
     pub fn hessians(&self) -> Vec<Hessian> {
-        let [xx, yy, xy] =
-            [&BEND_X[..], &BEND_Y, &TWIST].map(|taps| self.smooth_difference(&self.brightness, taps));
+        let [xx, yy, xy] = self.smooth_differences(&self.brightness, [&BEND_X, &BEND_Y, &TWIST]);
         let mut hessians = vec![Hessian { xx, yy, xy }];
         if let Some([p, q]) = &self.slopes {
+            let [xx, mut xy] = self.smooth_differences(p, [&FALL_X, &FALL_Y]);
+            let [yy, of_q] = self.smooth_differences(q, [&RISE_Y, &FALL_X]);
             // A surface twists alike along both slopes. Their mean has less noise than either.
-            let (mut twist, of_q) = (self.difference(p, &FALL_Y), self.difference(q, &FALL_X));
-            each_lane!(&mut twist, of_p, |of_q| (of_p - of_q) * 0.5);
-            let (xx, yy) = (self.smooth_difference(p, &FALL_X), self.smooth_difference(q, &RISE_Y));
-            hessians.push(Hessian { xx, yy, xy: smoothed(&twist, &BINOMIAL, 1) });
+            each_lane!(&mut xy, of_p, |of_q| (of_p - of_q) * 0.5);
+            hessians.push(Hessian { xx, yy, xy });
         }
         hessians
     }
@@ -113,7 +117,8 @@ impl Derivatives {
             let coarse = smoothed(&middle, &BINOMIAL, 2);
             [fine, middle, coarse]
         };
-        let of_chroma = self.chroma.iter().flatten().map(|plane| self.smooth_difference(plane, &BEND));
+        let of_chroma =
+            self.chroma.iter().flatten().flat_map(|plane| self.smooth_differences(plane, [&BEND]));
         hessians.iter().flat_map(widen).chain(of_chroma).collect()
     }
 }

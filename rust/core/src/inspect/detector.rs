@@ -11,7 +11,6 @@ use super::tile::Tile;
 use crate::image::{Plane, Shape};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::error::{Result, expect_shape};
-use crate::runtime::memory::zeroed;
 use crate::runtime::parallel::{for_each, map};
 use crate::runtime::simd::*;
 
@@ -154,19 +153,15 @@ impl Detector {
     ) -> Worst {
         let [rows, cols] = responses.cells.shape;
         let row_zones: Vec<usize> = (0..rows).map(|y| edge_zone(level, top + y, grid[0])).collect();
-        let column_zones: Vec<usize> = (0..cols).map(|x| edge_zone(level, left + x, grid[1])).collect();
-        let (mut gains, mut offsets) = (zeroed::<f32>(cols), zeroed::<f32>(cols));
+        let column_zones: Vec<f32> = (0..cols).map(|x| edge_zone(level, left + x, grid[1]) as f32).collect();
         let mut worst = Worst::blank([rows, cols]);
         let readings = self.channels(level).into_iter().flat_map(|channel| responses.of(channel));
         for (index, values) in readings.enumerate() {
             let mut y = 0;
             for same_zone in row_zones.chunk_by(|a, b| a == b) {
-                for (table, out) in [(scaling.gain, &mut gains), (scaling.offset, &mut offsets)] {
-                    let by_zone: [f32; ZONES] =
-                        std::array::from_fn(|zone| table[[index, same_zone[0], zone]]);
-                    out.iter_mut().zip(&column_zones).for_each(|(out, &zone)| *out = by_zone[zone]);
-                }
-                worst.raise(y..y + same_zone.len(), &values, &gains, &offsets, index);
+                let tables = [scaling.gain, scaling.offset]
+                    .map(|table| std::array::from_fn(|zone| table[[index, same_zone[0], zone]]));
+                worst.raise(y..y + same_zone.len(), &values, &column_zones, tables, index);
                 y += same_zone.len();
             }
         }
@@ -193,26 +188,30 @@ impl Worst {
         Self { strangeness: Plane::filled(shape, 0.0), reading: Plane::filled(shape, 0.0) }
     }
 
+    /// Takes reading `index` wherever it is stranger. The gain and the offset are given for each zone of a column.
     fn raise(
         &mut self,
         rows: std::ops::Range<usize>,
         values: &Plane,
-        gains: &[f32],
-        offsets: &[f32],
+        column_zones: &[f32],
+        [gains, offsets]: [[f32; ZONES]; 2],
         index: usize,
     ) {
-        vectorized!(simd => {
-            let index = splat(simd, index as f32);
-            for y in rows {
-                let values = values.row(y);
-                let (worst, reading) = (self.strangeness.row_mut(y), self.reading.row_mut(y));
-                for x in steps(values.len()) {
-                    let new = load(simd, values, x).mul_add(load(simd, gains, x), load(simd, offsets, x));
-                    let old = load(simd, worst, x);
-                    let worse = new.simd_gt(old);
-                    store(worse.select(new, old), worst, x);
-                    store(worse.select(index, load(simd, reading, x)), reading, x);
-                }
+        let (cols, span) = (values.cols, rows.start * values.cols..rows.end * values.cols);
+        let (worst, readings) = (&mut self.strangeness[span.clone()], &mut self.reading[span.clone()]);
+        vectorized!(simd => for x in steps(cols) {
+            let (mut gain, mut offset) = (splat(simd, 0.0), splat(simd, 0.0));
+            for zone in 0..ZONES {
+                let here = load(simd, column_zones, x).simd_eq(zone as f32);
+                gain = here.select(splat(simd, gains[zone]), gain);
+                offset = here.select(splat(simd, offsets[zone]), offset);
+            }
+            let kept = worst.chunks_exact_mut(cols).zip(readings.chunks_exact_mut(cols));
+            for (values, (worst, readings)) in values[span.clone()].chunks_exact(cols).zip(kept) {
+                let (new, old) = (load(simd, values, x).mul_add(gain, offset), load(simd, worst, x));
+                let worse = new.simd_gt(old);
+                store(worse.select(new, old), worst, x);
+                store(worse.select(splat(simd, index as f32), load(simd, readings, x)), readings, x);
             }
         });
     }
@@ -232,19 +231,23 @@ impl Worst {
 /// A defect shows at several levels, and a chance peak at one. So the levels' excesses over [`HIGH`] add in
 /// quadrature.
 fn merge_row(levels: &[(Worst, u16)], y: usize, out: &mut [f32], readings: &mut [u16]) {
-    let mut squares = Buffer::filled(out.len(), 0.0);
+    let [mut squares, mut winners] = [(); 2].map(|()| Buffer::filled(out.len(), 0.0));
     out.fill(0.0);
-    readings.fill(0);
-    for (level, (worst, first_reading)) in levels.iter().enumerate() {
+    vectorized!(simd => for (level, (worst, first_reading)) in levels.iter().enumerate() {
         let shift = (cell_side(level) / cell_side(0)).ilog2();
         let (strangeness, reading) = (worst.strangeness.row(y >> shift), worst.reading.row(y >> shift));
-        for x in 0..out.len() {
-            let (new, old) = (strangeness[x >> shift], out[x]);
-            readings[x] = if new > old { first_reading + reading[x >> shift] as u16 } else { readings[x] };
-            out[x] = new.max(old);
-            squares[x] += (new - HIGH).max(0.0).powi(2);
+        for x in steps(out.len()) {
+            let (mut new, mut reading) = (load(simd, strangeness, x >> shift), load(simd, reading, x >> shift));
+            for _ in 0..shift {
+                (new, reading) = (new.zip_low(new), reading.zip_low(reading));
+            }
+            let (old, excess) = (load(simd, out, x), (new - HIGH).max(0.0));
+            store(new.simd_gt(old).select(reading + f32::from(*first_reading), load(simd, &winners, x)), &mut winners, x);
+            store(new.max(old), out, x);
+            store(excess.mul_add(excess, load(simd, &squares, x)), &mut squares, x);
         }
-    }
+    });
+    readings.iter_mut().zip(winners.iter()).for_each(|(reading, &winner)| *reading = winner as u16);
     each_lane!(out, highest, |squares| highest.min(HIGH) + squares.sqrt());
 }
 

@@ -3,9 +3,9 @@
 use std::cell::OnceCell;
 use std::f32::consts::{FRAC_1_SQRT_2, PI};
 
-use super::cells::{Cells, Pool};
+use super::cells::{Cells, Pooled};
 use super::channel::{Channel, DIRECTIONS, Field, LINE_LEVELS, Measure, POOLING, channels};
-use super::derivatives::{Derivatives, Hessian};
+use super::derivatives::{BAND_VARIANCES, Derivatives, Hessian};
 use super::fields::Fields;
 use super::matched::MatchedFilters;
 use super::tile::{Core, CorePlane, Tap, Tile, combined_cores, filtered_core};
@@ -37,9 +37,8 @@ struct Contrast {
 
 /// What several channels of one field share.
 struct Curvature {
-    hessian: Hessian,
-    /// The curvature across lines at 45 and at 135 degrees.
-    diagonals: OnceCell<[Plane; 2]>,
+    /// Across lines at 0, 45, 90 and 135 degrees.
+    across: [Plane; 4],
     spot: CorePlane,
     energy: Energy,
     contrast: Contrast,
@@ -77,12 +76,18 @@ impl<'a> Responses<'a> {
         };
         let (blob_channels, weights): (Vec<_>, Vec<_>) =
             channels.into_iter().filter_map(blob_weights).unzip();
-        let blobs = combined_cores(&derivatives.bands(&hessians), &weights);
-        let blobs = blob_channels.into_iter().zip(blobs).collect();
+        let bands = derivatives.bands(&hessians);
+        let blobs = blob_channels.into_iter().zip(combined_cores(&bands, &weights)).collect();
 
-        let curvature = |(hessian, field)| Curvature::new(hessian, &cells, filters.spread(field));
-        let curvatures =
-            hessians.into_iter().zip([Field::Brightness, Field::Relief]).map(curvature).collect();
+        let laplacians = bands.into_iter().step_by(BAND_VARIANCES.len());
+        let curvature =
+            |((hessian, laplacian), field)| Curvature::new(hessian, laplacian, &cells, filters.spread(field));
+        let curvatures = hessians
+            .into_iter()
+            .zip(laplacians)
+            .zip([Field::Brightness, Field::Relief])
+            .map(curvature)
+            .collect();
         Self {
             cells,
             level,
@@ -106,34 +111,27 @@ impl<'a> Responses<'a> {
                 let (_, blobs) =
                     self.blobs.iter().find(|(known, _)| *known == channel).expect("it is of this level");
                 // A matched filter has unit spread on the good parts.
-                let own = Contrast::new(cells, &cells.activity(blobs), 1.0);
-                self.peaks(blobs, own.typical, &own.discount)
+                let Pooled { extremes, activity } = cells.pooled(blobs);
+                let own = Contrast::new(cells, &activity, 1.0);
+                discounted(extremes, own.typical, &own.discount)
             }
-            Measure::Spot => self.peaks(&curvature.spot, *typical, discount),
-            Measure::Line(direction) => self.along(curvature.across(direction), direction, spread, discount),
+            Measure::Spot => discounted(cells.pooled(&curvature.spot).extremes, *typical, discount),
+            Measure::Line(direction) => {
+                self.along(&curvature.across[nearest_of_four(direction)], direction, spread, discount)
+            }
             Measure::Step(direction) => {
                 let steps = self.steps.get_or_init(|| steps_across(self.derivatives.gradient()));
                 self.along(&steps[nearest_of_four(direction)], direction, spread, discount)
             }
             Measure::Grain(size) => {
-                let grain = self.grain.get_or_init(|| Energy::new(cells.activity(&self.derivatives.grain())));
+                let grain =
+                    self.grain.get_or_init(|| Energy::new(cells.pooled(&self.derivatives.grain()).activity));
                 grain.change(cells, PATCHES[size], spread)
             }
             Measure::Texture(size) => curvature.energy.change(cells, PATCHES[size], spread),
             Measure::Energy => both_signs(curvature.energy.wide(cells, spread).view().to_plane()),
-            Measure::Mean => {
-                [Pool::Highest, Pool::Deepest].map(|pool| cells.pooled(self.derivatives.values(field), pool))
-            }
+            Measure::Mean => cells.pooled(self.derivatives.values(field)).extremes,
         }
-    }
-
-    fn peaks<'b>(&self, response: impl Into<Core<'b>> + Copy, typical: f32, discount: &Plane) -> [Plane; 2] {
-        let gain = typical.recip();
-        [Pool::Highest, Pool::Deepest].map(|pool| {
-            let mut peaks = self.cells.pooled(response, pool);
-            each_lane!(&mut peaks, peak, |discount| peak * discount * gain);
-            peaks
-        })
     }
 
     /// The mean of `across` along a line. Each direction has its own typical activity, so that the stripes of
@@ -144,9 +142,17 @@ impl<'a> Responses<'a> {
         let turns_from_level = direction.min(DIRECTIONS - direction);
         let row_step = (1 << turns_from_level).min(POOLING[self.level]);
         let means = filtered_core(across, &line(direction, HALF_LINES[self.level]), row_step);
-        let typical = self.cells.mean(&self.cells.activity(&means)) + SILENT * spread;
-        self.peaks(&means, typical, discount)
+        let Pooled { extremes, activity } = self.cells.pooled(&means);
+        discounted(extremes, self.cells.mean(&activity) + SILENT * spread, discount)
     }
+}
+
+fn discounted(mut extremes: [Plane; 2], typical: f32, discount: &Plane) -> [Plane; 2] {
+    let gain = typical.recip();
+    for peaks in &mut extremes {
+        each_lane!(peaks, peak, |discount| peak * discount * gain);
+    }
+    extremes
 }
 
 /// Which of 0, 45, 90 and 135 degrees is nearest. A derivative 15 degrees off loses under a tenth.
@@ -215,26 +221,18 @@ impl Contrast {
 }
 
 impl Curvature {
-    fn new(hessian: Hessian, cells: &Cells, spread: f32) -> Self {
+    fn new(hessian: Hessian, laplacian: Plane, cells: &Cells, spread: f32) -> Self {
         let (spot, size) = spot_and_size(&hessian);
-        let activity = cells.activity(&size);
+        let activity = cells.pooled(&size).activity;
         let contrast = Contrast::new(cells, &activity, spread);
-        Self { hessian, diagonals: OnceCell::new(), spot, energy: Energy::new(activity), contrast }
-    }
-
-    /// The curvature across lines of about this direction.
-    fn across(&self, direction: usize) -> &Plane {
-        let Hessian { xx, yy, xy } = &self.hessian;
-        let diagonal = |twist: f32| {
-            let mut plane = Plane::scratch(xx.shape());
-            each_lane!(&mut plane, |xx, yy, xy| (xx + yy).mul_add(0.5, xy * twist));
-            plane
-        };
-        match nearest_of_four(direction) {
-            0 => yy,
-            2 => xx,
-            slanting => &self.diagonals.get_or_init(|| [-1.0, 1.0].map(diagonal))[slanting / 2],
-        }
+        // The diagonals take the place of two planes that are no longer needed, which saves a pass over memory.
+        let (Hessian { xx, yy, xy: mut rising }, mut falling) = (hessian, laplacian);
+        vectorized!(simd => for at in steps(falling.len()) {
+            let (mean, twist) = (load(simd, &falling, at) * 0.5, load(simd, &rising, at));
+            store(mean - twist, &mut falling, at);
+            store(mean + twist, &mut rising, at);
+        });
+        Self { across: [yy, falling, xx, rising], spot, energy: Energy::new(activity), contrast }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Aligned scratch memory that each thread keeps between calls: fresh pages cost more than most kernels.
 
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut};
 
 use crate::runtime::memory::zeroed;
@@ -11,8 +12,30 @@ const KEPT: usize = 16 << 20;
 /// Buffers that one thread may keep, so that the search among them stays short.
 const KEPT_BUFFERS: usize = 256;
 
+/// The buffers that a thread has finished with, the latest last, and the floats in them.
+struct Spare {
+    buffers: VecDeque<Vec<f32>>,
+    floats: usize,
+}
+
+impl Spare {
+    fn take(&mut self, size: usize) -> Option<Vec<f32>> {
+        let at = self.buffers.iter().rposition(|storage| storage.len() == size)?;
+        self.floats -= size;
+        self.buffers.remove(at)
+    }
+
+    fn keep(&mut self, storage: Vec<f32>) {
+        self.floats += storage.len();
+        self.buffers.push_back(storage);
+        while self.floats > KEPT || self.buffers.len() > KEPT_BUFFERS {
+            self.floats -= self.buffers.pop_front().map_or(0, |oldest| oldest.len());
+        }
+    }
+}
+
 thread_local! {
-    static SPARE: RefCell<Vec<Vec<f32>>> = const { RefCell::new(Vec::new()) };
+    static SPARE: RefCell<Spare> = const { RefCell::new(Spare { buffers: VecDeque::new(), floats: 0 }) };
 }
 
 /// Floats that start on a cache line.
@@ -29,10 +52,7 @@ impl Buffer {
         // Four sizes an octave, so that frames of changing size reuse one another's memory.
         let needed = len + LANES;
         let size = needed.next_multiple_of(needed.next_power_of_two() / 8);
-        let reused = SPARE.with_borrow_mut(|spare| {
-            spare.iter().rposition(|storage| storage.len() == size).map(|at| spare.remove(at))
-        });
-        let mut storage = reused.unwrap_or_else(|| zeroed(size));
+        let mut storage = SPARE.with_borrow_mut(|spare| spare.take(size)).unwrap_or_else(|| zeroed(size));
         if cfg!(debug_assertions) {
             storage.fill(f32::NAN);
         }
@@ -53,14 +73,7 @@ impl Drop for Buffer {
             return;
         }
         // Fails only while the thread exits, and then the memory is simply freed.
-        let _ = SPARE.try_with(|spare| {
-            let mut spare = spare.borrow_mut();
-            spare.push(std::mem::take(&mut self.storage));
-            let mut held: usize = spare.iter().map(Vec::len).sum();
-            while held > KEPT || spare.len() > KEPT_BUFFERS {
-                held -= spare.remove(0).len();
-            }
-        });
+        let _ = SPARE.try_with(|spare| spare.borrow_mut().keep(std::mem::take(&mut self.storage)));
     }
 }
 

@@ -96,6 +96,13 @@ pub(crate) fn ramp<S: Simd>(simd: S) -> Lanes<S> {
     Lanes::load_array(simd, [0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.])
 }
 
+/// The sum of each two neighbouring lanes, of `first` and then of `second`.
+#[inline(always)]
+pub(crate) fn pair_sums<S: Simd>(first: Lanes<S>, second: Lanes<S>) -> Lanes<S> {
+    let (even, odd) = first.deinterleave(second);
+    even + odd
+}
+
 /// Sixteen values from `at`, with zeros past the end.
 #[inline(always)]
 pub(crate) fn load<S: Simd>(simd: S, values: &[f32], at: usize) -> Lanes<S> {

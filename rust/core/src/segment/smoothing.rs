@@ -3,6 +3,7 @@
 use crate::filter::pooling::pooled_then;
 use crate::image::Cells;
 use crate::runtime::simd::*;
+use crate::stats::softmax;
 
 /// How much, and from how many cells away, neighbours draw a cell to their label.
 #[derive(Clone, Copy)]
@@ -22,7 +23,7 @@ impl Potts {
             pooled_then(&beliefs, self.sigma, |y, row| {
                 let evidence = evidence.row(y);
                 each_lane!(&mut *row, nearby, |evidence| nearby.mul_add(self.pull, evidence));
-                softmax_cells(row, beliefs.depth);
+                softmax(row, beliefs.depth);
             })
         })
     }
@@ -37,13 +38,7 @@ const FIRST_REACH: f32 = 0.6;
 pub(super) fn first_beliefs(evidence: &Cells, sigma: f32) -> Cells {
     pooled_then(evidence, FIRST_REACH * sigma, |_, row| {
         each_lane!(&mut *row, mean, || mean * FIRST_WEIGHT);
-        softmax_cells(row, evidence.depth);
-    })
-}
-
-fn softmax_cells(row: &mut [f32], depth: usize) {
-    vectorized!(simd => for cell in row.chunks_mut(depth) {
-        crate::stats::softmax(simd, cell);
+        softmax(row, evidence.depth);
     })
 }
 

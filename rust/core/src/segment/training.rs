@@ -168,7 +168,7 @@ fn differentiate(run: &Run, outputs: &mut [f32], classes: usize, smooth: f32, es
     for (origin, row) in run.example.origins[run.first..].iter().zip(outputs.chunks_mut(width)) {
         let (scores, code) = row.split_at_mut(width - LANES);
         scores[classes..].fill(f32::MIN);
-        crate::stats::softmax_in_place(scores);
+        crate::stats::softmax(scores, width - LANES);
         scores[..classes].iter_mut().for_each(|chance| *chance -= smooth / classes as f32);
         scores[origin.class] -= 1.0 - smooth;
         for lane in 0..LANES {

@@ -4,22 +4,23 @@
 
 use crate::runtime::simd::*;
 
-/// A matrix of any strides.
+/// A matrix that is stored row after row, or the transpose of one.
 #[derive(Clone, Copy)]
 pub(crate) struct Strided<'a> {
-    pub values: &'a [f32],
-    /// From one row to the next, and from one column to the next.
-    pub strides: [usize; 2],
+    values: &'a [f32],
+    /// The length of a stored row.
+    stride: usize,
+    transposed: bool,
 }
 
 impl<'a> Strided<'a> {
     /// Row after row.
     pub fn rows(values: &'a [f32], cols: usize) -> Self {
-        Self { values, strides: [cols, 1] }
+        Self { values, stride: cols, transposed: false }
     }
 
     pub fn transposed(self) -> Self {
-        Self { strides: [self.strides[1], self.strides[0]], ..self }
+        Self { transposed: !self.transposed, ..self }
     }
 }
 
@@ -30,70 +31,92 @@ pub(crate) fn add_product(left: Strided, right: &[f32], cols: usize, out: &mut [
     let widest = if level_name() == "avx512" { 4 } else { 1 };
     let mut first = 0;
     while first < cols {
-        let vectors = 1 << ((cols - first) / LANES).min(widest).ilog2();
+        let (vectors, product) =
+            (1 << ((cols - first) / LANES).min(widest).ilog2(), Product { left, right, cols, first });
         vectorized!(simd => match vectors {
-            4 => add_all_rows::<_, 4, 4>(simd, left, right, cols, first, out),
-            2 => add_all_rows::<_, 8, 2>(simd, left, right, cols, first, out),
-            _ if widest > 1 => add_all_rows::<_, 8, 1>(simd, left, right, cols, first, out),
-            _ => add_all_rows::<_, 4, 1>(simd, left, right, cols, first, out),
+            4 => product.add_rows::<_, 4, 4>(simd, out),
+            2 => product.add_rows::<_, 8, 2>(simd, out),
+            _ if widest > 1 => product.add_rows::<_, 8, 1>(simd, out),
+            _ => product.add_rows::<_, 4, 1>(simd, out),
         });
         first += vectors * LANES;
     }
 }
 
-/// `N` vectors of columns from `first`: `M` rows at a time, and then the rest.
-#[inline(always)]
-fn add_all_rows<S: Simd, const M: usize, const N: usize>(
-    simd: S,
-    left: Strided,
-    right: &[f32],
+/// Some vectors of the columns of a product, from column `first`.
+struct Product<'a> {
+    left: Strided<'a>,
+    right: &'a [f32],
     cols: usize,
     first: usize,
-    out: &mut [f32],
-) {
-    let done = out.len() / (M * cols) * M;
-    let (blocks, rest) = out.split_at_mut(done * cols);
-    add_blocks::<S, M, N>(simd, left, right, cols, first, blocks);
-    if !rest.is_empty() {
-        add_blocks::<S, 1, N>(
-            simd,
-            Strided { values: &left.values[done * left.strides[0]..], ..left },
-            right,
-            cols,
-            first,
-            rest,
-        );
-    }
 }
 
-#[inline(always)]
-fn add_blocks<S: Simd, const M: usize, const N: usize>(
-    simd: S,
-    left: Strided,
-    right: &[f32],
-    cols: usize,
-    first: usize,
-    out: &mut [f32],
-) {
-    let ([down, across], inner) = (left.strides, right.len() / cols);
-    for (block, out) in out.chunks_exact_mut(M * cols).enumerate() {
-        let mut sums = [[splat(simd, 0.0); N]; M];
-        let span = (inner - 1) * across + 1;
-        let lines: [&[f32]; M] = std::array::from_fn(|i| &left.values[(block * M + i) * down..][..span]);
-        for (k, row) in right.chunks_exact(cols).enumerate() {
-            let row = row[first..first + N * LANES].as_chunks::<LANES>().0;
+impl Product<'_> {
+    /// `N` vectors of columns: `M` rows at a time, and then the rest.
+    #[inline(always)]
+    fn add_rows<S: Simd, const M: usize, const N: usize>(&self, simd: S, out: &mut [f32]) {
+        let rows = out.len() / self.cols;
+        for block in 0..rows / M {
+            self.add_block::<S, M, N>(simd, block * M, out);
+        }
+        for row in rows / M * M..rows {
+            self.add_block::<S, 1, N>(simd, row, out);
+        }
+    }
+
+    /// `M` rows from `top`. Each layout has a loop of its own, so that bounds are checked once and not for each value.
+    #[inline(always)]
+    fn add_block<S: Simd, const M: usize, const N: usize>(&self, simd: S, top: usize, out: &mut [f32]) {
+        let (Strided { values, stride, transposed }, inner) = (self.left, self.right.len() / self.cols);
+        let sums = if transposed {
+            self.sums::<S, M, N>(
+                simd,
+                inner,
+                #[inline(always)]
+                |i, k| values[k * stride + top..][..M][i],
+            )
+        } else {
+            let mut lines = [values; M];
             for i in 0..M {
-                let weight = lines[i][k * across];
+                lines[i] = &values[(top + i) * stride..][..inner];
+            }
+            self.sums(
+                simd,
+                inner,
+                #[inline(always)]
+                |i, k| lines[i][k],
+            )
+        };
+        for i in 0..M {
+            let row = vectors_mut(&mut out[(top + i) * self.cols + self.first..][..N * LANES]);
+            for j in 0..N {
+                row[j] = (Lanes::load_array(simd, row[j]) + sums[i][j]).to_array();
+            }
+        }
+    }
+
+    /// For each `i`, the sum of the right matrix's `inner` rows, where row `k` counts `weight(i, k)` times.
+    #[inline(always)]
+    fn sums<S: Simd, const M: usize, const N: usize>(
+        &self,
+        simd: S,
+        inner: usize,
+        weight: impl Fn(usize, usize) -> f32,
+    ) -> [[Lanes<S>; N]; M] {
+        let mut sums = [[splat(simd, 0.0); N]; M];
+        for k in 0..inner {
+            let (run, mut row) =
+                (&self.right[k * self.cols + self.first..][..N * LANES], [splat(simd, 0.0); N]);
+            for j in 0..N {
+                row[j] = load(simd, run, j * LANES);
+            }
+            for i in 0..M {
+                let weight = splat(simd, weight(i, k));
                 for j in 0..N {
-                    sums[i][j] = Lanes::load_array(simd, row[j]).mul_add(weight, sums[i][j]);
+                    sums[i][j] = row[j].mul_add(weight, sums[i][j]);
                 }
             }
         }
-        for i in 0..M {
-            for j in 0..N {
-                let at = i * cols + first + j * LANES;
-                store(load(simd, out, at) + sums[i][j], out, at);
-            }
-        }
+        sums
     }
 }

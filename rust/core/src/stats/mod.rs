@@ -14,4 +14,4 @@ mod tests;
 pub(crate) use discriminant::{BLOCK, Block};
 pub use discriminant::{Discriminant, Gaussian, Linear};
 pub use moments::{Feature, Moments, class_moments};
-pub(crate) use softmax::{softmax, softmax_in_place};
+pub(crate) use softmax::softmax;

@@ -37,8 +37,7 @@ pub(super) fn contrast(fine: &Level) -> Level {
                     *total += across.abs() + (lines[row + 1].at(simd, at, 0) - lines[row - 1].at(simd, at, 0)).abs();
                 }
             }
-            let (even, odd) = halves[0].deinterleave(halves[1]);
-            store(ln((even + odd).mul_add(0.125, CONTRAST_FLOOR)), out, x);
+            store(ln(pair_sums(halves[0], halves[1]).mul_add(0.125, CONTRAST_FLOOR)), out, x);
         })
     })
 }

@@ -11,7 +11,9 @@ mod tests;
 use ndarray::{ArrayViewMut2, Axis};
 
 use self::cues::{Cues, Side, contrast, detail};
-use self::patch::{BLOCK, MARGIN, PER_CELL, Patch, Spreading, WINDOW, softmax_patches, write_labels};
+use self::patch::{
+    BLOCK, MARGIN, Neighbours, PER_CELL, Patch, Spreading, soften, softmax_patches, write_labels,
+};
 use super::regions::Regions;
 use super::smoothing::Potts;
 use super::tuning::Tuning;
@@ -38,8 +40,8 @@ struct Refiner<'a> {
     /// The beliefs, averaged over the distance that a border may move.
     nearby: Cells,
     from_cells: Spreading,
-    neighbours: Spreading,
-    softening: Spreading,
+    neighbours: Neighbours,
+    softening: Vec<f32>,
 }
 
 /// Writes the label of each pixel of `out`, whose first pixel is in cell `first` of the frame.
@@ -67,8 +69,8 @@ pub(super) fn label_pixels(
         from_cells: Spreading::new(BLOCK + 2 * MARGIN, Kernel::Tent(1.0), |j| {
             (j as f32 + 0.5) / PER_CELL as f32 - 0.5
         }),
-        neighbours: Spreading::new(WINDOW, Kernel::Pool(tuning.border_smoothing.sigma), |j| j as f32),
-        softening: Spreading::new(WINDOW, Kernel::Pool(SOFTENING_SIGMA), |j| j as f32),
+        neighbours: Neighbours::new(tuning.border_smoothing.sigma),
+        softening: Kernel::Pool(SOFTENING_SIGMA).around(0.0).1,
     };
     for_each(out.axis_chunks_iter_mut(Axis(0), BLOCK * CELL).enumerate(), |(row, mut band)| {
         for (col, block) in band.axis_chunks_iter_mut(Axis(1), BLOCK * CELL).enumerate() {
@@ -85,7 +87,10 @@ impl Refiner<'_> {
             (0..BLOCK + 2 * margin)
                 .map(move |i| Border::Reflect.index((corner[axis] + i) as isize - margin as isize, len))
         };
-        along(0, rows).flat_map(|y| along(1, cols).map(move |x| y * cols + x)).collect()
+        let (columns, mut cells): (Vec<usize>, _) =
+            (along(1, cols).collect(), Vec::with_capacity(along(0, rows).len().pow(2)));
+        along(0, rows).for_each(|y| cells.extend(columns.iter().map(|x| y * cols + x)));
+        cells
     }
 
     fn label_block(&self, corner: [usize; 2], mut out: ArrayViewMut2<i16>) {
@@ -130,7 +135,7 @@ impl Refiner<'_> {
             self.from_cells.apply(&coarse, &mut prior);
             let (prior, best) = (prior.flat(), best.flat());
             each_lane!(fit.flat_mut(), fit, |prior, best| (fit - best).max(-EVIDENCE_LIMIT) + prior);
-            self.neighbours.apply(fit.flat(), belief);
+            self.neighbours.mean(fit, belief);
             each_lane!(belief.flat_mut(), score, || score * FIRST_WEIGHT);
         }
         let Potts { pull, rounds, .. } = self.tuning.border_smoothing;
@@ -138,10 +143,9 @@ impl Refiner<'_> {
             softmax_patches(&mut beliefs);
             for (belief, fit) in beliefs.iter_mut().zip(&mut evidence) {
                 if round + 1 == rounds {
-                    self.softening.apply(fit.flat(), &mut prior);
-                    *fit = prior;
+                    soften(fit, &self.softening);
                 }
-                self.neighbours.apply(belief.flat(), &mut prior);
+                self.neighbours.mean(belief, &mut prior);
                 let (nearby, fit) = (prior.flat(), fit.flat());
                 each_lane!(belief.flat_mut(), |nearby, fit| nearby.mul_add(pull, fit));
             }

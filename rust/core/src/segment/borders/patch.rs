@@ -6,8 +6,9 @@ use fearless_simd::i32x16;
 use ndarray::ArrayViewMut2;
 
 use crate::features::frame::CELL;
-use crate::filter::resample::Kernel;
+use crate::filter::resample::{Kernel, weighted_sum};
 use crate::image::Border;
+use crate::runtime::buffer::Buffer;
 use crate::runtime::simd::*;
 
 /// Cues have one sample for each two pixels, so a cell has this many along a side.
@@ -17,6 +18,8 @@ pub(super) const BLOCK: usize = 8;
 pub(super) const MARGIN: usize = 2;
 /// In samples: the side of a block with its margins.
 pub(super) const WINDOW: usize = (BLOCK + 2 * MARGIN) * PER_CELL;
+/// In samples: from the edge of a window to its block.
+const INSET: usize = MARGIN * PER_CELL;
 const VECTORS: usize = WINDOW / LANES;
 
 /// One value for each sample of a window.
@@ -59,9 +62,11 @@ impl Spreading {
 
     /// Applies the map along both axes of a square of values.
     pub fn apply(&self, source: &[f32], out: &mut Patch) {
-        let (inputs, mut across) = (self.rows.len(), Patch::ZERO);
+        let inputs = self.rows.len();
+        let mut across = Buffer::scratch(inputs * WINDOW);
+        let across = across.as_chunks_mut::<WINDOW>().0;
         vectorized!(simd => {
-            for (rows, to) in source.chunks_exact(4 * inputs).zip(across.0.as_chunks_mut::<4>().0) {
+            for (rows, to) in source.chunks_exact(4 * inputs).zip(across.as_chunks_mut::<4>().0) {
                 for vector in 0..VECTORS {
                     let mut sums = [splat(simd, 0.0); 4];
                     for i in self.reach[vector * LANES].start..self.reach[vector * LANES + LANES - 1].end {
@@ -80,7 +85,7 @@ impl Spreading {
                 for i in self.reach[first].start..self.reach[first + 3].end {
                     for row in 0..4 {
                         for vector in 0..VECTORS {
-                            sums[row][vector] = load(simd, &across.0[i], vector * LANES).mul_add(self.rows[i][first + row], sums[row][vector]);
+                            sums[row][vector] = load(simd, &across[i], vector * LANES).mul_add(self.rows[i][first + row], sums[row][vector]);
                         }
                     }
                 }
@@ -92,6 +97,55 @@ impl Spreading {
             }
         })
     }
+}
+
+/// A wide Gaussian mean over a window, from the means of small squares. Those lose nothing that it would keep.
+pub(super) struct Neighbours {
+    /// The side of a square, in samples: 2 or 4.
+    side: usize,
+    spreading: Spreading,
+}
+
+impl Neighbours {
+    /// `sigma` is in samples, and 2 or more.
+    pub fn new(sigma: f32) -> Self {
+        let side: usize = if sigma < 4.0 { 2 } else { 4 };
+        // The mean of a square has smoothed by this variance already.
+        let rest = (sigma * sigma - (side * side - 1) as f32 / 12.0).sqrt() / side as f32;
+        let position = |j: usize| (j as f32 + 0.5) / side as f32 - 0.5;
+        Self { side, spreading: Spreading::new(WINDOW / side, Kernel::Pool(rest), position) }
+    }
+
+    pub fn mean(&self, source: &Patch, out: &mut Patch) {
+        let (side, count) = (self.side, WINDOW / self.side);
+        let (mut squares, share) =
+            (Buffer::scratch(count * count + 2 * LANES), ((side * side) as f32).recip());
+        vectorized!(simd => for (y, rows) in source.0.chunks_exact(side).enumerate() {
+            let zero = splat(simd, 0.0);
+            let mut columns = [zero; VECTORS];
+            for row in rows {
+                for vector in 0..VECTORS {
+                    columns[vector] = load(simd, row, vector * LANES).mul_add(share, columns[vector]);
+                }
+            }
+            // Lanes past the end of a row are overwritten by the next.
+            let [left, middle, right] = columns;
+            let (first, last) = (pair_sums(left, middle), pair_sums(right, zero));
+            store(if side == 2 { first } else { pair_sums(first, last) }, &mut squares, y * count);
+            store(last, &mut squares, y * count + LANES);
+        });
+        self.spreading.apply(&squares[..count * count], out);
+    }
+}
+
+/// Smooths the block of a window, and the samples beside it, by the centred `weights`. The rest is left as it is.
+pub(super) fn soften(patch: &mut Patch, weights: &[f32]) {
+    let (radius, top, len) = (weights.len() / 2, INSET - 1, (BLOCK * PER_CELL + 2) * WINDOW);
+    let down: Vec<usize> = (0..weights.len()).map(|tap| (top + tap - radius) * WINDOW - LANES).collect();
+    let across: Vec<usize> = (0..weights.len()).map(|tap| LANES + tap - radius).collect();
+    let mut between = Buffer::scratch(len + 2 * LANES);
+    weighted_sum(patch.flat(), &down, weights, &mut between);
+    weighted_sum(&between, &across, weights, &mut patch.flat_mut()[top * WINDOW..][..len]);
 }
 
 pub(super) fn softmax_patches(scores: &mut [Patch]) {
@@ -114,7 +168,6 @@ pub(super) fn softmax_patches(scores: &mut [Patch]) {
 
 /// Interpolates the scores of a window's block to its pixels, and gives each the label of the highest.
 pub(super) fn write_labels(scores: &[Patch], labels: &[i16], mut out: ArrayViewMut2<i16>) {
-    const INSET: usize = MARGIN * PER_CELL;
     vectorized!(simd => for (y, row) in out.rows_mut().into_iter().enumerate() {
         let (near, far) = (INSET + y / 2, INSET + y / 2 + y % 2 * 2 - 1);
         let mut line = [0i16; BLOCK * CELL];
