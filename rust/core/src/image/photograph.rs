@@ -139,8 +139,11 @@ impl<'a> Image<'a> {
                 }
             },
         );
-        let (between, of_red, of_blue) = (dot(&reds, &blues), dot(&reds, &reds), dot(&blues, &blues));
-        let is_grey = of_red + of_blue - 2.0 * between <= NEUTRAL * NEUTRAL * of_red
+        let alike = |(reds, blues): (&[f32], &[f32])| {
+            let of_red = dot(reds, reds);
+            of_red + dot(blues, blues) - 2.0 * dot(reds, blues) <= NEUTRAL * NEUTRAL * of_red
+        };
+        let is_grey = reds.chunks(ROWS * half[1]).zip(blues.chunks(ROWS * half[1])).all(alike)
             && (reds.view().mean() - luminance.view().mean()).abs() <= NEUTRAL * reds.view().mean();
         (luminance, (!is_grey).then_some([reds, blues]))
     }
