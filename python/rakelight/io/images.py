@@ -61,8 +61,6 @@ RESULT, RELIT = "rakelight", "rakelight relight"
 def read_channels(header: Header, channels: tuple[int, ...], page: int | None = None) -> Array:
     """(H, W, channels) in the file's own type, of `page` or else the first."""
     limits.check_memory(2 * header.size, str(header.path))
-    if header.format == "jpeg" and (levels := _plain_jpeg(header)) is not None:
-        return levels
     page, first, last = header.pages[0] if page is None else page, min(channels), max(channels)
     with opened(header.path) as file:
         stored = (
@@ -76,20 +74,6 @@ def read_channels(header: Header, channels: tuple[int, ...], page: int | None = 
             raise InputError("is truncated or damaged; copy it again")
     in_order = channels == tuple(range(first, last + 1))
     return values if in_order else values[..., [channel - first for channel in channels]]
-
-
-def _plain_jpeg(header: Header) -> Array | None:
-    """The levels that OpenImageIO would give, without its copy, and without the GIL for a progressive file.
-
-    None for a file with any flaw or an unusual layout, which is then OpenImageIO's to read or to refuse.
-    """
-    import simplejpeg
-
-    try:
-        levels = simplejpeg.decode_jpeg(header.path.read_bytes(), "RGB" if header.channels == 3 else "GRAY")
-    except (OSError, ValueError):
-        return None
-    return levels if levels.shape[:2] == header.shape else None
 
 
 def _type_of_pages(file: Any, header: Header, page: int) -> Any:
