@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .. import _core
 from ..arrays import Array, Encoding, Floats, empty, packed
@@ -28,6 +29,21 @@ def write_luminance(
     `stored_as(out.dtype)` says what `out` then holds. Each channel is first multiplied by its `balance`.
     """
     _core.luminance(_as_rgb(levels), encoding, can_clip, balance, out, None if sums is None else sums.planes)
+
+
+def write_luminances(
+    images: Array, dtype: DTypeLike, encoding: Encoding, out: Array, can_clip: bool
+) -> Floats:
+    """`write_luminance` for (N, H, W, 3) levels that are read as `dtype`. Returns their chroma."""
+    if images.dtype == dtype and images.flags.c_contiguous and images.flags.aligned:
+        chroma = empty((2, *out.shape[1:]))
+        _core.luminance_and_chroma(images.reshape(len(images), -1, 3), encoding, can_clip, out, chroma)
+        return chroma
+    # These must be converted, and one at a time takes less memory.
+    sums = ChromaSums(out.shape[1:])
+    for image, luminance in zip(images, out, strict=True):
+        write_luminance(packed(image, dtype), encoding, luminance, can_clip=can_clip, sums=sums)
+    return sums.finish()
 
 
 def _as_rgb(levels: Array) -> Array:

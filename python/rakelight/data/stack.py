@@ -23,7 +23,7 @@ from ..arrays import (
     stored_type,
 )
 from .acquisition import Acquisition
-from .colour import NEUTRAL, ChromaSums, stored_as, write_luminance
+from .colour import NEUTRAL, ChromaSums, stored_as, write_luminance, write_luminances
 
 _GOLDEN_RATIO = 0.6180339887498949
 _MOST_NODES = 64
@@ -87,16 +87,12 @@ class Stack(Realigned):
         if images.ndim == 3:
             return cls(packed(images, dtype), encoding, "at white" if can_clip else "never", steps)
         levels = empty(images.shape[:3], np.uint16 if integers else np.float32)
-        sums = ChromaSums(images.shape[1:3])
-        for image, out in zip(images, levels, strict=True):
-            write_luminance(packed(image, dtype), encoding, out, can_clip=can_clip, sums=sums)
+        chroma = write_luminances(images, dtype, encoding, levels, can_clip)
         stored, marking = stored_as(levels.dtype)
         originals = tuple(
             Original(partial(np.ndarray.__getitem__, images, k), encoding) for k in range(len(images))
         )
-        return cls(
-            levels, stored, marking if can_clip else "never", steps, sums.finish(), originals=originals
-        )
+        return cls(levels, stored, marking if can_clip else "never", steps, chroma, originals=originals)
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -94,6 +94,17 @@ array_of_any! {
     }
 }
 
+/// Runs the body on the values of a [`GreyOut`], whatever their type.
+macro_rules! any_grey {
+    ($grey:expr, $values:ident => $body:expr) => {
+        match $grey {
+            GreyOut::U16(array) => flat_mut(array).and_then(|$values| $body),
+            GreyOut::F32(array) => flat_mut(array).and_then(|$values| $body),
+            GreyOut::U8(array) => flat_mut(array).and_then(|$values| $body),
+        }
+    };
+}
+
 /// From the planes of red and blue, and that of the weights.
 fn colour_sums<'a>((chroma, weight): &'a mut (Out, Out)) -> PyResult<ColourSums<'a>> {
     let chroma = flat_mut(chroma)?;
@@ -112,17 +123,22 @@ fn luminance(
     mut sums: Option<(Out, Out)>,
 ) -> PyResult<()> {
     let (rgb, encoding, sums) = (rgb.get()?.0, encoding.get(), sums.as_mut().map(colour_sums).transpose()?);
-    macro_rules! reduce_into {
-        ($out:expr) => {{
-            let out = flat_mut($out)?;
-            run(py, || image::luminance(rgb, encoding, can_clip, balance, out, sums))
-        }};
-    }
-    match &mut out {
-        GreyOut::U16(out) => reduce_into!(out),
-        GreyOut::F32(out) => reduce_into!(out),
-        GreyOut::U8(out) => reduce_into!(out),
-    }
+    any_grey!(&mut out, out => run(py, || image::luminance(rgb, encoding, can_clip, balance, out, sums)))
+}
+
+/// `rgb` holds one photograph after another.
+#[pyfunction]
+fn luminance_and_chroma(
+    py: Python,
+    rgb: LevelsArg,
+    encoding: EncodingArg,
+    can_clip: bool,
+    mut out: GreyOut,
+    mut chroma: Out,
+) -> PyResult<()> {
+    let (rgb, encoding, chroma) = (rgb.get()?.0, encoding.get(), flat_mut(&mut chroma)?);
+    let chroma = chroma.split_at_mut(chroma.len() / 2).into();
+    any_grey!(&mut out, out => run(py, || image::luminance_and_chroma(rgb, encoding, can_clip, out, chroma)))
 }
 
 #[pyfunction]
@@ -154,6 +170,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(regrid, module)?)?;
     module.add_function(wrap_pyfunction!(gather, module)?)?;
     module.add_function(wrap_pyfunction!(luminance, module)?)?;
+    module.add_function(wrap_pyfunction!(luminance_and_chroma, module)?)?;
     module.add_function(wrap_pyfunction!(clear_chroma, module)?)?;
     module.add_function(wrap_pyfunction!(finish_chroma, module)?)?;
     module.add_function(wrap_pyfunction!(coloured, module)?)?;

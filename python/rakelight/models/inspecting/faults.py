@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ... import _core
-from ...arrays import Doubles
 from ...data.inspection import Fault
 from .fields import Fields
 from .parts import Part
@@ -57,15 +56,20 @@ class Condition:
 class _Usual:
     """The range of some positive measures over the good parts. A stray among them does not widen it."""
 
-    def __init__(self, values: Sequence[Sequence[float] | Doubles]) -> None:
+    def __init__(self, values: Sequence[Sequence[float]]) -> None:
         logarithms = np.log(np.maximum(np.array(values), _TINY))
-        self._middle = np.median(logarithms, 0)
-        self._reach = _SPREADS * _MAD_TO_DEVIATION * np.median(abs(logarithms - self._middle), 0)
+        middle = np.median(logarithms, 0)
+        reach = _SPREADS * _MAD_TO_DEVIATION * np.median(abs(logarithms - middle), 0)
+        self._medians, self._factors = np.exp(middle).tolist(), np.exp(reach).tolist()
 
-    def ratio(self, values: Sequence[float] | Doubles) -> Doubles:
+    def ratio(self, values: Sequence[float]) -> list[float]:
         """Over the median, or 1 where the good parts' own scatter explains the difference."""
-        change = np.log(np.maximum(values, _TINY)) - self._middle
-        return np.exp(np.where(abs(change) > self._reach, change, 0))
+        # There are only a few, for which NumPy's calls would cost more than the arithmetic.
+        ratios = (max(value, _TINY) / median for value, median in zip(values, self._medians, strict=True))
+        return [
+            ratio if max(ratio, 1 / ratio) > factor else 1.0
+            for ratio, factor in zip(ratios, self._factors, strict=True)
+        ]
 
 
 class FaultFinder:
@@ -85,12 +89,12 @@ class FaultFinder:
         fine, coarse = self._fine.ratio(frame.fine), self._coarse.ratio(frame.coarse)
         exposure = 1.0
         if self._exposure and frame.exposures:
-            exposure = float(self._exposure.ratio([max(frame.exposures)])[0])
+            exposure = self._exposure.ratio([max(frame.exposures)])[0]
         if exposure > 1 / _EXPOSURE and (dead := self._dead_lamps(frame)):
             dark = " and ".join(names[k] for k in dead)
             return Fault("dead lamp", f"far darker than in the good parts: {dark}; check the lamps")
         # In the dark there is only noise, which has much fine detail once the exposure is divided out.
-        if frame.is_blank or coarse.max() < 1 / _BLANK or exposure < 1 / _EXPOSURE**3:
+        if frame.is_blank or max(coarse) < 1 / _BLANK or exposure < 1 / _EXPOSURE**3:
             return Fault("blank frame", "it shows almost nothing; check the lamps and that a part is in view")
         if not 1 / _EXPOSURE < exposure < _EXPOSURE:
             advice = "check the lamps, the exposure and the white level"
@@ -98,16 +102,17 @@ class FaultFinder:
                 "exposure", f"the frame is {exposure:.2g} times as bright as the good parts; {advice}"
             )
         # A large stain lowers sharpness too, by adding coarse detail, but takes no fine detail away.
-        blurred = (self._sharpness.ratio(_sharpness(frame)) < 1 / _BLUR) & (fine < 1 / _BLUR)
-        if blurred.any() and fine.max() <= 1:
-            left = f"{fine[blurred].min():.0%} of the good parts' fine detail is left"
+        pairs = zip(fine, self._sharpness.ratio(_sharpness(frame)), strict=True)
+        blurred = [detail for detail, sharpness in pairs if max(detail, sharpness) < 1 / _BLUR]
+        if blurred and max(fine) <= 1:
+            left = f"{min(blurred):.0%} of the good parts' fine detail is left"
             return Fault("lost focus", f"{left}; check the focus, and that the part stood still")
         return None
 
     def wrong_part(self, frame: Condition) -> Fault | None:
         """For a frame with no strange place. If good parts are busy, every place of another may pass."""
-        ratios = np.concatenate([self._fine.ratio(frame.fine), self._coarse.ratio(frame.coarse)])
-        ratio = ratios[abs(np.log(ratios)).argmax()]
+        ratios = self._fine.ratio(frame.fine) + self._coarse.ratio(frame.coarse)
+        ratio = max(ratios, key=lambda ratio: abs(math.log(ratio)))
         if 1 / _OTHER_PART < ratio < _OTHER_PART:
             return None
         return Fault("wrong part", f"as a whole it has {ratio:.2g} times the good parts' relief or contrast")
@@ -115,12 +120,17 @@ class FaultFinder:
     def _dead_lamps(self, frame: Condition) -> list[int]:
         if self._lamps < 2 or not self._shares or len(frame.exposures) != self._lamps:
             return []
-        return np.flatnonzero(self._shares.ratio(_shares(frame.exposures)) < 1 / _DEAD_LAMP).tolist()
+        return [
+            k
+            for k, ratio in enumerate(self._shares.ratio(_shares(frame.exposures)))
+            if ratio < 1 / _DEAD_LAMP
+        ]
 
 
-def _shares(exposures: Sequence[float]) -> Doubles:
-    return np.divide(exposures, max(*exposures, _TINY))
+def _shares(exposures: Sequence[float]) -> list[float]:
+    brightest = max(*exposures, _TINY)
+    return [exposure / brightest for exposure in exposures]
 
 
-def _sharpness(frame: Condition) -> Doubles:
-    return np.divide(frame.fine, np.maximum(frame.coarse, _TINY))
+def _sharpness(frame: Condition) -> list[float]:
+    return [fine / max(coarse, _TINY) for fine, coarse in zip(frame.fine, frame.coarse, strict=True)]

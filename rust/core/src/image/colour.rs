@@ -4,6 +4,7 @@
 //! photograph and one *chroma* for all: red over luminance and blue over luminance.
 
 use super::encoding::{CEILING, Encoding, Level, Levels, Response, srgb_to_linear};
+use crate::runtime::buffer::Buffer;
 use crate::runtime::error::{Result, expect_shape};
 use crate::runtime::parallel::{GRAIN, for_each, for_runs};
 use crate::runtime::simd::*;
@@ -96,11 +97,29 @@ pub fn luminance<Out: Grey>(
     out: &mut [Out],
     sums: Option<ColourSums>,
 ) -> Result<()> {
-    let reduction = Reduction { encoding, balance, ceiling: if can_clip { CEILING } else { f32::INFINITY } };
+    let reduction = Reduction::new(encoding, can_clip, balance);
     match rgb {
         Levels::U8(rgb) => reduction.apply(rgb, out, sums),
         Levels::U16(rgb) => reduction.apply(rgb, out, sums),
         Levels::F32(rgb) => reduction.apply(rgb, out, sums),
+    }
+}
+
+/// [`luminance`] for all the photographs of a capture, which also gives their `chroma`.
+///
+/// A piece of the frame goes through all photographs before the next, so its sums never leave the cache.
+pub fn luminance_and_chroma<Out: Grey>(
+    rgb: Levels,
+    encoding: Encoding,
+    can_clip: bool,
+    out: &mut [Out],
+    chroma: [&mut [f32]; 2],
+) -> Result<()> {
+    let reduction = Reduction::new(encoding, can_clip, [1.0; 3]);
+    match rgb {
+        Levels::U8(rgb) => reduction.apply_to_all(rgb, out, chroma),
+        Levels::U16(rgb) => reduction.apply_to_all(rgb, out, chroma),
+        Levels::F32(rgb) => reduction.apply_to_all(rgb, out, chroma),
     }
 }
 
@@ -111,6 +130,35 @@ struct Reduction {
 }
 
 impl Reduction {
+    fn new(encoding: Encoding, can_clip: bool, balance: [f32; 3]) -> Self {
+        Self { encoding, balance, ceiling: if can_clip { CEILING } else { f32::INFINITY } }
+    }
+
+    fn apply_to_all<T: Level, Out: Grey>(
+        &self,
+        rgb: &[T],
+        out: &mut [Out],
+        [red, blue]: [&mut [f32]; 2],
+    ) -> Result<()> {
+        let pixels = red.len().max(1);
+        let whole = out.len() / pixels * pixels;
+        expect_shape("the colour images", &[rgb.len(), out.len(), blue.len()], &[3 * whole, whole, pixels])?;
+        let mut outs: Vec<_> = out.chunks_mut(pixels).map(|out| out.chunks_mut(GRAIN)).collect();
+        let pieces = red.chunks_mut(GRAIN).zip(blue.chunks_mut(GRAIN)).enumerate().map(|(piece, chroma)| {
+            (piece * GRAIN, outs.iter_mut().filter_map(Iterator::next).collect::<Vec<_>>(), chroma)
+        });
+        for_each(pieces, |(start, outs, (red, blue))| {
+            let mut weight = Buffer::filled(red.len(), 0.0);
+            [&mut *red, blue].into_iter().for_each(|sum| sum.fill(0.0));
+            for (k, out) in outs.into_iter().enumerate() {
+                let rgb = &rgb[3 * (k * pixels + start)..][..3 * out.len()];
+                self.apply_to_piece(rgb, out, Some([red, blue, &mut weight]));
+            }
+            [red, blue].into_iter().for_each(|sum| divide_by_weight(sum, &weight));
+        });
+        Ok(())
+    }
+
     fn apply<T: Level, Out: Grey>(&self, rgb: &[T], out: &mut [Out], sums: Option<ColourSums>) -> Result<()> {
         expect_shape("the colour image", &[rgb.len()], &[3 * out.len()])?;
         let mut sums = sums.map(|sums| [sums.red, sums.blue, sums.weight]);
@@ -124,15 +172,21 @@ impl Reduction {
             });
             (rgb, out, sums)
         });
-        for_each(pieces, |(rgb, out, mut sums)| {
-            let mut planes = [[0.0; RUN]; 5];
-            for (run, (rgb, out)) in rgb.chunks(3 * RUN).zip(out.chunks_mut(RUN)).enumerate() {
-                let sums =
-                    sums.as_mut().map(|all| all.each_mut().map(|sum| &mut sum[run * RUN..][..out.len()]));
-                self.apply_to_run(rgb, out, sums, &mut planes);
-            }
-        });
+        for_each(pieces, |(rgb, out, sums)| self.apply_to_piece(rgb, out, sums));
         Ok(())
+    }
+
+    fn apply_to_piece<T: Level, Out: Grey>(
+        &self,
+        rgb: &[T],
+        out: &mut [Out],
+        mut sums: Option<[&mut [f32]; 3]>,
+    ) {
+        let mut planes = [[0.0; RUN]; 5];
+        for (run, (rgb, out)) in rgb.chunks(3 * RUN).zip(out.chunks_mut(RUN)).enumerate() {
+            let sums = sums.as_mut().map(|all| all.each_mut().map(|sum| &mut sum[run * RUN..][..out.len()]));
+            self.apply_to_run(rgb, out, sums, &mut planes);
+        }
     }
 
     fn apply_to_run<T: Level, Out: Grey>(
@@ -176,14 +230,16 @@ impl ColourSums<'_> {
         }
     }
 
-    /// Leaves the chroma in `red` and `blue`. A pixel that was never lit is grey.
+    /// Leaves the chroma in `red` and `blue`.
     pub fn finish(self) {
-        const NO_EVIDENCE: f32 = 1e-12;
-        let weight = &*self.weight;
-        for_each([self.red, self.blue], |sum| {
-            each_lane!(sum, sum, |weight| (sum + NO_EVIDENCE) / (weight + NO_EVIDENCE));
-        });
+        for_each([self.red, self.blue], |sum| divide_by_weight(sum, self.weight));
     }
+}
+
+/// A pixel that was never lit becomes grey.
+fn divide_by_weight(sum: &mut [f32], weight: &[f32]) {
+    const NO_EVIDENCE: f32 = 1e-12;
+    each_lane!(sum, sum, |weight| (sum + NO_EVIDENCE) / (weight + NO_EVIDENCE));
 }
 
 /// Interleaved RGB from a luminance and its chroma.

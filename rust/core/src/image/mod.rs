@@ -12,7 +12,7 @@ mod stack;
 mod tests;
 
 pub(crate) use cells::Cells;
-pub use colour::{ColourSums, Grey, LUMINANCE, coloured, luminance};
+pub use colour::{ColourSums, Grey, LUMINANCE, coloured, luminance, luminance_and_chroma};
 pub use encoding::{Clipping, Encoding, Levels, Response};
 pub use grid::regrid;
 pub use light::{Light, NearLamp};

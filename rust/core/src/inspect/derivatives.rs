@@ -42,7 +42,7 @@ pub(super) struct Derivatives {
 impl Derivatives {
     pub fn read(fields: &Fields, tile: &Tile) -> Self {
         let inside = fields.cover.map(|cover| {
-            let mut inside = smoothed(&tile.read(cover), &[1.0 / 3.0; 3], 1);
+            let mut inside = smoothed::<1, _>(&tile.read(cover), [1.0 / 3.0; 3]);
             inside.iter_mut().for_each(|cover| *cover = f32::from(*cover > FULL_COVER));
             inside
         });
@@ -75,9 +75,9 @@ impl Derivatives {
     /// Each of these differences of a plane, smoothed. Without an outline the order is free, and one smoothing serves all.
     fn smooth_differences<const N: usize>(&self, plane: &Plane, taps: [&[Tap]; N]) -> [Plane; N] {
         if self.inside.is_some() {
-            return taps.map(|taps| smoothed(&self.difference(plane, taps), &BINOMIAL, 1));
+            return taps.map(|taps| smoothed::<1, _>(&self.difference(plane, taps), BINOMIAL));
         }
-        let smooth = smoothed(plane, &BINOMIAL, 1);
+        let smooth = smoothed::<1, _>(plane, BINOMIAL);
         taps.map(|taps| filtered(&smooth, taps))
     }
 
@@ -113,8 +113,8 @@ impl Derivatives {
     pub fn bands(&self, hessians: &[Hessian]) -> Vec<Plane> {
         let widen = |hessian: &Hessian| {
             let fine = added(&hessian.xx, &hessian.yy);
-            let middle = smoothed(&fine, &[0.25, 0.5, 0.25], 2);
-            let coarse = smoothed(&middle, &BINOMIAL, 2);
+            let middle = smoothed::<2, _>(&fine, [0.25, 0.5, 0.25]);
+            let coarse = smoothed::<2, _>(&middle, BINOMIAL);
             [fine, middle, coarse]
         };
         let of_chroma =

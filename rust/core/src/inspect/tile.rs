@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use crate::filter::resample::weighted_sum;
 use crate::image::{Border, Plane, Shape, View};
-use crate::runtime::buffer::Buffer;
 use crate::runtime::simd::*;
 
 /// The longest side of a tile. A few planes of it fit in a core's own cache.
@@ -88,20 +87,50 @@ pub(super) fn filtered(source: &Plane, taps: &[Tap]) -> Plane {
     out
 }
 
-/// Filters down the columns and along the rows with the same centred `weights`, which lie `spacing` apart.
-pub(super) fn smoothed(source: &Plane, weights: &[f32], spacing: usize) -> Plane {
-    /// Values that go through both passes at a time, so that those between stay in the nearest cache.
-    const RUN: usize = 2048;
-    let radius = spacing * (weights.len() / 2);
+/// Filters down the columns and along the rows with the same centred `weights`, which lie `SPACING` apart and
+/// reach 4 pixels at most.
+pub(super) fn smoothed<const SPACING: usize, const N: usize>(source: &Plane, weights: [f32; N]) -> Plane {
+    let radius = SPACING * (N / 2);
     let (mut out, span) = with_blank_ends(source, radius * source.cols + LANES);
-    let down: Vec<usize> = (0..weights.len()).map(|k| k * spacing * source.cols).collect();
-    let across: Vec<usize> = (0..weights.len()).map(|k| LANES - radius + k * spacing).collect();
-    let mut between = Buffer::scratch(RUN + 2 * LANES);
-    for (index, out) in out[span].chunks_mut(RUN).enumerate() {
-        weighted_sum(&source[index * RUN..], &down, weights, &mut between[..out.len() + 2 * LANES]);
-        weighted_sum(&between, &across, weights, out);
-    }
+    let out_vectors = vectors_mut(&mut out[span]);
+    let count = out_vectors.len();
+    vectorized!(simd => {
+        let mut rows = [vectors(source); N];
+        for k in 0..N {
+            rows[k] = &vectors(&source[k * SPACING * source.cols..])[..count + 2];
+        }
+        // The sums down the columns stay in registers, from where their neighbours are shifted in.
+        let mut sums = [splat(simd, 0.0); 3];
+        for at in 0..count + 2 {
+            sums = [sums[1], sums[2], Lanes::load_array(simd, rows[0][at]) * weights[0]];
+            for k in 1..N {
+                sums[2] = Lanes::load_array(simd, rows[k][at]).mul_add(weights[k], sums[2]);
+            }
+            let mut total = shifted(sums, -(radius as isize)) * weights[0];
+            for k in 1..N {
+                total = shifted(sums, (k * SPACING) as isize - radius as isize).mul_add(weights[k], total);
+            }
+            if at >= 2 {
+                out_vectors[at - 2] = total.to_array();
+            }
+        }
+    });
     out
+}
+
+/// The sixteen values that lie `right` of the middle of three vectors.
+#[inline(always)]
+fn shifted<S: Simd>([before, middle, after]: [Lanes<S>; 3], right: isize) -> Lanes<S> {
+    match right {
+        -4 => before.slide::<12>(middle),
+        -2 => before.slide::<14>(middle),
+        -1 => before.slide::<15>(middle),
+        0 => middle,
+        1 => middle.slide::<1>(after),
+        2 => middle.slide::<2>(after),
+        4 => middle.slide::<4>(after),
+        _ => unreachable!("no filter has this tap"),
+    }
 }
 
 /// Values within a tile, without its margin, on every row or on only some.
@@ -238,7 +267,7 @@ mod tests {
     fn filters_read_where_their_taps_say() {
         let source = numbered([64, 176]);
         assert_eq!(filtered(&source, &[(1, 0, 1.0), (0, -1, 2.0)]).row(20)[30], 2130.0 + 2.0 * 2029.0);
-        assert_eq!(smoothed(&source, &[0.0, 0.0, 1.0], 2).row(40)[30], 4232.0);
+        assert_eq!(smoothed::<2, _>(&source, [0.0, 0.0, 1.0]).row(40)[30], 4232.0);
         let thinned = filtered_core(&source, &[(-3, 5, 1.0)], 4);
         let core = Core::from(&thinned);
         assert_eq!(core.values[core.stride + 7], source.row(16 + 6 - 3)[16 + 7 + 5]);
