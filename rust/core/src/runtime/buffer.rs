@@ -8,13 +8,13 @@ use crate::runtime::memory::zeroed;
 use crate::runtime::simd::LANES;
 
 /// Floats that one thread may keep.
-const KEPT: usize = 16 << 20;
+pub(super) const KEPT: usize = 16 << 20;
 /// Buffers that one thread may keep, so that the search among them stays short.
-const KEPT_BUFFERS: usize = 256;
+pub(super) const KEPT_BUFFERS: usize = 256;
 
 /// The buffers that a thread has finished with, the latest last, and the floats in them.
-struct Spare {
-    buffers: VecDeque<Vec<f32>>,
+pub(super) struct Spare {
+    pub buffers: VecDeque<Vec<f32>>,
     floats: usize,
 }
 
@@ -35,7 +35,7 @@ impl Spare {
 }
 
 thread_local! {
-    static SPARE: RefCell<Spare> = const { RefCell::new(Spare { buffers: VecDeque::new(), floats: 0 }) };
+    pub(super) static SPARE: RefCell<Spare> = const { RefCell::new(Spare { buffers: VecDeque::new(), floats: 0 }) };
 }
 
 /// Floats that start on a cache line.

@@ -10,3 +10,5 @@ pub mod parallel;
 mod placement;
 mod pool;
 pub mod simd;
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,41 @@
+use std::sync::Mutex;
+
+use crate::runtime::parallel::*;
+
+#[test]
+fn a_band_is_the_fewest_sixteens_of_rows_that_fill_a_grain() {
+    for cols in [0, 1, 100, 512, 2000, 100_000] {
+        let rows = band_rows(cols);
+        assert!(rows.is_multiple_of(16) && (rows + 1) * cols.max(1) > GRAIN && (rows - 16) * cols < GRAIN);
+    }
+}
+
+#[test]
+fn only_images_of_several_huge_pages_are_streamed_in_huge_pages() {
+    let huge_page = (2 << 20) / size_of::<f32>();
+    assert_eq!([1, 2048 * 2048 - 1].map(streaming_grain), [GRAIN; 2]);
+    assert_eq!([2048 * 2048, 1 << 30].map(streaming_grain), [2 * huge_page; 2]);
+}
+
+#[test]
+fn two_arrays_are_cut_into_the_same_bands() {
+    let ([mut a, mut b], cols) = ([(); 2].map(|_| vec![0.0; 70 * 1000]), 1000);
+    let firsts = Mutex::new(Vec::new());
+    for_band_pairs(&mut a, &mut b, cols, |first, a, b| {
+        firsts.lock().unwrap().push(first);
+        for (at, (a, b)) in (first * cols..).zip(a.iter_mut().zip(b)) {
+            (*a, *b) = (at as f32, -(at as f32));
+        }
+    });
+    assert!((0..a.len()).all(|at| a[at] == at as f32 && b[at] == -a[at]));
+    assert_eq!(firsts.into_inner().unwrap().len(), 70usize.div_ceil(band_rows(cols)));
+}
+
+#[test]
+fn large_items_are_each_visited_once_however_many_there_are() {
+    for count in 0..20 {
+        let mut visits = vec![0; count];
+        for_each_large(visits.iter_mut().collect(), |visits| *visits += 1);
+        assert_eq!(visits, vec![1; count]);
+    }
+}
