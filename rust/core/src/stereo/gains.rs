@@ -83,18 +83,18 @@ pub(super) fn lamp_gains(samples: &Plane, lights: &[Light]) -> Result<Vec<f32>> 
 }
 
 /// The robust fit of each sampled pixel.
-struct Fits {
+pub(super) struct Fits {
     geometry: Geometry,
     /// Albedo times the normal.
-    scaled: Vec<Vector3<f32>>,
+    pub scaled: Vec<Vector3<f32>>,
     /// One row a light.
-    weights: Plane,
+    pub weights: Plane,
     /// The median residual over the albedo.
-    misfit: f64,
+    pub misfit: f64,
 }
 
 impl Fits {
-    fn new(geometry: Geometry, samples: &Plane) -> Self {
+    pub(super) fn new(geometry: Geometry, samples: &Plane) -> Self {
         let (mut solver, lighting) = (MatteSolver::new(&geometry, Weights::Robust), Distant::new(&geometry));
         let (mut scaled, mut residuals, mut weights) =
             (Vec::new(), Vec::new(), Plane::scratch(samples.shape()));
@@ -112,7 +112,7 @@ impl Fits {
     }
 
     /// A Gauss-Newton step in the log gains, with the normals eliminated, drawn back by how far they `drifted`.
-    fn joint_step(&self, samples: &Plane, drifted: DVector<f64>) -> DVector<f64> {
+    pub(super) fn joint_step(&self, samples: &Plane, drifted: DVector<f64>) -> DVector<f64> {
         let lights: Vec<Vector3<f32>> = self.geometry.lights.iter().map(|&light| light.into()).collect();
         let (count, pixels) = (lights.len(), self.scaled.len());
         // What refitting each pixel's three unknowns would absorb of a change in each gain.
@@ -167,7 +167,7 @@ fn explanations(lights: &[Vector3<f32>], mean_normal: Vector3<f32>) -> DMatrix<f
     })
 }
 
-fn odd_lamps(fits: &[Vector3<f32>], samples: &Plane, lights: &[Light]) -> Vec<f32> {
+pub(super) fn odd_lamps(fits: &[Vector3<f32>], samples: &Plane, lights: &[Light]) -> Vec<f32> {
     let normals: Vec<Vector3<f32>> =
         fits.iter().map(|fit| fit.try_normalize(1e-20).unwrap_or_default()).collect();
     let excess = crate::runtime::parallel::map(lights.iter().enumerate(), |(k, light)| {
@@ -186,7 +186,7 @@ fn odd_lamps(fits: &[Vector3<f32>], samples: &Plane, lights: &[Light]) -> Vec<f3
 }
 
 /// What is left of `excess` by the columns of `basis`, fitted by least absolute deviations.
-fn unexplained(excess: DVector<f64>, basis: DMatrix<f64>) -> DVector<f64> {
+pub(super) fn unexplained(excess: DVector<f64>, basis: DMatrix<f64>) -> DVector<f64> {
     let (count, terms) = basis.shape();
     let mut rest = excess.clone();
     for _ in 0..L1_ROUNDS {

@@ -1,51 +1,64 @@
-//! Awkward rigs. A symmetric dome hides the terms that couple the unknowns.
+mod fields;
+mod gains;
+mod glossy;
+mod matte;
+mod rigs;
+mod shift;
+mod survey;
+mod trend;
 
-use super::fixtures::{PIXELS, Truth, dome, solved, stack};
-use super::gains::lamp_gains;
-use super::{Method, Placement, Scene};
-use crate::image::{Light, NearLamp, Plane};
+use fastrand::Rng;
+use nalgebra::Vector3;
 
-#[test]
-fn lamps_on_one_side_still_solve_when_a_photograph_is_lost() {
-    let truth = Truth::matte();
-    for first_tilt in [0.0, 100.0, 250.0] {
-        let lights: Vec<Light> =
-            (0..7).map(|k| Light::new(first_tilt + 17.0 * k as f32, [60.0, 15.0, 40.0][k % 3])).collect();
-        let mut levels = truth.photographs(&lights);
-        levels[3 * PIXELS..4 * PIXELS].fill(f32::NAN);
-        for method in [Method::LeastSquares, Method::Robust] {
-            let error =
-                truth.slope_error(&solved(&Scene::new(stack(&levels), &lights, None).unwrap(), method));
-            assert!(error < 1e-3, "{method:?}: {error}");
-        }
+use super::fixtures::{Found, PIXELS};
+use crate::image::Light;
+use crate::stats::random::{between, normal};
+
+/// Lamps of unequal brightness at uneven places, so that no term of the equations cancels.
+fn uneven_rig(count: usize) -> Vec<Light> {
+    let mut rng = Rng::with_seed(count as u64);
+    let lamp = |k: usize| {
+        let tilt = 300.0 * (k as f32 + between(&mut rng, [0.0, 0.6])) / count as f32;
+        let (light, gain) =
+            (Light::new(tilt, between(&mut rng, [25.0, 65.0])), between(&mut rng, [0.8, 1.2]));
+        Light(light.0.map(|part| gain * part))
+    };
+    (0..count).map(lamp).collect()
+}
+
+fn vectors(lights: &[Light]) -> Vec<Vector3<f64>> {
+    lights.iter().map(|light| Vector3::from(light.0).cast()).collect()
+}
+
+fn add_noise(levels: &mut [f32], spread: f32) {
+    let mut rng = Rng::with_seed(1);
+    levels.iter_mut().for_each(|level| *level += spread * normal(&mut rng));
+}
+
+/// Adds noise, and puts some samples in shadow, in a highlight, at white, or out of use.
+fn spoil(levels: &mut [f32]) {
+    add_noise(levels, 0.01);
+    let mut rng = Rng::with_seed(2);
+    for level in levels {
+        *level = match rng.u32(..100) {
+            0..8 => *level * rng.f32().powi(2),
+            8..14 => *level * (1.0 + rng.f32()),
+            14..17 => 1.0,
+            17..19 => f32::NAN,
+            _ => *level,
+        };
     }
 }
 
-#[test]
-fn gains_that_mimic_a_tilt_are_mostly_found_on_a_matte_sample() {
-    let lights = dome(12);
-    let gains: Vec<f32> = lights.iter().map(|light| 1.0 + 0.06 * light.0[0] / light.0[2]).collect();
-    let levels = Truth::matte().photographs(&lights);
-    let found =
-        lamp_gains(&Plane::from_fn([12, PIXELS], |k, pixel| gains[k] * levels[k * PIXELS + pixel]), &lights)
-            .unwrap();
-    let spread = |values: Vec<f32>| crate::testing::mean_and_spread(&values)[1];
-    let left = spread(found.iter().zip(&gains).map(|(found, gain)| found / gain).collect()) / spread(gains);
-    assert!(left < 0.5, "{left}");
+/// One pixel under each light.
+fn samples_of(levels: &[f32], pixel: usize) -> Vec<f64> {
+    levels.chunks(PIXELS).map(|image| image[pixel].into()).collect()
 }
 
-#[test]
-fn a_scene_refuses_what_does_not_fit_its_lights() {
-    let (lights, levels, height) = (dome(4), vec![0.5; 4 * PIXELS], Plane::filled([2, 2], 0.0));
-    let scene = Scene::new(stack(&levels), &lights, None).unwrap();
-    let lamps = [NearLamp { direction: lights[0], distance: 100.0 }; 4];
-    for (count, step, fits) in [(4, 1, true), (4, 0, false), (3, 1, false)] {
-        let placement = Placement { lamps: &lamps[..count], centre: [0.0; 2], height: height.view(), step };
-        assert_eq!(scene.with_near_lamps(placement).is_ok(), fits);
-    }
-    assert!(scene.with_gains(&[1.0; 3]).is_err());
-    assert!(
-        Scene::new(stack(&levels), &lights[..3], None).is_err()
-            && Scene::new(stack(&levels), &lights, Some(&[true])).is_err()
-    );
+fn is_saturated(sample: f64) -> bool {
+    sample >= 0.998
+}
+
+fn normal_of(found: &Found, pixel: usize) -> Vector3<f64> {
+    Vector3::new(-found.maps[0][pixel], -found.maps[1][pixel], 1.0).cast().normalize()
 }

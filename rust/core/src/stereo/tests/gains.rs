@@ -1,0 +1,145 @@
+use nalgebra::{DMatrix, DVector, Vector3};
+
+use super::{add_noise, uneven_rig, vectors};
+use crate::image::{Light, Plane};
+use crate::stereo::Geometry;
+use crate::stereo::fixtures::{PIXELS, Truth, dome};
+use crate::stereo::gains::{Fits, lamp_gains, median, odd_lamps, unexplained};
+use crate::testing::{assert_close, mean_and_spread, random_plane};
+
+/// One row a light, of a sample that leans, and whose albedo varies.
+fn samples(lights: &[Light], gains: &[f32], noise: f32) -> Plane {
+    let mut truth = Truth::matte();
+    truth.maps[0].iter_mut().for_each(|p| *p += 0.2);
+    let (levels, albedo) = (truth.photographs(lights), random_plane([1, PIXELS], 0));
+    let mut samples =
+        Plane::from_fn([lights.len(), PIXELS], |k, i| gains[k] * levels[k * PIXELS + i] * (0.5 + albedo[i]));
+    add_noise(&mut samples, noise);
+    samples
+}
+
+/// Gains of 1, but for the listed lamps.
+fn odd_gains(count: usize, odd: &[(usize, f32)]) -> Vec<f32> {
+    (0..count).map(|k| odd.iter().find(|(lamp, _)| *lamp == k).map_or(1.0, |&(_, gain)| gain)).collect()
+}
+
+#[test]
+fn the_median_of_an_even_count_lies_between_the_middle_two() {
+    assert_eq!([median(&mut [9.0, 1.0, 4.0]), median(&mut [9.0, 1.0, 6.0, 3.0])], [4.0, 4.5]);
+}
+
+#[test]
+fn least_absolute_deviations_leave_an_outlier_whole() {
+    let line = DMatrix::from_fn(9, 2, |k, term| (k as f64).powi(term as i32));
+    let outlier = DVector::from_fn(9, |k, _| if k == 2 { -0.5 } else { 0.0 });
+    assert!(
+        (unexplained(&line * DVector::from_vec(vec![0.3, -0.1]) + &outlier, line) - outlier).amax() < 2e-3
+    );
+}
+
+/// The odd lamps that a level facet shows, if its fit is right and the lamps have these gains.
+fn odd_on_a_level_facet(lights: &[Light], gains: &[f32], pixels: usize) -> Vec<f32> {
+    let samples = Plane::from_fn([lights.len(), pixels], |k, _| 0.5 * gains[k] * lights[k].0[2]);
+    odd_lamps(&vec![Vector3::z() * 0.5; pixels], &samples, lights)
+}
+
+#[test]
+fn a_lamp_is_odd_in_the_measure_that_it_stands_out_and_up_to_a_factor_of_two() {
+    // Where the others agree exactly, a flicker of 2% is not believed, and one of 4% is believed in full.
+    for (excess, believed) in
+        [(0.015, 0.0), (0.03, 0.013), (-0.1, -0.1), (0.5, 0.5), (-1.5, -0.7), (1.5, 0.7f32)]
+    {
+        let found = odd_on_a_level_facet(&dome(30), &odd_gains(30, &[(4, f32::exp(excess))]), 16);
+        assert_close(&found, &odd_gains(30, &[(4, believed.exp())]), 0.003);
+    }
+    // Among lamps that scatter by 5%, one of 15% does not stand out.
+    let mut gains: Vec<f32> = (0..30).map(|k| [0.95, 1.05][k % 2]).collect();
+    gains[4] = 1.15;
+    assert_eq!(odd_on_a_level_facet(&dome(30), &gains, 16), [1.0; 30]);
+}
+
+#[test]
+fn a_lamp_that_lights_too_little_is_taken_to_be_usual() {
+    let (mut lights, gains) = (dome(12), odd_gains(12, &[(4, 1.5), (7, 0.0)]));
+    assert_eq!(odd_on_a_level_facet(&lights, &gains, 15), [1.0; 12]);
+    lights[4] = Light::new(120.0, 85.0);
+    assert_eq!(odd_on_a_level_facet(&lights, &gains, 16), [1.0; 12]);
+}
+
+#[test]
+fn a_tilt_is_no_odd_lamp_and_from_nine_lights_nor_is_a_trend_with_slant() {
+    for (count, trend) in [(8, 0.0), (9, 0.8), (15, -0.8)] {
+        let lights = dome(count);
+        let usual = lights.iter().map(|&Light([x, y, z])| (0.3 * x / z - 0.2 * y / z + trend * z * z).exp());
+        let odd = odd_gains(count, &[(4, 1.4)]);
+        let gains: Vec<f32> = usual.zip(&odd).map(|(usual, odd)| usual * odd).collect();
+        assert_close(&odd_on_a_level_facet(&lights, &gains, 16), &odd, 0.02);
+    }
+}
+
+#[test]
+fn the_joint_step_is_gauss_newtons_in_the_gains_and_all_the_normals() {
+    const FEW: usize = 20;
+    for count in [8, 9] {
+        let (rig, drifted) = (uneven_rig(count), DVector::from_fn(count, |k, _| 0.02 * (k as f64).cos()));
+        let gains: Vec<f32> = (0..count).map(|k| 1.0 + 0.03 * (2.0 * k as f32).sin()).collect();
+        let samples = samples(&rig, &gains, 0.01).view().crop(0..count, 0..FEW);
+        let (fits, lights) = (Fits::new(Geometry::new(&rig).unwrap(), &samples), vectors(&rig));
+        assert!((0.005..0.05).contains(&fits.misfit));
+
+        // The unknowns are the log gains, and then three for each pixel.
+        let size = count + 3 * FEW;
+        let (mut matrix, mut right) = (DMatrix::zeros(size, size), DVector::zeros(size));
+        for (i, k) in (0..FEW).flat_map(|i| (0..count).map(move |k| (i, k))) {
+            let (fit, mut slopes) = (fits.scaled[i].cast::<f64>(), DVector::zeros(size));
+            let (shading, weight) = (lights[k].dot(&fit.normalize()), f64::from(fits.weights.row(k)[i]));
+            slopes[k] = shading;
+            slopes.rows_mut(count + 3 * i, 3).copy_from(&lights[k]);
+            matrix += &slopes * slopes.transpose() * weight;
+            right += slopes * weight * (f64::from(samples.row(k)[i]) / fit.norm() - shading);
+        }
+        (count..size).for_each(|i| matrix[(i, i)] += 1e-4);
+
+        // The prior is firmer on the gains that a tilt or the reflectance would give as well.
+        let up = fits.scaled.iter().map(|fit| fit.normalize().cast()).sum::<Vector3<f64>>().normalize();
+        let patterns = DMatrix::from_fn(count, if count < 9 { 3 } else { 5 }, |k, term| {
+            let (light, tilt) = (lights[k].normalize(), lights[k] / lights[k].dot(&up));
+            [tilt.x, tilt.y, tilt.z, 1.0, light.z * light.z][term]
+        });
+        let gram = patterns.tr_mul(&patterns) + DMatrix::identity(patterns.ncols(), patterns.ncols()) * 1e-3;
+        let projection = &patterns * gram.try_inverse().unwrap() * patterns.transpose();
+        let prior = (DMatrix::identity(count, count) + projection * (fits.misfit / 0.01).powi(2))
+            * (FEW as f64 * (fits.misfit.hypot(0.005) / 0.15).powi(2));
+        matrix += prior.clone().resize(size, size, 0.0);
+        right -= (prior * &drifted).resize_vertically(size, 0.0);
+
+        let expected = matrix.cholesky().unwrap().solve(&right).rows(0, count).into_owned();
+        let gap = (fits.joint_step(&samples, drifted) - &expected).amax();
+        assert!(gap < 0.01 * expected.amax(), "{gap} of {expected}");
+    }
+}
+
+#[test]
+fn equal_lamps_are_left_exactly_alone() {
+    assert_eq!(lamp_gains(&samples(&dome(9), &[1.0; 9], 0.002), &dome(9)).unwrap(), [1.0; 9]);
+}
+
+#[test]
+fn an_odd_lamp_and_the_flicker_of_the_rest_are_both_found() {
+    for count in [8, 16] {
+        let mut gains: Vec<f32> = (0..count).map(|k| 1.0 + 0.03 * (2.5 * k as f32).sin()).collect();
+        gains[3] = 0.6;
+        let found = lamp_gains(&samples(&dome(count), &gains, 0.0), &dome(count)).unwrap();
+        // The gains are known only up to a common factor, which the albedo takes.
+        let [mean, spread] =
+            mean_and_spread(&found.iter().zip(gains).map(|(a, b)| a / b).collect::<Vec<_>>());
+        assert!((mean - 1.0).abs() < 0.02 && spread < 0.005, "{mean}, {spread}");
+    }
+}
+
+#[test]
+fn among_very_many_lamps_only_the_odd_ones_are_corrected() {
+    let (lights, gains) = (dome(129), odd_gains(129, &[(5, 0.7), (70, 1.015)]));
+    let samples = samples(&lights, &gains, 0.0).view().crop(0..129, 0..64);
+    assert_close(&lamp_gains(&samples, &lights).unwrap(), &odd_gains(129, &[(5, 0.7)]), 0.003);
+}

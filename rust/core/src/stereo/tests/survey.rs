@@ -1,0 +1,92 @@
+use super::add_noise;
+use crate::image::{Light, NearLamp, Plane};
+use crate::stereo::fixtures::{PIXELS, SHAPE, Truth, dome, stack};
+use crate::stereo::survey::{Fitted, typical_gloss};
+use crate::stereo::{Placement, Scene, survey};
+use crate::surface::{Shadows, render_near};
+use crate::testing::{assert_close, grid};
+
+const PLASTIC: [f32; 4] = [0.4, 0.1, 0.5, 0.0];
+
+/// Dims the second lamp to 0.7, and returns the gains.
+fn dim_a_lamp(levels: &mut [f32]) -> Vec<f32> {
+    levels[PIXELS..2 * PIXELS].iter_mut().for_each(|level| *level *= 0.7);
+    (0..levels.len() / PIXELS).map(|k| if k == 1 { 0.7 } else { 1.0 }).collect()
+}
+
+#[test]
+fn typical_gloss_is_the_median_with_spreads_from_the_quartiles() {
+    // Strength rises evenly from 0 to 0.4. The least glossy 30% have a roughness that means nothing.
+    let fits = |showing: usize| -> Vec<Fitted> {
+        let fit = |i: usize| Fitted {
+            albedo: 0.5 - 0.001 * i as f32,
+            strength: 0.002 * i as f32,
+            roughness: if i < 60 { 0.9 } else { (-0.5 - 0.005 * (i - 60) as f32).exp() },
+            shows_gloss: i < showing,
+        };
+        (0..=200).map(fit).collect()
+    };
+    let found = typical_gloss(&fits(5)).unwrap();
+    assert_close(
+        &[found.strength, found.strength_spread, found.log_width, found.log_width_spread],
+        &[0.2, 2.0 * 0.2 + 0.01 * 0.65, -1.7, 0.7 + 0.1],
+        1e-5,
+    );
+    assert_eq!(typical_gloss(&fits(4)), None);
+}
+
+#[test]
+fn highlights_do_not_pass_for_bright_lamps_and_each_search_can_be_left_out() {
+    let lights = dome(18);
+    let mut levels = Truth::new(PLASTIC).photographs(&lights);
+    let gains = dim_a_lamp(&mut levels);
+    let scene = Scene::new(stack(&levels), &lights, None).unwrap();
+    let [both, only_gains, only_gloss] = [(true, true), (true, false), (false, true)]
+        .map(|(gains, gloss)| survey(&scene, gains, gloss).unwrap());
+    let error = |found: &[f32]| found.iter().zip(&gains).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
+    assert!(error(&both.gains) < 0.02 && error(&both.gains) < error(&only_gains.gains), "{both:?}");
+    assert!(both.gloss.is_some() && only_gains.gloss.is_none() && only_gloss.gloss.is_some());
+    assert_eq!(only_gloss.gains, [1.0; 18]);
+}
+
+#[test]
+fn noise_is_no_gloss() {
+    let (lights, mut levels) = (dome(24), Truth::matte().photographs(&dome(24)));
+    add_noise(&mut levels, 0.015);
+    assert_eq!(survey(&Scene::new(stack(&levels), &lights, None).unwrap(), false, true).unwrap().gloss, None);
+}
+
+#[test]
+fn near_lamps_show_their_gains_and_their_gloss() {
+    let (lights, centre, height) = (dome(18), [5.0, 28.0], Plane::filled(SHAPE, 3.0));
+    let lamps: Vec<NearLamp> =
+        lights.iter().map(|&direction| NearLamp { direction, distance: 60.0 }).collect();
+    for (truth, strength) in [(Truth::matte(), 0.0), (Truth::new(PLASTIC), PLASTIC[1])] {
+        let mut levels = vec![0.0; lights.len() * PIXELS];
+        for (&lamp, image) in lamps.iter().zip(levels.chunks_mut(PIXELS)) {
+            render_near(truth.surface(), lamp, centre, height.view(), Shadows::Own, image).unwrap();
+        }
+        let gains = dim_a_lamp(&mut levels);
+        let placement = Placement { lamps: &lamps, centre, height: height.view(), step: 1 };
+        let scene = Scene::new(stack(&levels), &lights, None).unwrap().with_near_lamps(placement).unwrap();
+        let found = survey(&scene, true, true).unwrap();
+        assert_close(&found.gains, &gains, 0.03);
+        assert_close(&[found.gloss.map_or(0.0, |gloss| gloss.strength)], &[strength], 0.02);
+    }
+}
+
+#[test]
+fn six_lights_and_a_small_mask_are_enough_and_an_empty_mask_is_not() {
+    let lights: Vec<Light> = (0..6).map(|k| Light::new(60.0 * k as f32, 45.0)).collect();
+    let mut levels = Truth::matte().photographs(&lights);
+    let gains = dim_a_lamp(&mut levels);
+    for (side, expected) in [(4, gains), (0, vec![1.0; 6])] {
+        let mask = grid(SHAPE, |y, x| y < side && x < side);
+        let found = survey(&Scene::new(stack(&levels), &lights, Some(&mask)).unwrap(), true, false).unwrap();
+        assert_close(
+            &found.gains.iter().map(|gain| gain / found.gains[3]).collect::<Vec<_>>(),
+            &expected,
+            0.05,
+        );
+    }
+}
