@@ -1,6 +1,9 @@
 //! What the unit tests of all modules share.
 
+use std::f64::consts::TAU;
+
 use fastrand::Rng;
+use num_complex::Complex64;
 
 use crate::image::{Cells, Plane, Shape};
 use crate::runtime::simd::LANES;
@@ -45,4 +48,46 @@ pub fn mean_and_spread(values: &[f32]) -> [f32; 2] {
     let mean = values.iter().map(|&value| f64::from(value)).sum::<f64>() / count;
     let variance = values.iter().map(|&value| (f64::from(value) - mean).powi(2)).sum::<f64>() / count;
     [mean as f32, variance.sqrt() as f32]
+}
+
+/// The plane of `value(row, column)`, for a function that cannot be shared between threads.
+pub fn plane_of(shape: Shape, value: impl Fn(usize, usize) -> f32) -> Plane {
+    let mut plane = Plane::scratch(shape);
+    plane.copy_from_slice(&grid(shape, value));
+    plane
+}
+
+/// The Gaussian mean at every `step`th place between the samples of a mirrored plane, cut at `reach` sigmas.
+pub fn resampled_gaussian(plane: &Plane, sigma: f32, reach: f32, step: usize) -> Plane {
+    // Filters along the rows, and gives them as columns.
+    let pass = |plane: &Plane| {
+        plane_of([plane.cols / step, plane.rows], |index, y| {
+            let centre = (index * step) as f32 + (step - 1) as f32 / 2.0;
+            let (mut total, mut weights) = (0.0, 0.0);
+            for x in (centre - reach * sigma).ceil() as isize..=(centre + reach * sigma).floor() as isize {
+                let weight = f64::from((-0.5 * ((x as f32 - centre) / sigma).powi(2)).exp());
+                total += weight * f64::from(plane.row(y)[mirrored(x, plane.cols)]);
+                weights += weight;
+            }
+            (total / weights) as f32
+        })
+    };
+    pass(&pass(plane))
+}
+
+/// The Gaussian filter by its definition, with a mirrored border.
+pub fn plain_gaussian(plane: &Plane, sigma: f32) -> Plane {
+    resampled_gaussian(plane, sigma, 5.0, 1)
+}
+
+/// The discrete Fourier transform by its definition, row after row. `sign` is -1 forward and 1 back.
+pub fn fourier(values: &[Complex64], [rows, cols]: Shape, sign: f64) -> Vec<Complex64> {
+    // Transforms the rows, and gives them as columns.
+    let pass = |values: &[Complex64], len: usize| {
+        let roots: Vec<_> = (0..len).map(|k| Complex64::cis(sign * TAU * k as f64 / len as f64)).collect();
+        grid([len, values.len() / len], |k, y| {
+            (0..len).map(|x| values[y * len + x] * roots[k * x % len]).sum()
+        })
+    };
+    pass(&pass(values, cols), rows)
 }

@@ -1,9 +1,10 @@
 use std::f32::consts::TAU;
 
 use crate::features::frame::{FeatureSet, Features, Frame, Group, box_halved};
+use crate::features::pyramid::Level;
 use crate::image::Plane;
-use crate::surface::Surface;
-use crate::testing::{assert_close, grid, random_plane};
+use crate::surface::{Surface, height};
+use crate::testing::{assert_close, grid, plain_gaussian, random_plane};
 
 const SHAPE: [usize; 2] = [48, 48];
 /// The node in the middle.
@@ -158,5 +159,69 @@ fn sources_and_groups_point_at_the_features_that_they_name() {
             let tone = if name == "shade" || name == "gloss" { Group::Shade } else { Group::Colour };
             assert_eq!(set.group(feature), if name.contains("level") { Group::Texture } else { tone });
         }
+    }
+}
+
+/// The logarithm of the brightness, plus 8% of that of the cells around.
+fn log_brightness(plane: &Plane, cell: usize) -> Vec<f32> {
+    let cells = Plane::from_fn(plane.shape().map(|len| len / cell), |y, x| {
+        plane.view().crop(y * cell..(y + 1) * cell, x * cell..(x + 1) * cell).view().mean() as f32
+    });
+    let around = plain_gaussian(&cells, 2.5);
+    let tent = |at: usize, len: usize| {
+        let position = ((at as f32 + 0.5) / cell as f32 - 0.5).clamp(0.0, len as f32 - 1.001);
+        [(position as usize, 1.0 - position.fract()), (position as usize + 1, position.fract())]
+    };
+    grid(plane.shape(), |y, x| {
+        let terms = tent(y, cells.rows)
+            .map(|(row, a)| tent(x, cells.cols).map(|(col, b)| a * b * around.row(row)[col]));
+        (plane.row(y)[x] + 0.08 * terms.as_flattened().iter().sum::<f32>()).ln()
+    })
+}
+
+fn values(level: &Level) -> Vec<f32> {
+    grid(level.shape(), |y, x| level.row(y)[x])
+}
+
+#[test]
+fn a_frame_holds_the_logarithms_of_brightness_and_colour_with_their_shadows_levelled() {
+    // Large enough for several bands of work, under a lamp that falls off steeply.
+    let grain = [0, 1, 2].map(|seed| random_plane([112, 336], seed));
+    let lit = |i: usize, step: usize| {
+        let value = |y: usize, x: usize| grain[i].row(y)[x].powi(4) * (((y + x) * step) as f32 / 60.0).exp();
+        Plane::from_fn([112 / step, 336 / step], value)
+    };
+    let (image, channels) = (lit(0, 1), [lit(1, 2), lit(2, 2)]);
+    let frame = Frame::of_photograph(image.view(), Some(channels.each_ref().map(Plane::view)));
+    assert_close(&values(&frame.pyramids[0].0[0]), &log_brightness(&image, 8), 2e-3);
+    let grey = log_brightness(&box_halved(image.view()), 4);
+    for (found, channel) in frame.colour.as_ref().unwrap().iter().zip(&channels) {
+        let ratios = log_brightness(channel, 4)
+            .into_iter()
+            .zip(&grey)
+            .map(|(own, grey)| (own - grey).clamp(-3.0, 3.0));
+        assert_close(&values(found), &ratios.collect::<Vec<_>>(), 2e-3);
+    }
+}
+
+#[test]
+fn a_surfaces_relief_is_its_height_less_the_slow_part() {
+    let [p, q, albedo] = [0, 1, 2].map(|seed| random_plane([32, 80], seed));
+    let (surface, mut whole) =
+        (Surface::new(p.view(), q.view(), albedo.view(), None).unwrap(), Plane::scratch([32, 80]));
+    height(surface, &mut whole).unwrap();
+    let (frame, slow) = (Frame::of_surface(surface, None, None).unwrap(), plain_gaussian(&whole, 32.0));
+    assert_close(&values(&frame.pyramids[1].0[0]), &grid([1, whole.len()], |_, i| whole[i] - slow[i]), 5e-3);
+}
+
+#[test]
+fn an_even_surface_is_blank_only_if_it_is_black() {
+    let (shape, grain) = ([48, 80], random_plane([48, 80], 5));
+    let flat = Plane::filled(shape, 0.0);
+    for (albedo, is_blank) in [(0.0, true), (1e-18, false)] {
+        let albedo = Plane::filled(shape, albedo);
+        let surface = Surface::new(grain.view(), flat.view(), albedo.view(), None).unwrap();
+        let found = Frame::of_surface(surface, None, None).unwrap().features(true);
+        assert_eq!([found.blank, found.plain], [(); 2].map(|_| vec![is_blank; 6 * 10]));
     }
 }

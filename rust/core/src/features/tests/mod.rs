@@ -1,4 +1,8 @@
+mod descriptor;
 mod frame;
+mod patches;
+mod plain;
+mod spectra;
 mod texture;
 mod tone;
 

@@ -1,6 +1,6 @@
-use crate::filter::blurred;
+use crate::filter::{blurred, gaussian};
 use crate::image::Plane;
-use crate::testing::assert_close;
+use crate::testing::{assert_close, plain_gaussian, random_plane};
 
 #[test]
 fn a_wave_is_scaled_by_the_transfer_function_in_every_band_of_a_large_image() {
@@ -14,4 +14,16 @@ fn a_wave_is_scaled_by_the_transfer_function_in_every_band_of_a_large_image() {
             5e-3,
         );
     }
+}
+
+#[test]
+fn every_width_gives_the_plain_sum_up_to_the_edges() {
+    let mut image = random_plane([37, 61], 0);
+    image.row_mut(36)[58..].fill(20.0);
+    for sigma in [0.3, 1.0, 4.4, 4.6, 7.0, 20.0, 500.0] {
+        let mut found = Plane::scratch(image.shape());
+        gaussian(image.view().into(), sigma, &mut found).unwrap();
+        assert_close(&found, &plain_gaussian(&image, f32::min(sigma, 90.0)), 1e-4);
+    }
+    assert!(gaussian(image.view().into(), -1.0, &mut [0.0; 37 * 61]).is_err());
 }

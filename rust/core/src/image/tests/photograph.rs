@@ -71,3 +71,48 @@ fn only_linear_finite_grey_floats_are_read_in_place() {
     assert!(in_place(grey, 2.0).is_none() && in_place(colour.view(), 1.0).is_none());
     assert!(Image::from(View::new([1, 2], &[1.0, f32::NAN])).as_view().is_none());
 }
+
+#[test]
+fn a_row_without_a_finite_pixel_reads_as_the_nearest_of_six_others_and_else_as_black() {
+    // Only the listed rows are finite, and each holds its own number.
+    for (finite, expected) in [
+        (&[4, 6][..], 4.0),
+        (&[6, 3], 6.0),
+        (&[3, 7], 3.0),
+        (&[7, 1], 7.0),
+        (&[1, 9], 1.0),
+        (&[9], 9.0),
+        (&[10], 0.0),
+    ] {
+        let plane = Plane::from_fn([11, 2], |y, _| if finite.contains(&y) { y as f32 } else { f32::NAN });
+        assert_eq!(Image::from(plane.view()).read([5, 0], [1, 2], Border::Reflect)[..], [expected; 2]);
+    }
+}
+
+#[test]
+fn a_colour_that_is_not_finite_reads_as_the_grey_of_a_near_pixel() {
+    let mut stored = Array3::from_shape_fn([2, 4, 3], |(_, _, channel)| [0.8, 0.4, 0.2][channel]);
+    stored.slice_mut(s![.., 2.., ..]).fill(f64::NAN);
+    let image = Image::new(Pixels::F64(stored.view()), Encoding::LINEAR).unwrap();
+    let (luminance, colour) = image.read_with_colour([0, 0], [2, 4]);
+    let ([red, blue], grey) = (colour.unwrap(), 0.8 * LUMINANCE[0] + 0.4 * LUMINANCE[1] + 0.2 * LUMINANCE[2]);
+    assert_close(&luminance, &[grey; 8], 1e-6);
+    assert_close(&[&red[..], &blue].concat(), &[0.8, grey, 0.2, grey], 1e-6);
+}
+
+#[test]
+fn a_tint_that_averages_out_is_still_colour() {
+    let tint = |x: usize, channel: usize| [0.002, 0.0, -0.002][channel] * if x < 2 { 1.0 } else { -1.0 };
+    let stored = Array3::from_shape_fn([2, 4, 3], |(_, x, channel)| 50.0 * (1.0 + tint(x, channel)));
+    let image = Image::new(Pixels::F32(stored.view()), Encoding::LINEAR).unwrap();
+    assert!(image.read_with_colour([0, 0], [2, 4]).1.is_some());
+}
+
+#[test]
+fn an_image_has_pixels_of_one_channel_or_three() {
+    for (shape, fits) in
+        [([2, 2, 1], true), ([2, 2, 3], true), ([2, 2, 2], false), ([2, 2, 4], false), ([0, 2, 1], false)]
+    {
+        assert_eq!(Image::new(Pixels::U8(Array3::zeros(shape).view()), Encoding::LINEAR).is_ok(), fits);
+    }
+}

@@ -91,3 +91,10 @@ fn a_falloff_is_linear_between_its_nodes() {
     };
     assert_reads(stack.with_falloff(falloff.view()).unwrap(), value, |_, _| false);
 }
+
+#[test]
+fn floats_with_another_white_are_scaled() {
+    let levels = random_plane([COUNT, PIXELS], 4);
+    let stack = Stack::new(Levels::F32(&levels), COUNT, SHAPE, Encoding { white: 4.0, ..Encoding::LINEAR });
+    assert_reads(stack.unwrap(), |k, pixel| levels.row(k)[pixel] / 4.0, |_, _| false);
+}

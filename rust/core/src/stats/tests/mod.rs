@@ -1,4 +1,7 @@
 mod components;
+mod discriminant;
+mod labels;
+mod matrix;
 mod network;
 mod random;
 mod softmax;
