@@ -86,7 +86,12 @@ fn of_group(classes: &[Vec<Piece>], recipe: Recipe, count: usize, mut rng: Rng) 
 }
 
 impl Example {
-    fn of(montage: &Montage, recipe: Recipe, conditions: &Conditions, rng: &mut Rng) -> Option<Self> {
+    pub(super) fn of(
+        montage: &Montage,
+        recipe: Recipe,
+        conditions: &Conditions,
+        rng: &mut Rng,
+    ) -> Option<Self> {
         let features = montage.frame.features(recipe.is_detailed());
         let origin = |cell: usize| montage.origins[cell].filter(|_| !features.blank[cell]);
         // Each node is stood for by one of its cells.

@@ -92,15 +92,15 @@ pub(super) fn train(
 }
 
 /// One run of a batch.
-struct Run<'a> {
-    number: usize,
-    example: &'a Example,
-    first: usize,
+pub(super) struct Run<'a> {
+    pub number: usize,
+    pub example: &'a Example,
+    pub first: usize,
     /// The conditions that the network is told.
-    told: Code,
+    pub told: Code,
 }
 
-fn train_member(
+pub(super) fn train_member(
     examples: &[Example],
     recipe: Recipe,
     classes: usize,
@@ -140,7 +140,7 @@ fn train_member(
 }
 
 /// At random, the network is told nothing, or the light, or its own estimate, and sees colour or not.
-fn told_conditions(example: &Example, estimate: &Code, recipe: Recipe, rng: &mut Rng) -> Code {
+pub(super) fn told_conditions(example: &Example, estimate: &Code, recipe: Recipe, rng: &mut Rng) -> Code {
     let mut told = [0.0; LANES];
     if chance(rng, WITH_ESTIMATE) {
         for (lane, noise) in noise(rng, CONDITION_LANES).iter().enumerate() {
@@ -162,7 +162,13 @@ fn told_conditions(example: &Example, estimate: &Code, recipe: Recipe, rng: &mut
 }
 
 /// Replaces a run's outputs by the derivatives of the cross-entropy and of the conditions' squared error.
-fn differentiate(run: &Run, outputs: &mut [f32], classes: usize, smooth: f32, estimate: &mut Code) {
+pub(super) fn differentiate(
+    run: &Run,
+    outputs: &mut [f32],
+    classes: usize,
+    smooth: f32,
+    estimate: &mut Code,
+) {
     let width = outputs.len() / RUN;
     let unaided = run.told[ESTIMATED] == 0.0 && run.told[LIGHT_STATED] == 0.0;
     for (origin, row) in run.example.origins[run.first..].iter().zip(outputs.chunks_mut(width)) {

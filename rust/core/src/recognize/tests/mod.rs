@@ -1,4 +1,7 @@
+mod drift;
 mod gallery;
+mod matcher;
+mod piece;
 mod signature;
 
 use std::f32::consts::TAU;

@@ -90,7 +90,7 @@ impl Laying<'_> {
     }
 
     /// The angle by which the piece is turned. `real` holds the light of its photograph, if it is not rendered.
-    fn turn(&self, real: Option<Option<Light>>, rng: &mut Rng) -> f32 {
+    pub(super) fn turn(&self, real: Option<Option<Light>>, rng: &mut Rng) -> f32 {
         let (light, any_rotation) = (self.conditions.lamps[0].0, self.recipe.any_rotation);
         let prefers_opposite = self.recipe.set == FeatureSet::Photograph
             && self.piece.fields.as_ref().is_some_and(|fields| fields.prefers_opposite(light));
@@ -122,7 +122,7 @@ impl Laying<'_> {
     }
 
     /// A photograph that can stand for the montage's light, perhaps turned. A piece without a surface gives any.
-    fn real_photograph(&self, rng: &mut Rng) -> Option<&(Plane, Option<Light>)> {
+    pub(super) fn real_photograph(&self, rng: &mut Rng) -> Option<&(Plane, Option<Light>)> {
         let (photographs, light) = (&self.piece.photographs, self.conditions.lamps[0].0);
         if self.piece.fields.is_none() {
             return photographs.get(index(rng, photographs.len()));
@@ -140,7 +140,7 @@ impl Laying<'_> {
     }
 
     /// The window under all the lamps, before it is turned by `degrees`.
-    fn rendered(
+    pub(super) fn rendered(
         &self,
         fields: &Fields,
         albedo: Plane,

@@ -2,6 +2,7 @@ use std::f32::consts::TAU;
 
 use ndarray::Array2;
 
+use super::Answer;
 use crate::features::FeatureSet;
 use crate::image::{Light, Plane};
 use crate::segment::*;
@@ -24,13 +25,9 @@ fn surface([p, q, albedo]: &[Plane; 3]) -> Surface<'_> {
 }
 
 fn labels(classifier: &Classifier, subject: &Subject) -> Array2<i16> {
-    let mut labels = Array2::zeros(subject.shape());
-    let [mut confidence, mut novelty] =
-        [(); 2].map(|_| Array2::zeros(subject.shape().map(|len| len.div_ceil(8))));
-    let out =
-        Outputs { labels: labels.view_mut(), confidence: confidence.view_mut(), novelty: novelty.view_mut() };
-    classifier.segment(subject, Query::default(), out).unwrap();
-    labels
+    let mut found = Answer::new(subject.shape());
+    classifier.segment(subject, Query::default(), found.outputs()).unwrap();
+    found.labels
 }
 
 fn tells_two_weaves_apart(set: FeatureSet) {

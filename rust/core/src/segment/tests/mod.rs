@@ -1,15 +1,25 @@
+mod adaptation;
 mod classifier;
 mod conditions;
 mod confidence;
+mod evidence;
+mod examples;
 mod novelty;
 mod partition;
+mod published;
+mod query;
 mod region_means;
 mod regions;
 mod smoothing;
 mod specimen;
+mod strokes;
 mod subject;
+mod training;
 mod whitening;
 
+use ndarray::Array2;
+
+use super::Outputs;
 use super::classifier::{Classifier, Options};
 use super::conditions::{HAS_COLOUR, Survey};
 use super::novelty::{Place, width};
@@ -106,4 +116,23 @@ pub(super) fn planted_regions(
 
 fn labels(regions: &Regions) -> Vec<i16> {
     regions.winners.iter().map(|&lane| regions.labels[lane]).collect()
+}
+
+/// Room for what a segmenter gives, with cells of eight pixels.
+struct Answer {
+    labels: Array2<i16>,
+    confidence: Array2<f32>,
+    novelty: Array2<f32>,
+}
+
+impl Answer {
+    fn new(shape: Shape) -> Self {
+        let [confidence, novelty] = [(); 2].map(|_| Array2::zeros(shape.map(|len| len.div_ceil(8))));
+        Self { labels: Array2::from_elem(shape, 99), confidence, novelty }
+    }
+
+    fn outputs(&mut self) -> Outputs<'_> {
+        let Self { labels, confidence, novelty } = self;
+        Outputs { labels: labels.view_mut(), confidence: confidence.view_mut(), novelty: novelty.view_mut() }
+    }
 }

@@ -1,13 +1,16 @@
 use fastrand::Rng;
+use nalgebra::{DMatrix, DVector};
 
 use super::{GREY, SET};
 use crate::image::Plane;
+use crate::segment::conditions::{Code, LIGHT_LANES, SLANT, with_products};
 use crate::segment::examples::Example;
+use crate::segment::fitted::NOVELTY_LIMIT;
 use crate::segment::montage::Origin;
-use crate::segment::novelty::{Familiar, Place};
+use crate::segment::novelty::{Familiar, Place, fit_generic};
 use crate::segment::recipe::Recipe;
 use crate::stats::random::normal;
-use crate::testing::assert_close;
+use crate::testing::{assert_close, random_plane};
 
 /// Of a condition that the first feature follows, and the second does not.
 const BLUR: usize = 5;
@@ -72,4 +75,137 @@ fn novelty_grows_with_the_distance_that_the_conditions_do_not_explain() {
     let mean = |colour: bool| novelty(&class, (red, 0.0), 0.0, 9.0, colour);
     assert_eq!(novelty(&class, (red, 6.0), 0.0, 9.0, false), mean(false));
     assert_eq!(novelty(&class, (red + 14, 6.0), 0.0, 9.0, true), mean(true));
+}
+
+/// Every fifth has no known light, and every seventh is too small to be typical.
+fn varied_examples(count: u64) -> Vec<Example> {
+    let example = |seed: u64| {
+        let draws = random_plane([2, SET.depth()], seed);
+        let code: Code = std::array::from_fn(|lane| 3.0 * draws.row(1)[lane] - 1.0);
+        let mut regions = Plane::from_fn([1, SET.depth()], |_, i| 0.1 * (draws[i] + code[i % 11]) - 0.5);
+        regions[SET.depth() - 1] = if seed % 7 == 0 { 1.0 } else { 1.1 };
+        let region_origins = vec![Origin { class: 0, region: 0, light_known: seed % 5 > 0 }];
+        Example {
+            cells: Plane::scratch([0, 0]),
+            origins: vec![],
+            regions,
+            region_origins,
+            code,
+            one_lamp: true,
+        }
+    };
+    (0..count).map(example).collect()
+}
+
+/// 16 conditions, 96 textures and 6 colours.
+fn row(code: Code, features: &[f32]) -> DVector<f64> {
+    DVector::from_vec([&with_products(code), &features[..96], &features[160..166]].concat()).cast()
+}
+
+fn typical_rows(examples: &[Example]) -> Vec<DVector<f64>> {
+    let of_example = |example: &Example| {
+        let is_hidden = |lane: usize| lane < LIGHT_LANES && !example.region_origins[0].light_known;
+        row(
+            std::array::from_fn(|lane| if is_hidden(lane) { 0.0 } else { example.code[lane] }),
+            &example.regions,
+        )
+    };
+    examples.iter().filter(|example| example.regions[SET.depth() - 1] > 1.0).map(of_example).collect()
+}
+
+fn mean_and_covariance(rows: &[DVector<f64>]) -> (DVector<f64>, DMatrix<f64>) {
+    let all = DMatrix::from_columns(rows);
+    let centred = DMatrix::from_columns(&rows.iter().map(|row| row - all.column_mean()).collect::<Vec<_>>());
+    (all.column_mean(), &centred * centred.transpose() / (rows.len() - 1) as f64)
+}
+
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+/// The squared length of the whitened textures. For each output, a table has its weights and then its offset.
+fn generic_distance(table: &[f32], row: &DVector<f64>) -> f64 {
+    let mut entries = table.iter().copied().map(f64::from);
+    let output = |count: usize| -> f64 {
+        row.iter()
+            .skip(16)
+            .take(count)
+            .chain(&[1.0])
+            .zip(&mut entries)
+            .map(|(input, weight)| input * weight)
+            .sum()
+    };
+    (1..=96).map(output).map(|value| value * value).sum()
+}
+
+#[test]
+fn novelty_is_the_distance_given_the_conditions_over_a_power_of_that_to_textures_in_general() {
+    let stored: Vec<f32> = include_bytes!("../generic_photograph.f32")
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&bytes| f32::from_le_bytes(bytes))
+        .collect();
+    let (examples, query) = (varied_examples(80), varied_examples(100).remove(99));
+    let place = Place { class: 0, features: &query.regions, area: 6.0, code: query.code };
+    let pair = Familiar::fit_all(&examples, GREY, &[2 * 96 * 96], true).unwrap().remove(0);
+
+    // The first of the pair leaves out raking light.
+    for (familiar, steepest) in pair.iter().zip([0.8, f64::MAX]) {
+        let rows: Vec<_> = typical_rows(&examples).into_iter().filter(|row| row[SLANT] < steepest).collect();
+        let ((mean, mut covariance), scarcity) = (mean_and_covariance(&rows), 128.0 / rows.len() as f64);
+        for i in 0..118 {
+            let floor = if i < 16 {
+                0.2
+            } else if i < 112 {
+                0.015 * 0.015
+            } else {
+                0.04 * 0.04
+            };
+            covariance[(i, i)] = covariance[(i, i)] * (1.0 + 0.1 * scarcity) + floor;
+        }
+        let precisions =
+            [16, 112, 118].map(|size| covariance.view((0, 0), (size, size)).try_inverse().unwrap());
+        let distance = |row: &DVector<f64>, precision: &DMatrix<f64>| {
+            let gap = (row - &mean).rows(0, precision.nrows()).into_owned();
+            gap.dot(&(precision * &gap))
+        };
+        for (colour, precision) in [(false, &precisions[1]), (true, &precisions[2])] {
+            let conditional = |row: &DVector<f64>| distance(row, precision) - distance(row, &precisions[0]);
+            // The class is scarce, its photographs are unlit, and new regions lie further out than fitted ones.
+            let usual = median(rows.iter().map(conditional)) * 1.5 * 1.4 * (1.0 + 3.0 * scarcity);
+            let seen = row(place.code, place.features);
+            let relative = conditional(&seen) / usual / generic_distance(&stored, &seen).powf(0.7);
+            let expected = (relative as f32 * 0.75 / NOVELTY_LIMIT).sqrt();
+            assert_close(&[familiar.novelty(&[&place], SET, colour)[0] / expected], &[1.0], 1e-3);
+        }
+    }
+}
+
+#[test]
+fn the_gaussian_of_any_light_is_used_from_a_little_below_raking_light() {
+    let pair = Familiar::fit_all(&varied_examples(20), GREY, &[1], false).unwrap().remove(0);
+    let place = |slant: f32| Place { class: 0, features: &[], area: 1.0, code: [slant; 16] };
+    for (slants, chosen) in [([0.2, 0.98], 0), ([0.2, 1.02], 1)] {
+        assert!(std::ptr::eq(Familiar::choose(&pair, &slants.map(place).each_ref()), &pair[chosen]));
+    }
+    // The first example is too small, so this leaves a single row.
+    assert!(Familiar::fit_all(&varied_examples(2), GREY, &[1], false).is_err());
+}
+
+#[test]
+fn the_table_of_textures_in_general_gives_their_distance_over_the_median() {
+    let examples = varied_examples(60);
+    let (table, rows) = (fit_generic(&examples, SET, 1).unwrap(), typical_rows(&examples));
+    let (mean, covariance) = mean_and_covariance(&rows);
+    let precision = (covariance.view((16, 16), (96, 96)) + DMatrix::identity(96, 96) * 0.015 * 0.015)
+        .try_inverse()
+        .unwrap();
+    let distance =
+        |row: &DVector<f64>| (row - &mean).rows(16, 96).dot(&(&precision * (row - &mean).rows(16, 96)));
+    let (usual, query) =
+        (median(rows.iter().map(distance)), typical_rows(&varied_examples(62)).pop().unwrap());
+    assert!((generic_distance(&table, &query) * usual / distance(&query) - 1.0).abs() < 1e-3);
 }

@@ -77,3 +77,37 @@ fn where_the_frame_shows_nothing_adaptation_follows_the_networks() {
     partition.adapt(&features(shape, |_, _| 0.0, |_, _| 0.0), &evidence(shape, 3, 8.0, class), &DETAILED);
     assert_eq!(classes(&partition), grid(shape, class));
 }
+
+#[test]
+fn the_largest_region_after_merging_gets_the_first_lane_and_sixteen_classes_get_room_for_more() {
+    // Stripes of three, three and two cells merge, and so outgrow the one of seven.
+    let (shape, class) = ([1, 15], |_: usize, x: usize| usize::from(x >= 7));
+    let stripes = grid(shape, |_, x| [0, 7, 10, 13].partition_point(|&start| start <= x));
+    assert_eq!(Partition::merged(&stripes, &evidence(shape, 2, 3.0, class), 2, 0.1).classes, [1, 0]);
+
+    let (shape, class) = ([1, 40], |_: usize, x: usize| x % 16);
+    assert_eq!(
+        Partition::merged(&grid(shape, class), &evidence(shape, 16, 3.0, class), 16, 0.1).classes.len(),
+        31
+    );
+}
+
+#[test]
+fn plain_cells_get_their_own_lane_if_they_and_the_rest_are_both_many() {
+    // Each row is a lane of 70 cells, of which so many are plain.
+    let plain_counts = [31, 32, 38, 39];
+    let plain = grid([4, 70], |y, x| x < plain_counts[y]);
+    let mut partition = Partition { classes: vec![5, 6, 7, 8], lanes: grid([4, 70], |y, _| y) };
+    partition.split_off(&plain);
+    assert_eq!(partition.classes, [5, 6, 7, 8, 6, 7]);
+    assert_eq!(partition.lanes, grid([4, 70], |y, x| if plain[70 * y + x] { [0, 4, 5, 3][y] } else { y }));
+}
+
+#[test]
+fn a_margin_is_the_lead_of_a_lanes_mean_evidence_over_its_best_rival_up_to_a_limit() {
+    let evidence = cells_from([1, 3], 3, |_, x, class| {
+        *[[0.0, -1.0, -5.0], [-1.0, -3.0, 0.0], [-7.0, 0.0, -9.0]][x].get(class).unwrap_or(&9.0)
+    });
+    let partition = Partition { classes: vec![0, 1], lanes: vec![0, 0, 1] };
+    assert_eq!(partition.margins(&evidence, 3, 4.0), [1.5, 4.0]);
+}

@@ -1,6 +1,7 @@
 use super::{SET, features};
+use crate::image::Plane;
 use crate::segment::region_means::{RegionMeans, area};
-use crate::testing::{assert_close, grid};
+use crate::testing::{assert_close, grid, plain_gaussian};
 
 #[test]
 fn a_mean_takes_nothing_from_another_region_or_from_blank_cells() {
@@ -31,4 +32,14 @@ fn within_a_region_weights_fall_geometrically() {
         1e-4,
     );
     assert_close(&[means.of_lane(0)[SET.textures()], area(means.of_lane(0))], &[2.0, 3.0], 1e-4);
+}
+
+#[test]
+fn a_node_near_a_plain_background_counts_little_and_the_background_itself_in_full() {
+    // The lower three of eight rows of nodes are plain, and lie in the same lane.
+    let mut shown = features([16, 6], |_, _| 0.0, |_, _| 0.0);
+    shown.plain = grid([16, 6], |y, _| y >= 10);
+    let plain = plain_gaussian(&Plane::from_fn([8, 3], |y, _| f32::from(y >= 5)), 1.0);
+    let clear: f32 = plain[..15].iter().map(|share| (1.0 - share).powi(40)).sum();
+    assert_close(&[area(RegionMeans::new(&shown, &[0; 96], 1).of_lane(0))], &[9.0 + clear], 1e-3);
 }

@@ -1,9 +1,10 @@
-use super::{evidence, features, labels, planted_classifier, planted_regions, survey_in_colour};
+use super::{SET, evidence, features, labels, planted_classifier, planted_regions, survey_in_colour};
 use crate::segment::partition::Partition;
+use crate::segment::region_means::{RegionMeans, area};
 use crate::segment::regions::Regions;
 use crate::segment::rejection::Novelty;
 use crate::segment::tuning::COARSE;
-use crate::testing::{assert_close, grid};
+use crate::testing::{assert_close, cells_from, grid};
 
 const SHAPE: [usize; 2] = [16, 40];
 
@@ -83,4 +84,59 @@ fn blank_cells_have_no_class_unless_they_are_only_outside_the_mask() {
         );
         assert_eq!(labels(&regions), grid(SHAPE, |_, x| if x < 24 { 2 } else { right }));
     }
+}
+
+#[test]
+fn a_cells_novelty_is_that_of_the_mean_around_the_first_of_four_nodes_and_grows_with_indecision() {
+    // The first lane is uneven and the second is even. Their border splits groups of four nodes.
+    let lanes = grid(SHAPE, |y, x| usize::from(x >= 18 + y / 6 * 4));
+    let mut shown = features(SHAPE, |_, _| 0.0, |y, x| 0.1 * ((y + x) as f32 / 9.0).exp());
+    shown.blank[43] = true;
+    let means = RegionMeans::new(&shown, &lanes, 2);
+    let (partition, margins) = (Partition { classes: vec![0, 0], lanes }, [COARSE.evidence_limit, -1.0]);
+    let found = Novelty::measure(&planted_classifier(1), &shown, &partition, &margins, &survey_in_colour());
+    let expected = grid(SHAPE, |y, x| {
+        let (own, first) = (y / 2 * 20 + x / 2, y / 4 * 40 + x / 4 * 2);
+        let mean = means.mean(if means.lane(first) == means.lane(own) { first } else { own });
+        let novelty = mean[SET.textures()] * (area(mean) / (area(mean) + 2.0)).sqrt();
+        let local = novelty * [0.95, 1.2][means.lane(own)];
+        // A part of an even lane counts only where it is a tenth stranger than the whole.
+        let seen = found.of_lanes[means.lane(own)].map_or(local, |whole| whole.max(local / 1.1));
+        if (y, x) == (1, 3) { 10.0 } else { seen }
+    });
+    assert!(matches!(found.of_lanes[..], [None, Some(_)]));
+    assert_close(&found.of_cells, &expected, 1e-2);
+}
+
+#[test]
+fn a_strange_lane_is_uneven_if_much_of_it_is_familiar_and_a_speck_leaves_a_lane_even() {
+    let partition = Partition { classes: vec![0], lanes: vec![0; 16 * 40] };
+    let measure = |novelty: &(dyn Fn(usize, usize) -> f32 + Sync)| {
+        let shown = features(SHAPE, |_, _| 0.0, novelty);
+        Novelty::measure(
+            &planted_classifier(1),
+            &shown,
+            &partition,
+            &[COARSE.evidence_limit],
+            &survey_in_colour(),
+        )
+    };
+    assert_eq!(measure(&|_, x| if x < 10 { 0.8 } else { 1.22 }).of_lanes, [None]);
+    let speck = measure(&|y, x| if y < 2 && x < 2 { 14.0 } else { 0.3 });
+    assert!(speck.of_lanes[0].is_some_and(|whole| whole < 0.5) && speck.of_cells[0] > 1.2);
+}
+
+#[test]
+fn doubt_is_the_evidence_for_a_cells_class_and_regions_of_one_class_know_each_other() {
+    let class = |_: usize, x: usize| usize::from((12..26).contains(&x));
+    let shown = features(SHAPE, |y, x| class(y, x) as f32, |_, _| 0.2);
+    // One cell of the middle region prefers the other class.
+    let clear = evidence(SHAPE, 2, 3.0, |y, x| if (y, x) == (8, 19) { 0 } else { class(y, x) });
+    let weaker = cells_from(SHAPE, 2, |y, x, lane| 0.9 * clear.cell(y * 40 + x)[lane]);
+    let regions = Regions::find(&planted_classifier(2), &shown, weaker, &survey_in_colour(), None, 0.5);
+    assert_close(&regions.doubt, &grid(SHAPE, |y, x| if (y, x) == (8, 19) { -2.7 } else { 0.0 }), 1e-6);
+    let [left, middle, right] = [0, 19, 39].map(|cell| regions.winners[cell]);
+    assert!(
+        left != right && regions.same_label(left).contains(&right) && regions.same_label(middle) == [middle]
+    );
 }

@@ -1,9 +1,10 @@
 use super::GREY;
+use crate::features::FeatureSet;
 use crate::image::{Light, Plane};
 use crate::segment::recipe::Recipe;
 use crate::segment::specimen::{Piece, Specimen};
-use crate::surface::Surface;
-use crate::testing::{assert_close, grid, random_plane};
+use crate::surface::{Gloss, Surface, height};
+use crate::testing::{assert_close, grid, plain_gaussian, random_plane};
 
 #[test]
 fn holes_are_patched_with_runs_of_the_specimens_own_pixels() {
@@ -65,4 +66,29 @@ fn only_a_light_opposite_to_one_sided_lamps_is_better_turned() {
         [0.0, 90.0, 180.0, 270.0].map(|tilt| fields.prefers_opposite(Light::new(tilt, 45.0))),
         [false, false, false, true]
     );
+}
+
+#[test]
+fn a_piece_keeps_height_gloss_and_photographs_only_if_it_is_to_be_photographed() {
+    let maps = [0, 1, 2, 3].map(|seed| random_plane([14, 40], seed));
+    let [p, q, albedo, strength] = maps.each_ref().map(Plane::view);
+    let surface = Surface::new(p, q, albedo, None)
+        .unwrap()
+        .with_gloss(Gloss { strength, roughness: p, indirect: q })
+        .unwrap();
+    let (photographs, lights) = (vec![p.into(), q.into()], vec![Light::new(0.0, 30.0)]);
+    let specimen = Specimen { surface: Some(surface), photographs, lights, ..Specimen::default() };
+    let [lit, unlit] = [FeatureSet::Photograph, FeatureSet::Surface]
+        .map(|set| Piece::new(&specimen, Recipe { set, ..GREY }).unwrap());
+
+    assert!(lit.photographs.iter().map(|(_, light)| *light).eq([Some(specimen.lights[0]), None]));
+    let (fields, mut whole) = (lit.fields.unwrap(), Plane::scratch([14, 40]));
+    height(surface, &mut whole).unwrap();
+    let slow = plain_gaussian(&whole, 48.0);
+    assert_close(&fields.height, &grid([1, whole.len()], |_, i| whole[i] - slow[i]), 5e-3);
+    assert!(fields.albedo[..] == maps[2][..] && fields.gloss.unwrap()[0][..] == maps[3][..]);
+
+    let fields = unlit.fields.unwrap();
+    assert!(unlit.photographs.is_empty() && fields.gloss.is_none() && fields.height.is_empty());
+    assert_close(&fields.albedo, &grid([1, whole.len()], |_, i| maps[2][i] + maps[3][i]), 1e-6);
 }

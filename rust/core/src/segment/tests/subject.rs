@@ -1,8 +1,10 @@
 use ndarray::Array2;
 
+use crate::features::frame::{Frame, box_halved};
 use crate::image::Plane;
-use crate::segment::subject::{Content, Subject, cells_outside, tiles};
-use crate::testing::{grid, random_plane};
+use crate::segment::subject::{Content, Maps, Subject, cells_outside, tiles};
+use crate::surface::{Gloss, Surface};
+use crate::testing::{assert_close, grid, mirrored, random_plane};
 
 #[test]
 fn cores_cover_each_pixel_once_and_read_a_halo_inside_the_image() {
@@ -36,4 +38,39 @@ fn planes_of_other_shapes_are_refused() {
     assert!(Subject::new(Content::Photographs(vec![]), None).is_err());
     assert!(Subject::new(Content::Photographs(vec![tall.view().into(), wide.view().into()]), None).is_err());
     assert!(Subject::new(Content::Photographs(vec![tall.view().into()]), Some(mask.view())).is_err());
+}
+
+#[test]
+fn a_surface_is_measured_with_its_gloss_added_to_its_albedo_and_mirrored_to_whole_nodes() {
+    let mut maps = [0, 1, 2, 3, 4, 5, 6].map(|seed| random_plane([27, 40], seed));
+    maps[0][100] = 1e4;
+    let [p, q, albedo, strength, red, blue, residual] = maps.each_ref().map(Plane::view);
+    let surface =
+        Surface::new(p, q, albedo, None).unwrap().with_gloss(Gloss { strength, roughness: p, indirect: q });
+    let content = Content::Surface(Maps {
+        surface: surface.unwrap(),
+        chroma: Some([red, blue]),
+        residual: Some(residual),
+    });
+    let found = Subject::new(content, None).unwrap().node_features().unwrap();
+
+    let whole = |value: &(dyn Fn(usize) -> f32 + Sync)| {
+        Plane::from_fn([32, 48], |y, x| value(mirrored(y as isize, 27) * 40 + mirrored(x as isize, 40)))
+    };
+    let brightness = |i: usize| maps[2][i] + maps[3][i];
+    let [p, q, albedo] = [whole(&|i| maps[0][i].min(5.67)), whole(&|i| maps[1][i]), whole(&brightness)];
+    let colour = [4, 5].map(|map| box_halved(whole(&|i| maps[map][i] * brightness(i)).view()));
+    let (surface, gloss) = (
+        Surface::new(p.view(), q.view(), albedo.view(), None).unwrap(),
+        box_halved(whole(&|i| maps[6][i]).view()),
+    );
+    let frame =
+        Frame::of_surface(surface, Some(colour.each_ref().map(Plane::view)), Some(gloss.view())).unwrap();
+    assert_close(&found, &frame.features(false).nodes, 1e-4);
+}
+
+#[test]
+fn the_middle_of_a_cell_is_its_fifth_pixel_or_the_last_of_the_image() {
+    let mask = Array2::from_shape_fn([10, 19], |(y, x)| [4, 9].contains(&y) && [12, 18].contains(&x));
+    assert_eq!(cells_outside(mask.view(), [2, 3]), [true, false, false, true, false, false]);
 }

@@ -1,3 +1,7 @@
+mod canvas;
+mod laying;
+mod layout;
+
 use std::f32::consts::{PI, TAU};
 
 use fastrand::Rng;

@@ -1,0 +1,177 @@
+use fastrand::Rng;
+
+use super::{square, steady};
+use crate::features::FeatureSet;
+use crate::image::{Light, Plane};
+use crate::segment::montage::Conditions;
+use crate::segment::montage::canvas::Canvas;
+use crate::segment::montage::laying::Laying;
+use crate::segment::montage::layout::{Placement, Region};
+use crate::segment::recipe::Recipe;
+use crate::segment::specimen::{Piece, Specimen};
+use crate::segment::tests::GREY;
+use crate::surface::Surface;
+use crate::testing::{assert_close, mean_and_spread};
+
+/// The tilts and slants of the piece's photographs. The first three lit its stereo, all from the upper half.
+const TAKEN: [(f32, f32); 4] = [(0.0, 45.0), (90.0, 45.0), (180.0, 45.0), (90.0, 80.0)];
+
+/// A small square in the corner of a montage, with a piece that is one sloping facet, even in every map.
+struct Scene {
+    piece: Piece,
+    region: Region,
+    recipe: Recipe,
+    conditions: Conditions,
+}
+
+impl Scene {
+    fn new(recipe: Recipe, conditions: Conditions) -> Self {
+        let maps = [0.3, -0.2, 0.5, 3.0, 1.0].map(|value| Plane::filled([16, 16], value));
+        let [p, q, albedo, red, blue] = maps.each_ref().map(Plane::view);
+        let lights = TAKEN.map(|(tilt, slant)| Light::new(tilt, slant));
+        let specimen = Specimen {
+            surface: Surface::new(p, q, albedo, None).ok(),
+            stereo_lights: lights[..3].to_vec(),
+            photographs: vec![albedo.into(); 4],
+            lights: lights.to_vec(),
+            chroma: Some([red, blue]),
+            residual: Some(albedo),
+            ..Specimen::default()
+        };
+        let mut piece = Piece::new(&specimen, recipe).unwrap();
+        // So that nothing casts a shadow.
+        piece.fields.as_mut().unwrap().height.fill(0.0);
+        Self { piece, region: square(4), recipe, conditions }
+    }
+
+    fn laying(&self) -> Laying<'_> {
+        Laying {
+            piece: &self.piece,
+            region: &self.region,
+            recipe: self.recipe,
+            conditions: &self.conditions,
+            exposure: 3.0,
+        }
+    }
+
+    /// The mean and the spread of `read`, over many canvases that the piece is laid on.
+    fn moments(&self, read: impl Fn(&Canvas) -> f32) -> [f32; 2] {
+        let mut rng = Rng::with_seed(0);
+        let mut canvas = Canvas::plain(self.recipe, &mut rng);
+        let draw = |_| {
+            assert!(self.laying().lay(&mut canvas, &mut rng).unwrap());
+            read(&canvas)
+        };
+        mean_and_spread(&(0..400).map(draw).collect::<Vec<_>>())
+    }
+}
+
+#[test]
+fn a_piece_lies_a_little_askew_and_is_turned_half_round_to_suit_its_lamps() {
+    let taken = Some(Some(Light::new(90.0, 45.0)));
+    for (set, tilt, real, half_turns) in [
+        (FeatureSet::Photograph, 90.0, None, 0.3),
+        // Stereo predicts a light from above better, so there is a further chance of 0.6.
+        (FeatureSet::Photograph, 270.0, None, 0.72),
+        (FeatureSet::Surface, 270.0, None, 0.3),
+        (FeatureSet::Photograph, 270.0, Some(None), 0.3),
+        (FeatureSet::Photograph, 110.0, taken, 0.0),
+        (FeatureSet::Photograph, 260.0, taken, 1.0),
+    ] {
+        let (scene, mut rng) =
+            (Scene::new(Recipe { set, ..GREY }, steady(Light::new(tilt, 45.0))), Rng::with_seed(0));
+        let turns: Vec<f32> = (0..2000).map(|_| scene.laying().turn(real, &mut rng)).collect();
+        assert_close(&[mean_and_spread(&turns)[0] / 180.0], &[half_turns], 0.03);
+        let askew: Vec<f32> = turns.iter().map(|turn| (turn + 90.0).rem_euclid(180.0) - 90.0).collect();
+        assert_close(&mean_and_spread(&askew), &[0.0, 3.0], 0.2);
+    }
+}
+
+#[test]
+fn at_any_rotation_a_photograph_turns_to_the_light_and_a_surface_turns_freely() {
+    let scene = Scene::new(Recipe { any_rotation: true, ..GREY }, steady(Light::new(200.0, 45.0)));
+    let mut rng = Rng::with_seed(0);
+    assert_close(&[scene.laying().turn(Some(Some(Light::new(30.0, 45.0))), &mut rng)], &[170.0], 1e-3);
+    let turns: Vec<f32> = (0..2000).map(|_| scene.laying().turn(None, &mut rng)).collect();
+    assert_close(&mean_and_spread(&turns), &[180.0, 360.0 / 12f32.sqrt()], 6.0);
+}
+
+#[test]
+fn a_photograph_stands_for_a_light_within_twenty_degrees_after_the_turns_that_are_allowed() {
+    let any_rotation = Recipe { any_rotation: true, ..GREY };
+    for (recipe, (tilt, slant), prefers_photographs, expected) in [
+        (GREY, (10.0, 50.0), true, &[0, 2][..]),
+        (GREY, (270.0, 62.0), true, &[1, 3]),
+        (GREY, (90.0, 66.0), true, &[3]),
+        (GREY, (45.0, 45.0), true, &[]),
+        (GREY, (0.0, 45.0), false, &[]),
+        (any_rotation, (45.0, 26.0), true, &[0, 1, 2]),
+        (any_rotation, (45.0, 66.0), true, &[3]),
+    ] {
+        let scene = Scene::new(recipe, Conditions { prefers_photographs, ..steady(Light::new(tilt, slant)) });
+        let (laying, mut rng) = (scene.laying(), Rng::with_seed(0));
+        let drawn: Vec<Light> = (0..40).filter_map(|_| laying.real_photograph(&mut rng)?.1).collect();
+        let used = (0..4).filter(|&k| drawn.contains(&Light::new(TAKEN[k].0, TAKEN[k].1)));
+        assert_eq!(used.collect::<Vec<_>>(), expected, "{tilt}, {slant}");
+    }
+}
+
+#[test]
+fn a_piece_is_lit_by_each_lamp_turned_against_it_and_by_the_sky() {
+    let lamps = vec![(Light::new(100.0, 40.0), 1.0), (Light::new(200.0, 85.0), 0.6)];
+    let scene = Scene::new(GREY, Conditions { lamps, ambient: 0.4, ..steady(Light::new(0.0, 0.0)) });
+    let (fields, mut rng) = (scene.piece.fields.as_ref().unwrap(), Rng::with_seed(0));
+    let placement = Placement::random(&scene.region, [16, 16], 0.0, [1.0; 2], &mut rng);
+    let draw = |_| {
+        scene
+            .laying()
+            .rendered(fields, placement.cut(&fields.albedo), &placement, [30.0, 1.5], &mut rng)
+            .unwrap()[0]
+    };
+    let mut levels: Vec<f32> = (0..200).map(draw).collect();
+    levels.sort_by(f32::total_cmp);
+
+    // Slopes are deepened by 8%. The sky follows the light on a level surface, where a raking lamp counts as 0.2.
+    let normal = nalgebra::Vector3::new(-0.3 * 1.5 * 1.08, 0.2 * 1.5 * 1.08, 1.0).normalize();
+    let shading =
+        |tilt: f32, slant: f32| normal.dot(&nalgebra::Vector3::from(Light::new(tilt - 30.0, slant).0));
+    let sky = 0.4 * (40f32.to_radians().cos() + 0.6 * 0.2) * (1.0 + normal.z) / 2.0;
+    let matte = 0.5 * (shading(100.0, 40.0) + 0.6 * shading(200.0, 85.0) + sky);
+    // A quarter of the draws add a highlight, of up to a quarter of the albedo.
+    assert_close(&[levels[0], levels[130]], &[matte; 2], 1e-4);
+    assert!((0.01..0.125 * 1.6).contains(&(levels[199] - matte)));
+}
+
+#[test]
+fn brightness_is_anything_unless_it_counts_and_hue_varies_about_the_cast() {
+    for (shade, brightness, cast_share) in [(false, [0.0, 0.4], 1.0), (true, [1.5f32.ln(), 0.06], 0.5)] {
+        let conditions = Conditions { cast: [0.0, 0.4], ..steady(Light::new(0.0, 45.0)) };
+        let scene = Scene::new(Recipe { set: FeatureSet::Surface, colour: true, shade, ..GREY }, conditions);
+        assert_close(&scene.moments(|canvas| canvas.luminance[0].ln()), &brightness, 0.15 * brightness[1]);
+        let ratio = |channel: usize| scene.moments(|canvas| canvas.chroma.as_ref().unwrap()[channel][0].ln());
+        assert_close(&ratio(1), &[0.4 * cast_share, 0.025], 0.005);
+        // Two thirds of red's ratio of 3 is saturation, which varies by a tenth.
+        assert_close(&ratio(0), &[3f32.ln(), f32::hypot(0.025, 0.2 / 3.0)], 0.012);
+        let gloss = scene.moments(|canvas| canvas.gloss.as_ref().map_or(-1.0, |gloss| gloss[0]));
+        assert_eq!(gloss, [if shade { 0.5 } else { -1.0 }, 0.0]);
+    }
+}
+
+#[test]
+fn depth_and_size_vary_a_little_about_the_pieces_scale_and_the_cameras_zoom() {
+    let conditions = Conditions { zoom: 1.2, ..steady(Light::new(0.0, 45.0)) };
+    let mut scene = Scene::new(Recipe { set: FeatureSet::Surface, ..GREY }, conditions);
+    let depth = scene.moments(|canvas| canvas.slopes.as_ref().map(|[p, q]| p[0].hypot(q[0]).ln()).unwrap());
+    assert_close(&depth, &[f32::hypot(0.3, 0.2).ln(), 0.12], 0.02);
+
+    // The slopes now tell the place in the piece, times the depth, whose spread adds to that of the size.
+    (scene.piece.scale, scene.piece.shape, scene.region) = (1.5, [64, 64], square(12));
+    let fields = scene.piece.fields.as_mut().unwrap();
+    (fields.p, fields.q) = (Plane::from_fn([64, 64], |_, x| x as f32), Plane::filled([64, 64], 0.0));
+    fields.albedo = Plane::filled([64, 64], 0.5);
+    let size = scene.moments(|canvas| {
+        let length = |x: usize| canvas.slopes.as_ref().map(|[p, q]| p[x].hypot(q[x])).unwrap();
+        (11.0 / (length(11) - length(0)).abs()).ln()
+    });
+    assert_close(&size, &[1.8f32.ln(), 0.12f32.hypot(0.05)], 0.02);
+}

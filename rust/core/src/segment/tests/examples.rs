@@ -1,0 +1,97 @@
+use fastrand::Rng;
+
+use super::{GREY, SET};
+use crate::features::frame::Frame;
+use crate::image::Plane;
+use crate::segment::Specimen;
+use crate::segment::examples::{CELLS_KEPT, Example, examples};
+use crate::segment::montage::{Conditions, Montage, Origin};
+use crate::segment::recipe::Recipe;
+use crate::segment::region_means::area;
+use crate::testing::{grid, random_plane};
+
+/// A montage of 20 cells by 20, whose red tells the column of cells and whose blue tells the row.
+/// Its top fifth is background, and below that it has two regions side by side.
+fn charted_montage() -> Montage {
+    let grain = random_plane([160, 160], 0);
+    let image = Plane::from_fn([160, 160], |y, x| 1.0 + 0.01 * grain.row(y)[x]);
+    let [red, blue] =
+        [1, 0].map(|axis| Plane::from_fn([80, 80], |y, x| (([y, x][axis] / 4) as f32 / 50.0).exp()));
+    let origin = |y: usize, x: usize| {
+        (y >= 4).then_some(Origin { class: 7 + x / 11, region: x / 11, light_known: true })
+    };
+    Montage {
+        frame: Frame::of_photograph(image.view(), Some([red.view(), blue.view()])),
+        origins: grid([20, 20], origin),
+    }
+}
+
+/// The row and the column of cells that sixteen features of tone come from.
+fn place(tone: &[f32]) -> [f32; 2] {
+    [tone[1], tone[0]].map(|logarithm| 50.0 * logarithm + 0.2)
+}
+
+#[test]
+fn an_example_is_a_shuffled_cell_of_each_of_some_nodes_and_a_few_means_of_regions() {
+    let (montage, mut rng) = (charted_montage(), Rng::with_seed(0));
+    let conditions = Conditions::random(&mut rng, None);
+    let example =
+        Example::of(&montage, Recipe { shade: true, colour: true, ..GREY }, &conditions, &mut rng).unwrap();
+    assert!(example.code == conditions.code() && example.one_lamp == (conditions.lamps.len() == 1));
+
+    let cells: Vec<[usize; 2]> = (0..CELLS_KEPT)
+        .map(|row| place(&example.cells.row(row)[208..]).map(|at| at.round() as usize))
+        .collect();
+    for (row, &[y, x]) in cells.iter().enumerate() {
+        assert!(montage.origins[20 * y + x] == Some(example.origins[row]));
+        assert!(cells[..row].iter().all(|other| other.map(|at| at / 2) != [y / 2, x / 2]));
+    }
+    for corner in grid([2, 2], |y, x| [y, x]) {
+        assert!(cells.iter().any(|cell| cell.map(|at| at % 2) == corner));
+    }
+    assert!((15..33).contains(&cells.windows(2).filter(|pair| pair[0] < pair[1]).count()));
+
+    assert_eq!(example.region_origins.len(), 8);
+    for (row, origin) in example.region_origins.iter().enumerate() {
+        let (mean, [y, x]) = (example.regions.row(row), place(&example.regions.row(row)[SET.textures()..]));
+        assert!(y > 4.0 && usize::from(x > 11.0) == origin.region && area(mean) > 2.0, "{y}, {x}");
+    }
+}
+
+#[test]
+fn only_a_painted_model_sees_a_quarter_of_its_cells_among_the_wrong_surroundings() {
+    let (mut montage, mut rng) = (charted_montage(), Rng::with_seed(1));
+    let conditions = Conditions::random(&mut rng, None);
+    for (shade, expected) in [(false, 0..1), (true, 15..45)] {
+        let mut misplaced = 0;
+        for _ in 0..6 {
+            let example = Example::of(&montage, Recipe { shade, ..GREY }, &conditions, &mut rng).unwrap();
+            let side = |row: usize| place(&example.cells.row(row)[SET.textures()..])[1] - 10.7;
+            let is_misplaced = |row: &usize| {
+                side(*row).abs() > 1.0 && usize::from(side(*row) > 0.0) != example.origins[*row].region
+            };
+            misplaced += (0..CELLS_KEPT).filter(is_misplaced).count();
+        }
+        assert!(expected.contains(&misplaced), "{misplaced}");
+    }
+    montage.origins.fill(None);
+    assert!(Example::of(&montage, GREY, &conditions, &mut rng).is_none());
+}
+
+#[test]
+fn many_classes_share_montages_in_equal_groups_and_all_appear() {
+    let grain = random_plane([32, 32], 2);
+    let classes = vec![vec![Specimen { photographs: vec![grain.view().into()], ..Specimen::default() }]; 34];
+    let (all, mut appearances, mut most_regions) = (examples(&classes, GREY, 2.0).unwrap(), [0; 34], 0);
+    assert_eq!(all.len(), 68);
+    for (index, example) in all.iter().enumerate() {
+        let mut shown: Vec<usize> =
+            example.origins.iter().chain(&example.region_origins).map(|origin| origin.class).collect();
+        shown.sort_unstable();
+        shown.dedup();
+        assert!(shown.iter().all(|class| class / 17 == index / 34));
+        shown.iter().for_each(|&class| appearances[class] += 1);
+        most_regions = most_regions.max(shown.len());
+    }
+    assert!(most_regions == 4 && appearances.iter().all(|times| (3..=6).contains(times)), "{appearances:?}");
+}
