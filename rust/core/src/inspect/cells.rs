@@ -1,6 +1,8 @@
 //! From the pixels of a tile to its cells, and averages over those cells that lie on the part.
 
-use super::tile::{Core, Tile};
+use std::ops::Range;
+
+use super::tile::Core;
 use crate::filter::{blurred, blurred_within};
 use crate::image::{Plane, Shape};
 use crate::runtime::simd::*;
@@ -9,8 +11,23 @@ use crate::runtime::simd::*;
 pub(super) struct Pooled {
     /// The highest, and minus the lowest.
     pub extremes: [Plane; 2],
-    /// The mean size of those that lie on the part.
+    /// Their mean size.
     pub activity: Plane,
+}
+
+impl Pooled {
+    pub fn scratch(shape: Shape) -> Self {
+        Self { extremes: [(); 2].map(|()| Plane::scratch(shape)), activity: Plane::scratch(shape) }
+    }
+
+    /// Fills some `rows` of cells, which are 1, 2 or 4 pixels across, from the pixels of just those.
+    pub fn fill(&mut self, rows: Range<usize>, side: usize, pixels: &Core) {
+        vectorized!(simd => match side {
+            1 => reduce::<_, 1>(simd, pixels, rows, self),
+            2 => reduce::<_, 2>(simd, pixels, rows, self),
+            _ => reduce::<_, 4>(simd, pixels, rows, self),
+        })
+    }
 }
 
 /// The grid of cells on one tile.
@@ -23,29 +40,16 @@ pub(super) struct Cells {
 }
 
 impl Cells {
-    pub fn new(tile: &Tile, side: usize, inside: Option<&Plane>) -> Self {
-        let mut cells = Self { shape: tile.shape().map(|len| len.div_ceil(side)), side, cover: None };
-        cells.cover = inside.map(|inside| cells.pooled(inside).activity);
-        cells
+    pub fn new(shape: Shape, side: usize, cover: Option<Plane>) -> Self {
+        Self { shape, side, cover }
     }
 
-    pub fn pooled<'a>(&self, pixels: impl Into<Core<'a>>) -> Pooled {
-        self.pooled_core(&pixels.into())
-    }
-
-    fn pooled_core(&self, pixels: &Core) -> Pooled {
-        let mut planes = [(); 3].map(|()| Plane::scratch(self.shape));
-        vectorized!(simd => match self.side {
-            1 => reduce::<_, 1>(simd, pixels, &mut planes),
-            2 => reduce::<_, 2>(simd, pixels, &mut planes),
-            _ => reduce::<_, 4>(simd, pixels, &mut planes),
-        });
-        let [highest, deepest, mut activity] = planes;
+    /// Turns the mean size of a cell's pixels into that of those on the part. The others are zero.
+    pub fn undilute(&self, activity: &mut Plane) {
         if let Some(cover) = &self.cover {
             let one_pixel = ((self.side * self.side) as f32).recip();
-            each_lane!(&mut activity, old, |cover| old / cover.max(one_pixel));
+            each_lane!(activity, old, |cover| old / cover.max(one_pixel));
         }
-        Pooled { extremes: [highest, deepest], activity }
     }
 
     /// The mean of the cells on the part.
@@ -81,13 +85,14 @@ impl Cells {
 /// The highest, minus the lowest, and the mean size. Sixteen cells at a time: first down their rows, then between
 /// neighbouring lanes.
 #[inline(always)]
-fn reduce<S: Simd, const SIDE: usize>(simd: S, pixels: &Core, [highest, deepest, sizes]: &mut [Plane; 3]) {
+fn reduce<S: Simd, const SIDE: usize>(simd: S, pixels: &Core, rows: Range<usize>, out: &mut Pooled) {
+    let Pooled { extremes: [highest, deepest], activity: sizes } = out;
     let (cols, depth) = (sizes.cols, SIDE / pixels.row_step);
     let share = ((depth * SIDE) as f32).recip();
-    for y in 0..sizes.rows {
+    for y in rows.clone() {
         let (highest, deepest, sizes) = (highest.row_mut(y), deepest.row_mut(y), sizes.row_mut(y));
         for x in steps(cols) {
-            let corner = y * depth * pixels.stride + x * SIDE;
+            let corner = (y - rows.start) * depth * pixels.stride + x * SIDE;
             let (mut high, mut low) = ([splat(simd, f32::MIN); SIDE], [splat(simd, f32::MAX); SIDE]);
             let mut size = [splat(simd, 0.0); SIDE];
             for down in 0..depth {
@@ -116,14 +121,21 @@ fn reduce<S: Simd, const SIDE: usize>(simd: S, pixels: &Core, [highest, deepest,
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::inspect::tile::Tile;
+
+    fn pooled(pixels: &Plane, shape: Shape, side: usize) -> Pooled {
+        let mut pooled = Pooled::scratch(shape.map(|len| len / side));
+        pooled.fill(0..shape[0] / side, side, &pixels.into());
+        pooled
+    }
 
     #[test]
     fn cells_keep_the_extremes_and_the_mean_size_of_their_pixels() {
         let source = Plane::from_fn([24, 72], |y, x| ((y * 31 + x * 17) % 23) as f32 - 9.0);
         let tile = Tile { rows: 0..24, cols: 0..72 };
         for side in [1, 2, 4] {
-            let (cells, pixels) = (Cells::new(&tile, side, None), tile.read(source.view()));
-            let Pooled { extremes: [highest, deepest], activity } = cells.pooled(&pixels);
+            let Pooled { extremes: [highest, deepest], activity } =
+                pooled(&tile.read(source.view()), tile.shape(), side);
             let found = [highest, deepest, activity];
             for (y, x) in (0..24 / side).flat_map(|y| (0..72 / side).map(move |x| (y, x))) {
                 let own = source.view().crop(y * side..(y + 1) * side, x * side..(x + 1) * side);
@@ -139,7 +151,7 @@ mod tests {
 
     #[test]
     fn noise_is_evened_out_up_to_the_corners() {
-        let cells = Cells::new(&Tile { rows: 0..48, cols: 0..64 }, 4, None);
+        let cells = Cells::new([12, 16], 4, None);
         // White noise adds the squares of each cell's weights.
         let mut variances = vec![0.0; 12 * 16];
         for impulse in 0..12 * 16 {
@@ -158,8 +170,9 @@ mod tests {
     fn what_lies_off_the_part_does_not_dilute_a_mean() {
         let tile = Tile { rows: 0..32, cols: 0..32 };
         let inside = tile.read(Plane::from_fn([32, 32], |_, x| f32::from(x < 18)).view());
-        let cells = Cells::new(&tile, 4, Some(&inside));
-        let activity = cells.pooled(&inside).activity;
+        let [cover, mut activity] = [(); 2].map(|()| pooled(&inside, tile.shape(), 4).activity);
+        let cells = Cells::new([8, 8], 4, Some(cover));
+        cells.undilute(&mut activity);
         assert!((cells.mean(&activity) - 1.0).abs() < 1e-6);
         assert!((cells.around(&activity, 8.0).row(3)[4] - 1.0).abs() < 1e-4);
     }

@@ -16,6 +16,7 @@ mod detector;
 mod fields;
 mod matched;
 mod responses;
+mod shapes;
 mod template;
 #[cfg(test)]
 mod tests;

@@ -6,8 +6,10 @@ use crate::filter::resample::weighted_sum;
 use crate::image::{Border, Plane, Shape, View};
 use crate::runtime::simd::*;
 
-/// The longest side of a tile. A few planes of it fit in a core's own cache.
+/// The longest side of a tile, which is the area whose activity counts as typical.
 const SIDE: usize = 256;
+/// The most rows in a strip of a tile. Most planes of it fit in a core's own cache.
+const STRIP: usize = 64;
 /// The reach of the longest chain of filters.
 pub(super) const MARGIN: usize = 16;
 
@@ -27,11 +29,14 @@ pub(super) struct Tile {
 impl Tile {
     /// Tiles of nearly equal size that cover a plane. Each starts on a multiple of 16.
     pub fn covering([rows, cols]: Shape) -> Vec<Self> {
-        let cut = |len: usize| {
-            let side = len.div_ceil(len.div_ceil(SIDE)).next_multiple_of(LANES);
-            (0..len).step_by(side).map(move |start| start..len.min(start + side))
-        };
-        cut(rows).flat_map(|rows| cut(cols).map(move |cols| Self { rows: rows.clone(), cols })).collect()
+        cut(0..rows, SIDE)
+            .flat_map(|rows| cut(0..cols, SIDE).map(move |cols| Self { rows: rows.clone(), cols }))
+            .collect()
+    }
+
+    /// Its strips, from the top.
+    pub fn strips(&self) -> impl Iterator<Item = Self> {
+        cut(self.rows.clone(), STRIP).map(|rows| Self { rows, cols: self.cols.clone() })
     }
 
     pub fn shape(&self) -> Shape {
@@ -63,6 +68,12 @@ impl Tile {
         });
         plane
     }
+}
+
+/// Nearly equal pieces of a range, no longer than `most`. All but the last are multiples of 16.
+fn cut(whole: Range<usize>, most: usize) -> impl Iterator<Item = Range<usize>> {
+    let (end, side) = (whole.end, whole.len().div_ceil(whole.len().div_ceil(most)).next_multiple_of(LANES));
+    whole.step_by(side).map(move |start| start..end.min(start + side))
 }
 
 /// Where each tap reads in a flat array with rows of `cols`, for the output at `origin`; and its weight.
