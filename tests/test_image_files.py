@@ -248,3 +248,15 @@ def test_a_surface_is_saved_for_other_programs(tmp_path):
     assert len(faces) == 2 * 71 * 49
     assert (np.cross(b - a, c - a)[:, 2] > 0).all()
     assert np.allclose(vertices[0], [0, 7.1, surface.height()[0, 0]])
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "tif", "bmp", "ppm", "tga", "webp", "exr", "pfm", "hdr"])
+def test_a_large_file_is_read_in_bands_and_still_refused_if_cut_short(tmp_path, monkeypatch, suffix):
+    levels = np.random.default_rng(0).integers(0, 256, (101, 53, 3), np.uint8)
+    path = write(tmp_path / f"a.{suffix}", levels / np.float32(255) if suffix in "exr pfm hdr" else levels)
+    whole = read_levels(read_header(path))
+    monkeypatch.setattr("rakelight.io.images._BAND_BYTES", 3000)
+    assert np.array_equal(read_levels(read_header(path)), whole)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 9 // 10])
+    with pytest.raises(rl.InputError, match="damaged"):
+        read_levels(read_header(path))

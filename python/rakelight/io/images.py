@@ -52,6 +52,7 @@ SUFFIXES = frozenset(
     }
 )
 """Of the formats that are both read and written."""
+_BAND_BYTES = 2**21
 _FLOAT_HEADROOM = 2.0
 """Floats that stay below this have their white at 1."""
 RESULT, RELIT = "rakelight", "rakelight relight"
@@ -68,12 +69,34 @@ def read_channels(header: Header, channels: tuple[int, ...], page: int | None = 
             if len(header.pages) == 1
             else _type_of_pages(file, header, page)
         )
-        values = file.read_image(page, 0, first, last + 1, stored)
-        # A truncated JPEG gives pixels too, and only the error tells.
-        if file.has_error or values is None or values.shape != (*header.shape, last + 1 - first):
-            raise InputError("is truncated or damaged; copy it again")
+        values = _read_page(file, header, page, range(first, last + 1), stored)
     in_order = channels == tuple(range(first, last + 1))
     return values if in_order else values[..., [channel - first for channel in channels]]
+
+
+def _read_page(file: Any, header: Header, page: int, channels: range, stored: Any) -> Array:
+    """The library copies whatever it has read, and holds the GIL for that. So large pages go in bands."""
+
+    def checked(values: Array | None, rows: int) -> Array:
+        # A truncated JPEG gives pixels too, and only the error tells.
+        if file.has_error or values is None or values.shape != (rows, header.shape[1], len(channels)):
+            raise InputError("is truncated or damaged; copy it again")
+        return values
+
+    spec, rows = file.spec_dimensions(page), header.shape[0]
+    if spec.tile_width or header.size <= _BAND_BYTES:
+        return checked(file.read_image(page, 0, channels.start, channels.stop, stored), rows)
+    height, whole = max(rows * _BAND_BYTES // header.size, 1), None
+    for top in range(0, rows, height):
+        bottom = min(top + height, rows)
+        band = file.read_scanlines(
+            page, 0, spec.y + top, spec.y + bottom, 0, channels.start, channels.stop, stored
+        )
+        band = checked(band, bottom - top)
+        whole = empty((rows, *band.shape[1:]), band.dtype) if whole is None else whole
+        whole[top:bottom] = band
+    assert whole is not None
+    return whole
 
 
 def _type_of_pages(file: Any, header: Header, page: int) -> Any:
