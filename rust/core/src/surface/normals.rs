@@ -37,13 +37,18 @@ pub fn slopes_of_normals<T: Copy + Sync + Into<f32>>(
     expect_shape("the output", &[3 * p.len(), 3 * q.len(), 3 * present.len()], &[levels.len(); 3])?;
     let outputs = p.chunks_mut(GRAIN).zip(q.chunks_mut(GRAIN)).zip(present.chunks_mut(GRAIN));
     for_each(levels.as_chunks::<3>().0.chunks(GRAIN).zip(outputs), |(levels, ((p, q), present))| {
-        for (i, vector) in levels.iter().enumerate() {
-            let [x, y, z] = vector.map(|level| level.into() * scale + offset);
+        let (p, q, present) = (&mut p[..levels.len()], &mut q[..levels.len()], &mut present[..levels.len()]);
+        // There is no branch, so that the compiler can use vectors.
+        vectorized!(_ => for i in 0..levels.len() {
+            let [x, y, z] = levels[i];
+            let (x, y, z) = (x.into() * scale + offset, y.into() * scale + offset, z.into() * scale + offset);
             let length = (x * x + y * y + z * z).sqrt();
-            present[i] = length.is_finite() && length > SHORTEST && z > LOWEST_Z;
+            let is_normal = length.is_finite() & (length > SHORTEST) & (z > LOWEST_Z);
             let z = z.max(GRAZING * length);
-            (p[i], q[i]) = if present[i] { (-x / z, -y / z) } else { (0.0, 0.0) };
-        }
+            p[i] = if is_normal { -x / z } else { 0.0 };
+            q[i] = if is_normal { -y / z } else { 0.0 };
+            present[i] = is_normal;
+        })
     });
     Ok(())
 }
