@@ -48,8 +48,7 @@ class Original:
         """What `read` gives, in the stack's frame. Colour moves by whole pixels only."""
         levels = self.read()
         if any(self.shift):
-            for axis, shift in enumerate(self.shift):
-                levels = levels.take(np.arange(levels.shape[axis]) + round(shift), axis, mode="clip")
+            levels = _moved(levels, self.shift)
         for crop in self.crops:
             levels = levels[crop]
         return packed(levels, stored_type(levels) if stored_type(levels).kind == "u" else np.float32)
@@ -187,6 +186,16 @@ class Stack(Realigned):
             whole = np.linspace(0, 1, _MOST_NODES)
             falloff = _regridded(falloff, whole, whole) * _regridded(self.falloff, whole, whole)
         return replace(self, falloff=packed(falloff))
+
+
+def _moved(levels: Array, shift: tuple[float, float]) -> Array:
+    """With what lay at (y, x) + `shift` at (y, x), to a whole pixel. The edge repeats."""
+    kept, margins = [], []
+    for side, step in zip(levels.shape, map(round, shift), strict=False):
+        before, after = (min(max(each, 0), side - 1) for each in (-step, step))
+        kept.append(slice(after, side - before))
+        margins.append((before, after))
+    return np.pad(levels[tuple(kept)], [*margins, (0, 0)], "edge")
 
 
 def _spread_pixels(count: int, pixels: int) -> Array:
