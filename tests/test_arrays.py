@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import rakelight as rl
-from scenes import RING, piece
+from rakelight.arrays import quantised
+from scenes import RING, piece, srgb
 
 
 class Wrapped:
@@ -83,3 +84,12 @@ def test_a_mapped_file_is_not_copied(segmenter, tmp_path):
     tracemalloc.stop()
     assert np.mean(labels == 3) > 0.99
     assert peak < 1.5 * labels.nbytes
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize(("curve", "plain"), [("linear", np.positive), ("root", np.sqrt), ("srgb", srgb)])
+def test_quantised_levels_are_the_nearest_on_their_curve(dtype, curve, plain):
+    values, top = np.linspace(-3, 5, 70_001, dtype=np.float32), np.iinfo(dtype).max
+    expected = top * plain(np.clip((values.astype(float) + 2) / 6, 0, 1))
+    assert abs(quantised(values, dtype, -2, 4, curve) - expected).max() < 0.6
+    assert quantised(np.array([np.nan, -np.inf, np.inf]), dtype, curve=curve).tolist() == [0, 0, top]

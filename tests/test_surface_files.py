@@ -108,6 +108,15 @@ def test_another_reader_finds_the_material_the_right_way_up(tmp_path):
     )
 
 
+def test_a_mesh_library_finds_a_tile_that_faces_the_camera(tmp_path):
+    import trimesh
+
+    (tile,) = trimesh.load(rl.save_surface(gilded(), tmp_path)[-1]).geometry.values()
+    assert np.allclose(tile.face_normals, [0, 0, 1])
+    assert tile.area == pytest.approx(0.044 * 0.036)
+    assert tile.visual.material.normalTexture.size == (88, 72)
+
+
 def test_the_sheet_gains_a_row_for_gloss_and_shows_the_colour():
     glossy, matte = contact_sheet(gilded()), contact_sheet(hills())
     assert len(glossy) == pytest.approx(1.5 * len(matte), rel=0.02)

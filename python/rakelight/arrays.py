@@ -117,6 +117,14 @@ def linear(image: ArrayLike, response: str = "linear", white_level: float | None
     return out
 
 
+def quantised(
+    values: Array, dtype: DTypeLike, black: float = 0, white: float = 1, curve: str = "linear"
+) -> Array:
+    """The nearest uint8 or uint16 levels, spread by the `curve` "linear", "root" or "srgb". NaN is black."""
+    _core.quantise(packed(values), (black, white), curve, out := empty(values.shape, dtype))
+    return out
+
+
 def finite_plane(values: ArrayLike, name: str, shape: tuple[int, ...] | None = None) -> Floats:
     plane = packed(real(values, name, 2))
     if shape is not None and plane.shape != shape:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .arrays import Array, Bytes, Labels, Mask
+from .arrays import Array, Bytes, Labels, Mask, quantised
 
 if TYPE_CHECKING:
     from PIL import ImageFont
@@ -33,20 +33,29 @@ def _sampled(values: Array, mask: Mask | None) -> Array:
     return sample if sample.size else np.zeros(1)
 
 
+def percentile(values: Array, percent: float, mask: Mask | None = None) -> float:
+    """Of a sample of the finite values of an image."""
+    return float(np.percentile(_sampled(values, mask), percent))
+
+
 def levels(values: Array, low: float, high: float) -> Bytes:
     """`low` to `high` as 0 to 255."""
-    scaled = (values - np.float32(low)) * np.float32(255 / max(high - low, 1e-30)) + np.float32(0.5)
-    return np.fmin(np.fmax(scaled, 0, out=scaled), 255, out=scaled).astype(np.uint8)
+    return quantised(values, np.uint8, low, high)
 
 
 def tones(linear: Array, white: float | None = None) -> Bytes:
     """A linear image, encoded for a screen. By default its own highlights are white."""
-    white = float(np.percentile(_sampled(linear, None), 99.5)) if white is None else white
-    return levels(np.sqrt(np.fmax(linear, 0, dtype=np.float32)), 0, max(white, 0) ** 0.5)
+    white = percentile(linear, 99.5) if white is None else white
+    return quantised(linear, np.uint8, 0, white, "root")
 
 
 def grey(linear: Array, white: float | None = None) -> Bytes:
-    return np.repeat(tones(linear, white)[..., None], 3, -1)
+    return as_rgb(tones(linear, white))
+
+
+def as_rgb(shades: Bytes) -> Bytes:
+    """(H, W) as three equal channels."""
+    return np.stack([shades] * 3, -1)
 
 
 def photograph(linear: Array, white: float | None = None) -> Bytes:

@@ -6,8 +6,9 @@ import numpy as np
 
 from .. import pictures
 from ..arrays import Bytes
+from ..data.capture import Capture
 from ..stereo.recovery import recover
-from ..views.sheets import relief_picture
+from ..views.sheets import LONGEST, relief_picture
 from .diagnosis import Diagnosis
 
 _BLUE, _RED, _GREY = (0, 114, 178), (230, 20, 30), (170, 170, 170)
@@ -51,9 +52,14 @@ def diagnosis_sheet(diagnosis: Diagnosis, side: int = 480) -> Bytes:
     panels = [
         ("lights from above, by photograph", np.asarray(dome)),
         ("mean residual over albedo, by photograph", np.asarray(bars)),
-        (
-            "relief lit from the top left: are bumps bumps?",
-            relief_picture(recover(diagnosis.aligned or capture)),
-        ),
+        ("relief lit from the top left: are bumps bumps?", _relief(diagnosis.aligned or capture)),
     ]
     return pictures.sheet(panels, 3, side)
+
+
+def _relief(capture: Capture) -> Bytes:
+    """Only the pixels that the picture keeps are recovered."""
+    step = -(-max(capture.shape) // LONGEST)
+    if step > 1 and (capture.mask is None or capture.mask[::step, ::step].any()):
+        capture = capture.crop(np.s_[::step], np.s_[::step])
+    return relief_picture(recover(capture))

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from ..arrays import quantised
 from ..data.light import Light
 from ..errors import InputError, choice
 from .frame import Outcome, command
@@ -42,7 +43,6 @@ def simulate(
     from ..io.images import RELIT
     from ..io.lights import save_lights
     from ..io.outputs import writing
-    from ..io.surfaces import words
     from ..papers.montages import montage
     from ..synthetic import MATERIALS, sample
 
@@ -57,12 +57,12 @@ def simulate(
         for name in names:
             capture = sample(name, 2 * seed, size).turned(rotation).capture(lights)
             for file, image in zip(files, capture.images, strict=True):
-                write_image(output / name / file, words(image), SIMULATED)
+                write_image(output / name / file, quantised(image, np.uint16), SIMULATED)
             save_lights(output / name / "lights.lp", files, lights)
             others.append(sample(name, 2 * seed + 1, size).turned(rotation).photograph(MOVED_LIGHT))
             step()
         image, truth = montage(others, "cells", seed)
-        write_image(output / "montage.png", words(image), RELIT)
+        write_image(output / "montage.png", quantised(image, np.uint16), RELIT)
         write_image(output / "montage.truth.png", truth.astype(np.uint8))
     text = [
         printable(f"wrote {len(names)} linear captures to {output}: {', '.join(names)}"),

@@ -17,6 +17,7 @@ _PNG_COMPRESSION, _PNG_ROW_FILTER = 1, 16
 """The cheapest that still compress: these files are written for every frame."""
 _JPEG_QUALITY = 98
 _EXIF_SOFTWARE = 305
+_TIFF = (".tif", ".tiff")
 _ENDINGS = {".png": b"IEND\xaeB`\x82", ".tga": b"TRUEVISION-XFILE.\0"}
 """The last bytes of the formats whose readers do not miss them."""
 
@@ -52,7 +53,7 @@ def write_image(path: PathLike, pixels: Array, software: str | None = RESULT, sr
     spec["oiio:UnassociatedAlpha"] = 1
     if suffix == ".png":
         spec["oiio:ColorSpace"] = "sRGB" if srgb else "unknown"
-    if suffix in (".tif", ".tiff"):
+    if suffix in _TIFF:
         spec["compression"] = "none"
     if software:
         spec["Software"] = software
@@ -63,7 +64,7 @@ def write_image(path: PathLike, pixels: Array, software: str | None = RESULT, sr
         written = file.open(str(draft), spec) and file.write_image(pixels)
         closed, reason = file.close(), file.geterror()
         # OpenImageIO's writers report success on a full disk.
-        if not (written and closed and _is_whole(draft)):
+        if not (written and closed and _is_whole(draft, pixels.nbytes)):
             raise OSError(" ".join(reason.split()) or "it was cut short; the disk may be full")
 
 
@@ -77,13 +78,15 @@ def _jpeg(levels: Array, software: str | None) -> bytes:
     return file.getvalue()
 
 
-def _is_whole(path: Path) -> bool:
+def _is_whole(path: Path, pixel_bytes: int) -> bool:
     suffix = path.suffix.casefold()
     with path.open("rb") as file:
         ending = _ENDINGS.get(suffix, b"")
         file.seek(max(file.seek(0, os.SEEK_END) - len(ending), 0))
         if file.read() != ending:
             return False
+    if suffix in _TIFF:  # its pixels are not compressed, and its directory comes after them
+        return path.stat().st_size > pixel_bytes and _decodes(path, last_row_only=True)
     return _checksums_hold(path) if suffix == ".png" else _decodes(path)
 
 
@@ -99,12 +102,16 @@ def _checksums_hold(png: Path) -> bool:
     return True
 
 
-def _decodes(path: Path) -> bool:
+def _decodes(path: Path, last_row_only: bool = False) -> bool:
     oiio = library()
     file = oiio.ImageInput.open(str(path))
     if file is None:
         oiio.geterror()
         return False
-    pixels = file.read_image("unknown")
+    pixels = (
+        file.read_scanline(file.spec().height - 1, 0, "unknown")
+        if last_row_only
+        else file.read_image("unknown")
+    )
     file.close()
     return not file.geterror() and pixels is not None

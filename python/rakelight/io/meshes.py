@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from importlib import import_module
-from typing import Any
-
 import numpy as np
 
-from .. import _core, pictures
-from ..arrays import Array, Bytes, Floats
+from .. import pictures
+from ..arrays import Bytes, Floats, quantised
 from ..data.colour import coloured
 from ..data.surface import Surface
-from ..stereo.response import to_srgb
 from .atomic import PathLike, replacing, write_bytes
+from .gltf import glb_tile
 
 _TEXTURE_SIDE = 2048
 """Every graphics card that runs a browser takes textures of this size."""
@@ -58,32 +55,15 @@ def write_material(path: PathLike, surface: Surface) -> None:
 
     The tile has the sample's size, or a longer side of one metre if the pixel size is not known.
     """
-    from PIL import Image
-
-    # It is slow to import, and only partly annotated.
-    trimesh: Any = import_module("trimesh")
     small, _ = surface.thinned(_TEXTURE_SIDE)
-    material = trimesh.visual.material.PBRMaterial(
-        name="sample",
-        baseColorTexture=Image.fromarray(_colour_texture(small)),
-        normalTexture=Image.fromarray(pictures.levels(small.normals, -1, 1)),
-        metallicRoughnessTexture=Image.fromarray(_gloss_texture(small)),
-        alphaMode="OPAQUE" if small.mask is None else "MASK",
-    )
     pixel = surface.pixel_size * _METRES_PER_MILLIMETRE if surface.pixel_size else 1 / max(surface.shape)
-    corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float)
-    tile = trimesh.Trimesh(
-        vertices=np.column_stack([(corners - 0.5) * surface.shape[::-1] * pixel, np.zeros(4)]),
-        faces=[(0, 1, 2), (0, 2, 3)],
-        vertex_normals=np.tile([0.0, 0.0, 1.0], (4, 1)),
-        visual=trimesh.visual.TextureVisuals(uv=corners, material=material),
-        process=False,
+    tile = glb_tile(
+        (surface.shape[1] * pixel, surface.shape[0] * pixel),
+        colour=_colour_texture(small),
+        normals=pictures.levels(small.normals, -1, 1),
+        gloss=_gloss_texture(small),
     )
-
-    def sign(tree: dict[str, Any]) -> None:
-        tree["asset"]["generator"] = f"rakelight {_core.VERSION}"
-
-    write_bytes(path, trimesh.exchange.gltf.export_glb(tile, include_normals=True, tree_postprocessor=sign))
+    write_bytes(path, tile)
 
 
 def _reflectance(surface: Surface) -> Floats:
@@ -99,18 +79,21 @@ def _base_colour(surface: Surface) -> Floats:
 
 
 def _colour_texture(surface: Surface) -> Bytes:
-    colour = np.broadcast_to(np.atleast_3d(_base_colour(surface)), (*surface.shape, 3))
-    white = max(float(np.percentile(colour, _BRIGHTEST)), 1)
-    levels = pictures.levels(to_srgb(colour / white), 0, 1)
+    colour = _base_colour(surface)
+    levels = quantised(colour, np.uint8, 0, max(pictures.percentile(colour, _BRIGHTEST), 1), "srgb")
+    levels = pictures.as_rgb(levels) if levels.ndim == 2 else levels
     return levels if surface.mask is None else np.dstack([levels, surface.mask * np.uint8(255)])
 
 
 def _gloss_texture(surface: Surface) -> Bytes:
     """Green is the roughness. Blue is the metalness: the share of the base colour that is mirrored."""
-    texture: Array = np.zeros((*surface.shape, 3), np.float32)
-    texture[..., 1] = 1
+    texture = np.zeros((*surface.shape, 3), np.uint8)
+    texture[..., 1] = 255
     if surface.gloss is not None:
         glossy = surface.gloss.strength > 0
-        np.copyto(texture[..., 1], surface.gloss.roughness, where=glossy)
-        np.divide(surface.gloss.strength, _reflectance(surface), out=texture[..., 2], where=glossy)
-    return pictures.levels(texture, 0, 1)
+        metalness = np.divide(
+            surface.gloss.strength, _reflectance(surface), out=np.zeros_like(surface.p), where=glossy
+        )
+        np.copyto(texture[..., 1], pictures.levels(surface.gloss.roughness, 0, 1), where=glossy)
+        texture[..., 2] = pictures.levels(metalness, 0, 1)
+    return texture

@@ -9,12 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from .. import pictures
-from ..arrays import Array, Floats
+from ..arrays import Floats, quantised
 from ..stereo.response import to_srgb
 from .atomic import write_bytes
 from .image_writer import write_image
 from .images import RELIT, RESULT
-from .surfaces import words
 
 _LONGEST_FRAME = 900
 _SWEEP_MILLISECONDS = 3000
@@ -30,9 +29,10 @@ _SIXTEEN_BIT_FORMATS = (".png", ".pgm", ".ppm")
 def save_relit(path: Path, image: Floats, response: str) -> None:
     """Grey or RGB as the camera would have stored it: in its response, and as deep as the format allows."""
     suffix = path.suffix.casefold()
-    levels: Array = to_srgb(image) if response == "srgb" else image
-    if suffix not in _FLOAT_FORMATS:
-        levels = words(levels) if suffix in _SIXTEEN_BIT_FORMATS else pictures.levels(levels, 0, 1)
+    if suffix in _FLOAT_FORMATS:
+        levels = to_srgb(image) if response == "srgb" else image
+    else:
+        levels = quantised(image, np.uint16 if suffix in _SIXTEEN_BIT_FORMATS else np.uint8, curve=response)
     write_image(path, levels, RELIT, srgb=response == "srgb")
 
 

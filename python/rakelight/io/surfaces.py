@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, empty
+from ..arrays import Array, empty, quantised
 from ..data.acquisition import Acquisition
 from ..data.colour import coloured
 from ..data.normal_maps import CONVENTIONS
@@ -40,19 +40,14 @@ _BAND = 256
 """Rows of a normal map that are made at once. All of it in floats would be larger than the surface."""
 
 
-def words(values: Array, scale: float = 1.0) -> Array:
-    """0 to 1 / `scale` as 16-bit levels."""
-    levels = values * np.float32(65535 * scale) + np.float32(0.5)
-    return np.clip(levels, 0, 65535, out=levels).astype(np.uint16)
-
-
 def normal_map(surface: Surface, convention: str = "opengl") -> Array:
     """(H, W, 3) uint16. Green is up in "opengl" and down in "directx"."""
-    up = 1 if choice("convention", convention, CONVENTIONS) == "opengl" else -1
-    half, out = np.array([1, up, 1], np.float32) / 2, empty((*surface.shape, 3), np.uint16)
+    green_is_up = choice("convention", convention, CONVENTIONS) == "opengl"
+    out = empty((*surface.shape, 3), np.uint16)
     for top in range(0, len(out), _BAND):
         p, q = surface.p[top : top + _BAND], surface.q[top : top + _BAND]
-        out[top : top + _BAND] = words(Surface.unchecked(p=p, q=q, albedo=p).normals * half + np.float32(0.5))
+        normals = Surface.unchecked(p=p, q=q if green_is_up else -q, albedo=p).normals
+        out[top : top + _BAND] = quantised(normals, np.uint16, -1, 1)
     return out
 
 

@@ -9,7 +9,7 @@ from ..arrays import Array, Bytes, Mask
 from ..data.light import TOP_LEFT, Light
 from ..data.surface import Cutoff, Surface
 
-_LONGEST = 2000
+LONGEST = 2000
 """Larger images are thinned to this before they are coloured."""
 _PANEL_SIDE = 520
 _STRETCH = (0.3, 99.7)
@@ -25,15 +25,15 @@ _FAINT_GLOSS = 0.01
 
 def relief_picture(surface: Surface) -> Bytes:
     """Without the albedo, and stretched so that faint relief shows."""
-    small, _ = surface.thinned(_LONGEST)
+    small, _ = surface.thinned(LONGEST)
     shading = Surface(small.p, small.q).render(TOP_LEFT, "self")
-    low, high = np.percentile(shading if small.mask is None else shading[small.mask], _STRETCH)
-    return _blanked(np.repeat(pictures.levels(shading, low, high)[..., None], 3, -1), small.mask)
+    low, high = (pictures.percentile(shading, percent, small.mask) for percent in _STRETCH)
+    return _blanked(pictures.as_rgb(pictures.levels(shading, low, high)), small.mask)
 
 
 def contact_sheet(surface: Surface, cutoff: Cutoff = "auto") -> Bytes:
     """Colour, normals, height, the quality of the fit and, if there is any, the gloss."""
-    small, step = surface.thinned(_LONGEST)
+    small, step = surface.thinned(LONGEST)
 
     def signed(title: str, values: Array) -> tuple[str, Bytes]:
         picture, reach = pictures.signed(values[::step, ::step], small.mask)
@@ -57,7 +57,7 @@ def _gloss_panels(surface: Surface) -> list[tuple[str, Bytes]]:
     if surface.gloss is None:
         return []
     strength, roughness = surface.gloss.strength, surface.gloss.roughness
-    strongest = float(np.percentile(strength, _STRETCH[1]))
+    strongest = pictures.percentile(strength, _STRETCH[1])
     glossy = strength > _FAINT_GLOSS * (surface.albedo + strength)
     relit = surface.render(_HIGH_LAMP, "self", colour=surface.chroma is not None)
     return [

@@ -7,11 +7,11 @@ use numpy::{
     PyReadwriteArrayDyn,
 };
 use pyo3::prelude::*;
-use rakelight_core::image::{Encoding, Image, Pixels, Response};
+use rakelight_core::image::{self, Curve, Encoding, Image, Pixels, Response};
 use rakelight_core::surface::Surface;
 use rakelight_core::{Border, Error, View};
 
-use crate::runtime::{InputError, refusal};
+use crate::runtime::{InputError, refusal, run};
 
 pub type PlaneArg<'py> = PyReadonlyArray2<'py, f32>;
 pub type MaskArg<'py> = Option<PyReadonlyArray2<'py, bool>>;
@@ -143,7 +143,40 @@ pub fn surfaces<'a>(list: &'a [SurfaceArg]) -> PyResult<Vec<Surface<'a>>> {
     list.iter().map(SurfaceArg::get).collect()
 }
 
+array_of_any! {
+    enum LevelsOut<'py> {
+        U8(Out<'py, u8>),
+        U16(Out<'py, u16>),
+    }
+}
+
+#[pyfunction]
+fn quantise(
+    py: Python,
+    values: PyReadonlyArrayDyn<f32>,
+    range: [f32; 2],
+    curve: &str,
+    mut out: LevelsOut,
+) -> PyResult<()> {
+    let curve = match curve {
+        "linear" => Curve::Linear,
+        "root" => Curve::Root,
+        "srgb" => Curve::Srgb,
+        other => return Err(InputError::new_err(format!("there is no curve {other:?}"))),
+    };
+    let values = flat(&values)?;
+    match &mut out {
+        LevelsOut::U8(out) => {
+            flat_mut(out).and_then(|out| run(py, || image::quantise(values, range, curve, out)))
+        }
+        LevelsOut::U16(out) => {
+            flat_mut(out).and_then(|out| run(py, || image::quantise(values, range, curve, out)))
+        }
+    }
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(address, module)?)?;
+    module.add_function(wrap_pyfunction!(quantise, module)?)?;
     Ok(())
 }

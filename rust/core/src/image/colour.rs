@@ -3,7 +3,7 @@
 //! The lamp moves a pixel's brightness and hardly its hue. So a capture keeps one luminance for each
 //! photograph and one *chroma* for all: red over luminance and blue over luminance.
 
-use super::encoding::{CEILING, Encoding, Level, Levels, Response, srgb_to_linear};
+use super::encoding::{CEILING, Encoding, Level, Levels, Response, linear_to_srgb, srgb_to_linear};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::error::{Result, expect_shape};
 use crate::runtime::parallel::{GRAIN, for_each, for_runs};
@@ -18,7 +18,7 @@ const DIM: f32 = 0.02;
 /// A clipped sample has the wrong hue. It keeps a trace of weight, for pixels that have no other.
 const CLIPPED_WEIGHT: f32 = 1e-3;
 /// Adding this leaves a rounded integer in a float's low bits, and vectorises where a cast does not.
-const ROUNDER: f32 = 8_388_608.0;
+pub(super) const ROUNDER: f32 = 8_388_608.0;
 
 /// A type that the luminance of a colour photograph is kept in, with a mark on clipped samples.
 pub trait Grey: Send {
@@ -53,10 +53,7 @@ impl Grey for u8 {
     }
 
     fn encode(luminance: &mut [f32]) {
-        each_lane!(luminance, linear, || {
-            let curve = exp(ln(linear.max(1e-6)) * (1.0 / 2.4)).mul_add(1.055, -0.055);
-            linear.simd_gt(0.003_130_8).select(curve, linear * 12.92)
-        });
+        each_lane!(luminance, linear, || linear_to_srgb(linear));
     }
 }
 

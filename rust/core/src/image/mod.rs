@@ -7,6 +7,7 @@ mod grid;
 pub(crate) mod light;
 mod photograph;
 mod plane;
+mod quantise;
 mod stack;
 #[cfg(test)]
 mod tests;
@@ -19,5 +20,6 @@ pub use light::{Light, NearLamp};
 pub(crate) use photograph::halve_rows;
 pub use photograph::{Image, Pixels};
 pub use plane::{Border, Plane, Shape, View};
+pub use quantise::{Curve, Quantised, quantise};
 pub use stack::Stack;
 pub(crate) use stack::{Gathered, Samples};
