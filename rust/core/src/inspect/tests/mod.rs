@@ -1,5 +1,7 @@
 //! The detector's readings as a whole.
 
+mod readings;
+
 use nalgebra::DMatrix;
 use ndarray::{Array3, s};
 
@@ -96,5 +98,35 @@ fn the_mean_of_each_field_is_read_from_that_field() {
         let index =
             all.iter().position(|&channel| channel == Channel { field, measure: Measure::Mean }).unwrap();
         assert!((found[[2 * index, 8, 8]] - value).abs() < 1e-4, "{field:?}: {}", found[[2 * index, 8, 8]]);
+    }
+}
+
+#[test]
+fn a_wide_part_is_read_as_its_own_mirror_image_is() {
+    // A tile of the greatest width, whose sums are taken in several blocks.
+    let image = random_plane([16, 256], 3);
+    let (found, mirrored) =
+        (readings(&image, None), readings(&Plane::from_fn([16, 256], |y, x| image.row(y)[255 - x]), None));
+    assert!(
+        (&found.slice(s![..6, .., ..]) - &mirrored.slice(s![..6, .., ..;-1]))
+            .iter()
+            .all(|gap| gap.abs() < 1e-4)
+    );
+}
+
+#[test]
+fn every_band_of_a_large_template_is_moved_and_an_absurd_pose_is_refused() {
+    let (sources, shape) = ([0, 1].map(|seed| random_plane([40, 1100], seed)), [37, 1090]);
+    let (views, [mut first, mut second]) =
+        (sources.each_ref().map(Plane::view), [(); 2].map(|_| Plane::scratch(shape)));
+    warp(&views, [[1.0, 0.0, 2.0], [0.0, 1.0, 5.0]], shape, vec![&mut first, &mut second]).unwrap();
+    assert!(
+        [&first, &second]
+            .iter()
+            .zip(views)
+            .all(|(found, source)| found[..] == source.crop(2..39, 5..1095)[..])
+    );
+    for map in [[[1.0, 0.0, 3e9], [0.0, 1.0, 0.0]], [[1.0, 0.0, 0.0], [0.0, 2.0, 0.0]]] {
+        assert!(warp(&views[..1], map, shape, vec![&mut first]).is_err());
     }
 }

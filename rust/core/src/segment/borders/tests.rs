@@ -3,13 +3,14 @@ use ndarray::Array2;
 
 use super::cues::{Cues, Side, contrast, detail};
 use super::label_pixels;
-use super::patch::{Patch, Spreading, WINDOW, softmax_patches, write_labels};
+use super::patch::{Neighbours, Patch, Spreading, WINDOW, soften, softmax_patches, write_labels};
 use crate::features::frame::Frame;
 use crate::features::pyramid::Level;
 use crate::filter::resample::Kernel;
 use crate::image::Plane;
 use crate::segment::tests::planted_regions;
 use crate::segment::tuning::{COARSE, DETAILED};
+use crate::surface::Surface;
 use crate::testing::{assert_close, grid, mirrored, random_plane};
 
 fn level(shape: [usize; 2], value: impl Fn(usize, usize) -> f32 + Sync) -> Level {
@@ -97,4 +98,69 @@ fn labels_change_where_the_interpolated_scores_cross() {
     );
     softmax_patches(&mut scores);
     assert_close(scores[0].flat(), patch(|y, x| 1.0 / (1.0 + lead(y as f32, x as f32).exp())).flat(), 1e-4);
+}
+
+/// The pixels of a frame of 128 by 128 that do not get the class that `truth(row, column)` gives them.
+fn mislabelled(
+    frame: &Frame,
+    cells: impl Fn(usize, usize) -> usize + Sync,
+    truth: impl Fn(usize, usize) -> usize,
+) -> usize {
+    let (regions, mut found) = (planted_regions([16, 16], cells, |_, _| 0.1, 0.5), Array2::zeros([128, 128]));
+    label_pixels(frame, &regions, &DETAILED, [0, 0], found.view_mut());
+    found.indexed_iter().filter(|&((y, x), &label)| label != truth(y, x) as i16).count()
+}
+
+#[test]
+fn where_the_frame_shows_nothing_a_border_stays_within_a_pixel_of_its_cells_edge() {
+    let frame = Frame::of_photograph(Plane::filled([128, 128], 1.0).view(), None);
+    // The stripe has a region of one class on each side.
+    let layouts: [fn(usize, usize) -> usize; 3] =
+        [|_, _| 2, |y, _| usize::from(y >= 6), |_, x| usize::from((5..10).contains(&x))];
+    for (borders, class) in layouts.into_iter().enumerate() {
+        assert!(mislabelled(&frame, class, |y, x| class(y / 8, x / 8)) <= 128 * borders);
+    }
+}
+
+#[test]
+fn a_slanting_border_follows_a_change_in_colour_or_in_any_one_map_of_a_surface() {
+    let truth = |y: usize, x: usize| usize::from(4 * x + y > 330);
+    let grain = [0, 1, 2].map(|seed| random_plane([128, 128], seed));
+    let field = |i: usize, mean: f32, depths: [f32; 2]| {
+        Plane::from_fn([128, 128], |y, x| mean + depths[truth(y, x)] * (grain[i].row(y)[x] - 0.5))
+    };
+    let of_surface = |relief: [f32; 2], markings: [f32; 2]| {
+        let [p, q, albedo] = [field(0, 0.0, relief), field(1, 0.0, relief), field(2, 1.0, markings)];
+        Frame::of_surface(Surface::new(p.view(), q.view(), albedo.view(), None).unwrap(), None, None).unwrap()
+    };
+    let red = Plane::from_fn([64, 64], |y, x| [1.0, 1.2][truth(2 * y, 2 * x + 1)]);
+    let in_colour = Frame::of_photograph(Plane::filled([128, 128], 1.0).view(), Some([red.view(); 2]));
+    // The cells put the border about four pixels to the right, which is wrong on some 500 pixels.
+    let cells = |y: usize, x: usize| truth(8 * y + 4, 8 * x);
+    for frame in [in_colour, of_surface([0.1, 1.0], [0.1; 2]), of_surface([0.1; 2], [0.6, 0.05])] {
+        let wrong = mislabelled(&frame, cells, truth);
+        assert!(wrong < 250, "{wrong}");
+    }
+}
+
+#[test]
+fn the_mean_over_squares_is_nearly_the_gaussian_of_its_sigma() {
+    let wave = |gain: f32| patch(|y, x| gain * (0.2 * x as f32 + 1.0).sin() * (0.1 * y as f32).cos());
+    for sigma in [2.0, 3.0, 4.0f32] {
+        let mut found = Patch::ZERO;
+        Neighbours::new(sigma).mean(&wave(1.0), &mut found);
+        let middle = |patch: Patch| grid([20, 20], |y, x| patch.0[14 + y][14 + x]);
+        assert_close(&middle(found), &middle(wave((-0.5 * sigma * sigma * 0.05).exp())), 0.01);
+    }
+}
+
+#[test]
+fn softening_is_a_plain_sum_over_the_block_and_the_samples_beside_it() {
+    let (values, weights) = (random_plane([WINDOW; 2], 0), [0.1, 0.2, 0.3, 0.15, 0.25]);
+    let mut found = patch(|y, x| values.row(y)[x]);
+    soften(&mut found, &weights);
+    let sum = |y: usize, x: usize| {
+        grid([5, 5], |i, j| weights[i] * weights[j] * values.row(5 + y + i)[5 + x + j]).iter().sum()
+    };
+    assert_close(&grid([34, 34], |y, x| found.0[7 + y][7 + x]), &grid([34, 34], sum), 1e-5);
 }
