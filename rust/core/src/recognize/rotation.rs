@@ -41,7 +41,7 @@ pub(super) struct HarmonicStatistics {
 
 /// A class's mean harmonics, each weighted by how reliable it is.
 pub(super) struct AngularTemplate {
-    weighted: Vec<Complex32>,
+    pub weighted: Vec<Complex32>,
     /// 180, 90 or 60; `None` where the material has no direction.
     pub period: Option<f32>,
 }

@@ -66,7 +66,7 @@ pub fn grow_strokes(
 }
 
 /// The class that each cell could join, as judged by the present members.
-fn candidates(features: &Cells, members: &Members, classes: usize) -> Members {
+pub(super) fn candidates(features: &Cells, members: &Members, classes: usize) -> Members {
     let lanes: Vec<usize> = members.iter().map(|member| member.unwrap_or(0)).collect();
     let weights: Vec<f32> = members.iter().map(|member| f32::from(member.is_some())).collect();
     let means = lane_means(features, &lanes, &weights, classes);
@@ -124,7 +124,7 @@ fn local_features(subject: &Subject, shape: Shape) -> Result<(Cells, Vec<bool>)>
 }
 
 /// The cells that are painted at least half, and in the middle, with one class.
-fn seeds(strokes: ArrayView2<u16>, classes: usize) -> Members {
+pub(super) fn seeds(strokes: ArrayView2<u16>, classes: usize) -> Members {
     let mut seeds = Vec::new();
     for band in strokes.axis_chunks_iter(Axis(0), CELL) {
         for cell in band.axis_chunks_iter(Axis(1), CELL) {

@@ -70,3 +70,37 @@ fn a_sample_is_marked_if_any_channel_clips_and_then_hardly_colours_its_pixel() {
     .unwrap();
     assert_eq!(bytes, [255, 5, 90, 254, 0]);
 }
+
+#[test]
+fn chroma_is_a_mean_over_the_photographs_in_which_dim_and_clipped_samples_count_less() {
+    // Enough for two pieces of work.
+    const PIXELS: usize = 33_001;
+    let mut rgb = random_plane([3 * PIXELS, 3], 1);
+    rgb.iter_mut().for_each(|level| *level = 1.1 * level.powi(3));
+    let (mut grey, [mut red, mut blue]) = (vec![0f32; 3 * PIXELS], [(); 2].map(|_| vec![9.0; PIXELS]));
+    luminance_and_chroma(Levels::F32(&rgb), Encoding::LINEAR, true, &mut grey, [&mut red, &mut blue])
+        .unwrap();
+    for pixel in (0..PIXELS).step_by(11) {
+        let mut sums = [0.0; 3];
+        for sample in (pixel..3 * PIXELS).step_by(PIXELS) {
+            let levels = rgb.row(sample);
+            let luminance: f32 = levels.iter().zip(LUMINANCE).map(|(level, weight)| level * weight).sum();
+            assert_close(&[grey[sample]], &[luminance], 1e-6);
+            let weight =
+                if levels.iter().any(|&level| level >= 0.998) { 1e-3 } else { 1.0 } / (luminance + 0.02);
+            sums = [0, 1, 2].map(|i| sums[i] + weight * [levels[0], levels[2], luminance][i]);
+        }
+        assert_close(&[red[pixel], blue[pixel]], &[sums[0] / sums[2], sums[1] / sums[2]], 1e-4);
+    }
+
+    // One photograph at a time gives the same.
+    let [mut one, mut reds, mut blues, mut weight] = [(); 4].map(|_| vec![9f32; PIXELS]);
+    ColourSums { red: &mut reds, blue: &mut blues, weight: &mut weight }.clear();
+    for (rgb, grey) in rgb.chunks(3 * PIXELS).zip(grey.chunks(PIXELS)) {
+        let sums = ColourSums { red: &mut reds, blue: &mut blues, weight: &mut weight };
+        luminance(Levels::F32(rgb), Encoding::LINEAR, true, [1.0; 3], &mut one, Some(sums)).unwrap();
+        assert_eq!(one, grey);
+    }
+    ColourSums { red: &mut reds, blue: &mut blues, weight: &mut weight }.finish();
+    assert!(reds == red && blues == blue);
+}

@@ -1,3 +1,4 @@
 mod colour;
 mod photograph;
+mod quantise;
 mod stack;

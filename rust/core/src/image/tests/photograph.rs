@@ -116,3 +116,13 @@ fn an_image_has_pixels_of_one_channel_or_three() {
         assert_eq!(Image::new(Pixels::U8(Array3::zeros(shape).view()), Encoding::LINEAR).is_ok(), fits);
     }
 }
+
+#[test]
+fn red_and_blue_within_a_ten_thousandth_of_the_luminance_are_grey() {
+    for (green, is_grey) in [(1e-4, true), (2e-4, false)] {
+        let stored =
+            Array3::from_shape_fn([4, 6, 3], |(_, _, channel)| 0.1 * [1.0, 1.0 + green, 1.0][channel]);
+        let image = Image::new(Pixels::F64(stored.view()), Encoding::LINEAR).unwrap();
+        assert_eq!(image.read_with_colour([0, 0], [4, 6]).1.is_none(), is_grey, "{green}");
+    }
+}

@@ -98,3 +98,13 @@ fn floats_with_another_white_are_scaled() {
     let stack = Stack::new(Levels::F32(&levels), COUNT, SHAPE, Encoding { white: 4.0, ..Encoding::LINEAR });
     assert_reads(stack.unwrap(), |k, pixel| levels.row(k)[pixel] / 4.0, |_, _| false);
 }
+
+#[test]
+fn a_photograph_of_several_pieces_of_work_is_decoded_whole() {
+    let (levels, mut found) = (random_plane([2, 70_001], 5), vec![0.0; 2 * 70_001]);
+    Stack::new(Levels::F32(&levels), 2, [1, 70_001], Encoding::LINEAR)
+        .unwrap()
+        .decode_into(0..2, &mut found)
+        .unwrap();
+    assert_eq!(found, levels[..]);
+}

@@ -7,7 +7,7 @@ use ndarray::{Array3, s};
 
 use super::*;
 use crate::image::Plane;
-use crate::testing::random_plane;
+use crate::testing::{assert_close, grid, random_plane};
 
 fn readings(brightness: &Plane, cover: Option<&Plane>) -> Array3<f32> {
     let detector = Detector::new(vec![DMatrix::identity(3, 3); LEVELS], false, false).unwrap();
@@ -129,4 +129,48 @@ fn every_band_of_a_large_template_is_moved_and_an_absurd_pose_is_refused() {
     for map in [[[1.0, 0.0, 3e9], [0.0, 1.0, 0.0]], [[1.0, 0.0, 0.0], [0.0, 2.0, 0.0]]] {
         assert!(warp(&views[..1], map, shape, vec![&mut first]).is_err());
     }
+}
+
+#[test]
+fn a_defect_far_down_a_tall_part_is_strange_in_its_own_cell() {
+    let detector = Detector::new(vec![DMatrix::identity(3, 3); LEVELS], false, false).unwrap();
+    let mut planes: Vec<Plane> =
+        (0..LEVELS).map(|level| Plane::filled([640 >> level, 32 >> level], 0.0)).collect();
+    planes[0].row_mut(4 * 150 + 2)[4 * 5 + 2] = 100.0;
+    let pyramid: Vec<Fields> =
+        planes.iter().map(|plane| Fields::new(plane.view(), None, None, None).unwrap()).collect();
+    // Only the first reading counts: how high the narrow blob goes.
+    let tables = [1.0, 0.0].map(|first| {
+        let table = |level| {
+            Array3::from_shape_fn((2 * detector.channels(level).len(), ZONES, ZONES), |(k, _, _)| {
+                first * f32::from(k == 0)
+            })
+        };
+        (0..LEVELS).map(table).collect::<Vec<_>>()
+    });
+    let scalings: Vec<Scaling> = (0..LEVELS)
+        .map(|level| Scaling { gain: tables[0][level].view(), offset: tables[1][level].view() })
+        .collect();
+    let (mut found, mut winners) = ([0.0; 160 * 8], [9; 160 * 8]);
+    detector.strangeness(&pyramid, &scalings, &mut found, &mut winners).unwrap();
+    assert_eq!((0..found.len()).max_by(|&a, &b| found[a].total_cmp(&found[b])), Some(150 * 8 + 5));
+}
+
+#[test]
+fn a_template_is_sampled_by_keyss_kernel_under_a_large_turn_and_zoom() {
+    let keys = |d: f64| match d.abs() {
+        d if d < 1.0 => 1.5 * d.powi(3) - 2.5 * d * d + 1.0,
+        d if d < 2.0 => -0.5 * d.powi(3) + 2.5 * d * d - 4.0 * d + 2.0,
+        _ => 0.0,
+    };
+    let (source, map, mut found) =
+        (random_plane([20, 20], 0), [[0.3, 0.9, -2.2], [0.8, -0.6, 11.3]], [0.0; 10 * 21]);
+    warp(&[source.view()], map, [10, 21], vec![&mut found]).unwrap();
+    let expected = grid([10, 21], |row, col| {
+        let [y, x] = map.map(|by| by[0] * row as f64 + by[1] * col as f64 + by[2]);
+        grid([20, 20], |i, j| source.row(i)[j] * (keys(y - i as f64) * keys(x - j as f64)) as f32)
+            .iter()
+            .sum()
+    });
+    assert_close(&found, &expected, 1e-4);
 }

@@ -140,3 +140,19 @@ fn chances_and_novelty_follow_from_the_distances_in_texture_and_in_colour() {
         assert_close(&[total * (1.0 + found.novelty.powf(NOVELTY_POWER))], &[1.0], 1e-4);
     }
 }
+
+#[test]
+fn a_query_is_blank_if_more_than_half_its_patches_are() {
+    let fields = ridges([64, 256], 8.0, 0.0, 0);
+    let gallery =
+        Gallery::new(vec![Arc::new(Signature::learn(&[surface(&fields).into()]).unwrap())]).unwrap();
+    for even_patches in 0..=4 {
+        let query = fields.each_ref().map(|field| {
+            Plane::from_fn([64, 256], |y, x| if x / 64 < even_patches { 0.5 } else { field.row(y)[x] })
+        });
+        assert_eq!(
+            gallery.recognize(surface(&query).into()).unwrap().novelty.is_infinite(),
+            even_patches > 2
+        );
+    }
+}

@@ -67,6 +67,14 @@ fn the_best_turn_weighs_each_harmonic_by_how_far_it_stands_above_its_scatter() {
     let piece = Piece::from(crate::surface::Surface { mask: Some(&mask), ..surface(&fields) });
     let (template, weights) =
         (Signature::learn(&[piece]).unwrap().angular_template(1), plain_template(piece, 10.0));
+    let largest = weights.iter().map(|weight| weight.norm()).fold(0.0, f32::max);
+    assert!(
+        template
+            .weighted
+            .iter()
+            .zip(&weights)
+            .all(|(found, weight)| (found - weight).norm() < 1e-3 * largest)
+    );
     // Random harmonics fit no turn well, so the best one depends on every weight.
     for seed in 0..12 {
         let draws = random_plane([320, 2], seed);
@@ -98,4 +106,16 @@ fn a_material_without_direction_has_no_turn_and_absurd_values_are_refused() {
         assert!(Signature::from_values(&values).is_err());
     }
     assert!(Signature::cache_key().starts_with("recognize-102/"));
+}
+
+#[test]
+fn pieces_at_other_angles_are_turned_to_the_first() {
+    // The first is the smallest, so the others would outvote it.
+    let pieces = [([64, 64], 10.0), ([128, 128], 60.0), ([128, 128], 125.0)]
+        .map(|(shape, degrees)| ridges(shape, 9.0, degrees, 0));
+    let signature = Signature::learn(&pieces.each_ref().map(|fields| surface(fields).into())).unwrap();
+    let query = ridges([128, 128], 9.0, 40.0, 1);
+    let seen = Piece::from(surface(&query)).measure([0, 0], 128).texture.harmonics;
+    let (turn, period) = signature.angular_template(1).turn(&seen).unwrap();
+    assert_close(&[turn, period], &[30.0, 180.0], 1.5);
 }

@@ -3,11 +3,11 @@ use fastrand::Rng;
 use super::{GREY, SET};
 use crate::features::frame::Frame;
 use crate::image::Plane;
-use crate::segment::Specimen;
 use crate::segment::examples::{CELLS_KEPT, Example, examples};
 use crate::segment::montage::{Conditions, Montage, Origin};
 use crate::segment::recipe::Recipe;
 use crate::segment::region_means::area;
+use crate::segment::{Classifier, Specimen};
 use crate::testing::{grid, random_plane};
 
 /// A montage of 20 cells by 20, whose red tells the column of cells and whose blue tells the row.
@@ -94,4 +94,12 @@ fn many_classes_share_montages_in_equal_groups_and_all_appear() {
         most_regions = most_regions.max(shown.len());
     }
     assert!(most_regions == 4 && appearances.iter().all(|times| (3..=6).contains(times)), "{appearances:?}");
+}
+
+#[test]
+fn a_new_table_of_textures_in_general_has_the_size_of_the_stored_one() {
+    let grain = random_plane([32, 32], 3);
+    let class = vec![Specimen { photographs: vec![grain.view().into()], ..Specimen::default() }];
+    let table = Classifier::generic_table(&[class], SET, 4.0).unwrap();
+    assert_eq!(size_of_val(&table[..]), include_bytes!("../generic_photograph.f32").len());
 }

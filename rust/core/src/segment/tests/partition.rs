@@ -80,10 +80,11 @@ fn where_the_frame_shows_nothing_adaptation_follows_the_networks() {
 
 #[test]
 fn the_largest_region_after_merging_gets_the_first_lane_and_sixteen_classes_get_room_for_more() {
-    // Stripes of three, three and two cells merge, and so outgrow the one of seven.
+    // Eight single cells merge, and so outgrow the stripe of seven.
     let (shape, class) = ([1, 15], |_: usize, x: usize| usize::from(x >= 7));
-    let stripes = grid(shape, |_, x| [0, 7, 10, 13].partition_point(|&start| start <= x));
-    assert_eq!(Partition::merged(&stripes, &evidence(shape, 2, 3.0, class), 2, 0.1).classes, [1, 0]);
+    let stripes = grid(shape, |_, x| x.saturating_sub(6));
+    let found = Partition::merged(&stripes, &evidence(shape, 2, 3.0, class), 2, 0.1);
+    assert_eq!((&found.classes[..], classes(&found)), (&[1, 0][..], grid(shape, class)));
 
     let (shape, class) = ([1, 40], |_: usize, x: usize| x % 16);
     assert_eq!(

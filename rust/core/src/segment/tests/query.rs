@@ -78,3 +78,21 @@ fn a_query_or_a_training_set_of_the_wrong_kind_is_refused() {
         assert!(Classifier::train(&classes, Options { set, any_rotation: false, shade: true }).is_err());
     }
 }
+
+#[test]
+fn a_blank_patch_shows_in_its_own_cells_and_pixels_in_any_tile() {
+    let (shape, grain) = ([48, 1500], random_plane([48, 1500], 3));
+    let (image, mut found) = (
+        Plane::from_fn(shape, |y, x| if (960..1360).contains(&x) { 0.0 } else { grain.row(y)[x] }),
+        Answer::new(shape),
+    );
+    let subject = Subject::new(photographs(&[&image]), None).unwrap();
+    planted_classifier(2).segment(&subject, Query::default(), found.outputs()).unwrap();
+    // The light around a black patch reaches some way into it, through the floor of the shadows.
+    let blank: Vec<usize> = (0..found.novelty.ncols()).filter(|&x| found.novelty[[3, x]] == 10.0).collect();
+    assert!(blank.len() > 20 && (blank[0] + blank[blank.len() - 1]).abs_diff(120 + 169) <= 1, "{blank:?}");
+    assert!(
+        blank[2..blank.len() - 2].iter().all(|&x| found.labels[[24, 8 * x]] == -1)
+            && found.labels[[24, 900]] >= 0
+    );
+}

@@ -1,4 +1,6 @@
 use super::{SET, evidence, features, labels, planted_classifier, planted_regions, survey_in_colour};
+use crate::segment::conditions::Survey;
+use crate::segment::novelty::width;
 use crate::segment::partition::Partition;
 use crate::segment::region_means::{RegionMeans, area};
 use crate::segment::regions::Regions;
@@ -139,4 +141,17 @@ fn doubt_is_the_evidence_for_a_cells_class_and_regions_of_one_class_know_each_ot
     assert!(
         left != right && regions.same_label(left).contains(&right) && regions.same_label(middle) == [middle]
     );
+}
+
+#[test]
+fn in_grey_indecision_does_not_raise_the_novelty() {
+    let (partition, mut classifier) =
+        (Partition { classes: vec![0], lanes: vec![0; 16 * 40] }, planted_classifier(1));
+    // An offset in the first texture makes every place somewhat strange.
+    classifier.familiar[0][0].whitener.0.row_mut(width(SET))[16] = 1.0;
+    let (shown, grey) =
+        (features(SHAPE, |_, _| 0.0, |_, _| 5.0), Survey { told: [0.0; 16], ..survey_in_colour() });
+    let [sure, undecided] = [COARSE.evidence_limit, 0.0]
+        .map(|margin| Novelty::measure(&classifier, &shown, &partition, &[margin], &grey).of_cells[0]);
+    assert!(sure == undecided && (0.9..1.0).contains(&sure), "{sure}");
 }

@@ -1,4 +1,5 @@
 use super::evidence;
+use crate::filter::pooling::pooled_cells;
 use crate::image::Cells;
 use crate::segment::smoothing::{Potts, first_beliefs, winners};
 use crate::testing::{assert_close, cells_from, grid};
@@ -27,4 +28,14 @@ fn a_speck_goes_and_a_straight_border_stays() {
 fn the_winner_is_the_first_highest_lane_of_any_vector() {
     let cells = cells_from([1, 48], 48, |_, x, lane| if lane >= x { -2.0 } else { -5.0 });
     assert_eq!(winners(&cells), (0..48).collect::<Vec<_>>());
+}
+
+#[test]
+fn the_first_beliefs_average_the_evidence_over_less_than_the_neighbours_reach() {
+    let evidence = evidence([3, 14], 2, 0.8, |_, x| usize::from(x >= 6));
+    let (found, nearby) = (first_beliefs(&evidence, 2.5), pooled_cells(&evidence, 1.5));
+    for cell in 0..evidence.count() {
+        let odds = 2.0 * (nearby.cell(cell)[1] - nearby.cell(cell)[0]);
+        assert_close(&[found.cell(cell)[1]], &[1.0 / (1.0 + (-odds).exp())], 1e-4);
+    }
 }

@@ -67,3 +67,13 @@ fn a_folded_layer_gives_the_same_from_raw_features_with_colour_or_without() {
         assert_close(&outputs(&folded, raw), &outputs(&plain, &whitening.layer().apply(raw.view())), 1e-4);
     }
 }
+
+#[test]
+fn a_feature_that_never_varied_is_enlarged_only_as_far_as_its_floor_and_many_examples_are_sampled() {
+    // Of so many examples only the first 30 cells count, so the later ones may be anything.
+    let mut examples: Vec<Example> = (0..200).map(example).collect();
+    examples.iter_mut().for_each(|each| each.cells.row_mut(30).fill(9.0));
+    let layer = Whitening::fit(&examples, RECIPE).layer();
+    let gains = [5, SET.textures() + 1].map(|feature| layer.0.row(feature)[feature]);
+    assert_close(&gains, &[0.002f32, 0.01].map(|floor| floor.sqrt().recip()), 1e-2);
+}

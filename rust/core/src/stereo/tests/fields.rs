@@ -120,3 +120,12 @@ fn the_light_of_the_room_stays_even_under_near_lamps() {
         assert!(truth.slope_error(&solved(&scene, method)) < 1e-4);
     }
 }
+
+#[test]
+fn three_lights_leave_nothing_to_weigh_so_the_robust_method_is_least_squares() {
+    let (lights, mut levels) = (dome(3), Truth::matte().photographs(&dome(3)));
+    super::spoil(&mut levels);
+    let scene = Scene::new(stack(&levels), &lights, None).unwrap();
+    let [robust, plain] = [Method::Robust, Method::LeastSquares].map(|method| solved(&scene, method));
+    assert!(robust.maps[0][..] == plain.maps[0][..] && robust.not_valid == plain.not_valid);
+}

@@ -1,10 +1,10 @@
-use super::add_noise;
+use super::{add_noise, uneven_rig};
 use crate::image::{Light, NearLamp, Plane};
 use crate::stereo::fixtures::{PIXELS, SHAPE, Truth, dome, stack};
 use crate::stereo::survey::{Fitted, typical_gloss};
 use crate::stereo::{Placement, Scene, survey};
 use crate::surface::{Shadows, render_near};
-use crate::testing::{assert_close, grid};
+use crate::testing::{assert_close, grid, random_plane};
 
 const PLASTIC: [f32; 4] = [0.4, 0.1, 0.5, 0.0];
 
@@ -89,4 +89,17 @@ fn six_lights_and_a_small_mask_are_enough_and_an_empty_mask_is_not() {
             0.05,
         );
     }
+}
+
+#[test]
+fn gains_do_not_depend_on_the_exposure_or_on_how_light_each_pixel_is() {
+    let (lights, albedo) = (uneven_rig(16), random_plane([1, PIXELS], 0));
+    let mut levels = Truth::new(PLASTIC).photographs(&lights);
+    let gains = dim_a_lamp(&mut levels);
+    add_noise(&mut levels, 0.003);
+    let varied = grid([16, PIXELS], |k, pixel| levels[k * PIXELS + pixel] * (50.0 + 5.0 * albedo[pixel]));
+    let [even, varied] = [&levels, &varied]
+        .map(|levels| survey(&Scene::new(stack(levels), &lights, None).unwrap(), true, true).unwrap().gains);
+    assert_close(&varied, &even, 0.005);
+    assert_close(&even, &gains, 0.03);
 }

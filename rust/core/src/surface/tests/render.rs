@@ -48,7 +48,7 @@ fn a_shadow_lies_where_the_relief_rises_above_the_ray_to_the_lamp() {
     z.iter_mut().for_each(|value| *value = *value + 7.0 * value.powi(60) - 50.0);
     let (white, relief) =
         ([0.0, 0.0, 1.0].map(|value| Plane::filled(shape, value)), Relief::new(z.view(), None));
-    for [down, right] in [[0, 1], [0, -1], [1, 0], [-1, 0], [1, 1], [-1, 1]] {
+    for [down, right] in [[0, 1], [0, -1], [1, 0], [-1, 0], [1, 1], [-1, 1], [1, -1], [-1, -1]] {
         let (tilt, mut found) = ((-down as f32).atan2(right as f32).to_degrees(), Plane::scratch(shape));
         render(surface(&white, None), Light::new(tilt, slant), Shadows::Cast(&relief), &mut found).unwrap();
         found.iter_mut().for_each(|value| *value /= slant.to_radians().cos());
@@ -69,5 +69,42 @@ fn a_walls_shadow_is_as_long_as_its_height_times_the_tangent_at_any_tilt() {
         render(surface(&white, None), Light::new(tilt, slant), Shadows::Cast(&wall), &mut found).unwrap();
         let dark: f32 = (0..90).map(|y| 1.0 - found.row(y)[45] / slant.to_radians().cos()).sum();
         assert_close(&[dark], &[10.0 * slant.to_radians().tan() * tilt.to_radians().sin()], 1.5);
+    }
+}
+
+#[test]
+fn a_shadow_does_not_depend_on_where_the_bands_of_work_begin() {
+    // Every spike is as high as the relief, so its shadow is as long as any can be.
+    let spikes = random_plane([600, 400], 1);
+    let z = Plane::from_fn([600, 400], |y, x| if spikes.row(y / 3)[x / 3] > 0.995 { 12.0 } else { 0.0 });
+    for tilt in [30.0, 80.0, 140.0, 215.0, 290.0, 320.0] {
+        let [whole, lower] = [0, 77].map(|top| {
+            let (z, shape) = (z.view().crop(top..600, 0..400), [600 - top, 400]);
+            let (white, mut lit) =
+                ([0.0, 0.0, 1.0].map(|value| Plane::filled(shape, value)), Plane::scratch(shape));
+            render(
+                surface(&white, None),
+                Light::new(tilt, 70.0),
+                Shadows::Cast(&Relief::new(z.view(), None)),
+                &mut lit,
+            )
+            .unwrap();
+            lit.view().crop(120 - top..600 - top, 0..400)
+        });
+        assert_close(&whole, &lower, 1e-6);
+    }
+}
+
+#[test]
+fn shadows_are_right_up_to_the_edges_of_the_frame() {
+    for shape in [[32, 33], [47, 48]] {
+        let (z, white) = (random_plane(shape, 2), [0.0, 0.0, 1.0].map(|value| Plane::filled(shape, value)));
+        for [down, right] in [[0, 1], [0, -1], [1, 0], [-1, 0]] {
+            let (light, mut found) = (Light([right as f32, -down as f32, 0.1]), Plane::scratch(shape));
+            render(surface(&white, None), light, Shadows::Cast(&Relief::new(z.view(), None)), &mut found)
+                .unwrap();
+            found.iter_mut().for_each(|value| *value /= 0.1);
+            assert_close(&found, &walked(&z, [down, right], light.slant()), 0.01);
+        }
     }
 }

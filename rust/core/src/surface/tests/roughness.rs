@@ -47,7 +47,9 @@ fn mean(values: impl Iterator<Item = f32>) -> f32 {
 
 #[test]
 fn every_parameter_is_its_definition_on_what_the_trend_leaves() {
-    let (z, fields) = (rough_height(), random_fields(SHAPE));
+    let (z, mut fields) = (rough_height(), random_fields(SHAPE));
+    // Some slopes lie past each end of the histograms.
+    fields[0].iter_mut().for_each(|p| *p *= 2.5);
     for (masked, cutoff) in [(false, None), (true, None), (false, Some(12.0)), (true, Some(12.0))] {
         let mask = if masked { ragged_mask(SHAPE) } else { vec![true; z.len()] };
         let (surface, trend) = (surface(&fields, masked.then_some(&mask)), plain_trend(&z, &mask, cutoff));

@@ -160,11 +160,12 @@ fn brightness_is_anything_unless_it_counts_and_hue_varies_about_the_cast() {
 #[test]
 fn depth_and_size_vary_a_little_about_the_pieces_scale_and_the_cameras_zoom() {
     let conditions = Conditions { zoom: 1.2, ..steady(Light::new(0.0, 45.0)) };
-    let mut scene = Scene::new(Recipe { set: FeatureSet::Surface, ..GREY }, conditions);
+    let mut scene = Scene::new(Recipe { set: FeatureSet::Surface, any_rotation: true, ..GREY }, conditions);
     let depth = scene.moments(|canvas| canvas.slopes.as_ref().map(|[p, q]| p[0].hypot(q[0]).ln()).unwrap());
     assert_close(&depth, &[f32::hypot(0.3, 0.2).ln(), 0.12], 0.02);
 
     // The slopes now tell the place in the piece, times the depth, whose spread adds to that of the size.
+    scene.recipe.any_rotation = false;
     (scene.piece.scale, scene.piece.shape, scene.region) = (1.5, [64, 64], square(12));
     let fields = scene.piece.fields.as_mut().unwrap();
     (fields.p, fields.q) = (Plane::from_fn([64, 64], |_, x| x as f32), Plane::filled([64, 64], 0.0));
