@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import sys
+import time
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import InputError
@@ -14,6 +16,8 @@ CLASSES = 1000
 LIGHT_LIST_BYTES = 16 * 2**20
 _ALWAYS_FITS = 64 * 2**20
 """Bytes that are not worth asking the system about."""
+_TRUSTED_SECONDS = 0.25
+"""For this long, half of the memory that was free is taken to be free still."""
 _CGROUPS = Path("/sys/fs/cgroup")
 
 
@@ -67,8 +71,26 @@ def free_memory() -> int:
     return max(min(free), 0)
 
 
+@dataclass
+class _Allowance:
+    """Bytes that are granted until a time without asking the system again, which takes up to a millisecond."""
+
+    size: int = 0
+    until: float = 0.0
+
+
+_ALLOWANCE = _Allowance()
+
+
 def check_memory(size: int, what: str) -> None:
-    if size > _ALWAYS_FITS and size > (free := free_memory()):
+    if size <= _ALWAYS_FITS:
+        return
+    if size < _ALLOWANCE.size and time.monotonic() < _ALLOWANCE.until:
+        _ALLOWANCE.size -= size
+        return
+    free = free_memory()
+    _ALLOWANCE.size, _ALLOWANCE.until = free // 2 - size, time.monotonic() + _TRUSTED_SECONDS
+    if size > free:
         raise InputError(
             f"{what} needs {size / 1e9:.2f} GB of memory, and {free / 1e9:.2f} GB is free; "
             "use fewer or smaller images"

@@ -227,9 +227,7 @@ impl Matcher {
         let seen = map((0..chosen.len()).filter(|&field| chosen[field]), |field| {
             Seen::new(field, &amplitudes[field])
         });
-        let compared =
-            map(self.classes.chunks(CLASSES_PER_TASK), |classes| self.compare(&seen, classes, size));
-        let (errors, turns): (Vec<f64>, Vec<usize>) = compared.into_iter().flatten().unzip();
+        let (errors, turns) = self.compare(&seen, size);
         let least = errors.iter().copied().fold(f64::MAX, f64::min).max(f32::MIN_POSITIVE.into());
         let costs: Vec<f32> =
             errors.iter().map(|error| (RANKING_POWER * (error / least).max(1.0).ln()) as f32).collect();
@@ -238,23 +236,20 @@ impl Matcher {
     }
 
     /// The mean squared difference from each class, and the turn at which it is taken.
-    fn compare(&self, seen: &[Seen], classes: &[Arc<Templates>], size: usize) -> Vec<(f64, usize)> {
-        let mut results: Vec<(f64, usize)> =
-            classes.iter().map(|class| (0.0, best_turn(seen, &class.0[size]))).collect();
-        for seen in seen {
-            let turned: Vec<(&Template, usize)> = classes
-                .iter()
-                .zip(&results)
-                .map(|(class, &(_, turn))| (&class.0[size][seen.field], turn))
-                .collect();
-            let errors = if self.variant.two_dimensional {
-                seen.errors_in_2d(&turned)
-            } else {
-                seen.errors_in_1d(&turned)
-            };
-            results.iter_mut().zip(errors).for_each(|((total, _), error)| *total += error);
-        }
-        results
+    fn compare(&self, seen: &[Seen], size: usize) -> (Vec<f64>, Vec<usize>) {
+        let turns = map(self.classes.chunks(CLASSES_PER_TASK), |classes| {
+            classes.iter().map(|class| best_turn(seen, &class.0[size])).collect::<Vec<_>>()
+        })
+        .concat();
+        // Spectrum after spectrum, so that each stays with the thread that made it.
+        let count = self.classes.len();
+        let tasks = seen.iter().flat_map(|seen| spans(count, CLASSES_PER_TASK).map(move |span| (seen, span)));
+        let parts = map(tasks, |(seen, span)| {
+            let turned: Vec<_> = span.map(|k| (&self.classes[k].0[size][seen.field], turns[k])).collect();
+            if self.variant.two_dimensional { seen.errors_in_2d(&turned) } else { seen.errors_in_1d(&turned) }
+        })
+        .concat();
+        ((0..count).map(|class| parts[class..].iter().step_by(count).sum()).collect(), turns)
     }
 }
 

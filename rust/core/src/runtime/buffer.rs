@@ -1,8 +1,8 @@
 //! Aligned scratch memory that each thread keeps between calls: fresh pages cost more than most kernels.
 
-use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut};
+use std::sync::{Arc, Mutex, Weak};
 
 use crate::runtime::memory::zeroed;
 use crate::runtime::simd::LANES;
@@ -12,7 +12,8 @@ pub(super) const KEPT: usize = 16 << 20;
 /// Buffers that one thread may keep, so that the search among them stays short.
 pub(super) const KEPT_BUFFERS: usize = 256;
 
-/// The buffers that a thread has finished with, the latest last, and the floats in them.
+/// One thread's buffers that are not in use, the latest last, and the floats in them.
+#[derive(Default)]
 pub(super) struct Spare {
     pub buffers: VecDeque<Vec<f32>>,
     floats: usize,
@@ -35,7 +36,8 @@ impl Spare {
 }
 
 thread_local! {
-    pub(super) static SPARE: RefCell<Spare> = const { RefCell::new(Spare { buffers: VecDeque::new(), floats: 0 }) };
+    /// Its lock is only ever tried: `fork` may have left it held.
+    pub(super) static SPARE: Arc<Mutex<Spare>> = Arc::default();
 }
 
 /// Floats that start on a cache line.
@@ -44,6 +46,8 @@ pub struct Buffer {
     storage: Vec<f32>,
     start: usize,
     len: usize,
+    /// It goes back to the thread that made it. A worker's results end with its caller, and it would run out.
+    owner: Weak<Mutex<Spare>>,
 }
 
 impl Buffer {
@@ -52,12 +56,15 @@ impl Buffer {
         // Four sizes an octave, so that frames of changing size reuse one another's memory.
         let needed = len + LANES;
         let size = needed.next_multiple_of(needed.next_power_of_two() / 8);
-        let mut storage = SPARE.with_borrow_mut(|spare| spare.take(size)).unwrap_or_else(|| zeroed(size));
+        let (reused, owner) = SPARE.with(|spare| {
+            (spare.try_lock().ok().and_then(|mut spare| spare.take(size)), Arc::downgrade(spare))
+        });
+        let mut storage = reused.unwrap_or_else(|| zeroed(size));
         if cfg!(debug_assertions) {
             storage.fill(f32::NAN);
         }
         let start = storage.as_ptr().addr().wrapping_neg() / size_of::<f32>() % LANES;
-        Self { storage, start, len }
+        Self { storage, start, len, owner }
     }
 
     pub fn filled(len: usize, value: f32) -> Self {
@@ -69,11 +76,12 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if self.storage.len() > KEPT / 2 {
-            return;
+        if self.storage.len() <= KEPT / 2
+            && let Some(owner) = self.owner.upgrade()
+            && let Ok(mut spare) = owner.try_lock()
+        {
+            spare.keep(std::mem::take(&mut self.storage));
         }
-        // Fails only while the thread exits, and then the memory is simply freed.
-        let _ = SPARE.try_with(|spare| spare.borrow_mut().keep(std::mem::take(&mut self.storage)));
     }
 }
 

@@ -15,8 +15,8 @@ pub(crate) const GRAIN: usize = 1 << 15;
 const ITEMS_PER_THREAD: usize = 4;
 /// From this many pixels on, an output spans several huge pages.
 const LARGE_IMAGE: usize = 1 << 22;
-/// Pixels that fill two huge pages of floats.
-const LARGE_GRAIN: usize = 1 << 20;
+/// Pixels that fill a huge page of floats.
+const LARGE_GRAIN: usize = 1 << 19;
 
 /// Calls `work` on every item. The caller works too; loops within `work` stay on their thread.
 pub(crate) fn for_each<T: Send>(items: impl IntoIterator<Item = T>, work: impl Fn(T) + Sync) {

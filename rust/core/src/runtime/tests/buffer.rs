@@ -4,7 +4,7 @@ use crate::runtime::buffer::{Buffer, KEPT, KEPT_BUFFERS, SPARE};
 fn kept_after(lengths: Vec<usize>) -> Vec<usize> {
     let work = move || {
         drop(lengths.into_iter().map(Buffer::scratch).collect::<Vec<_>>());
-        SPARE.with_borrow(|spare| spare.buffers.iter().map(Vec::len).collect())
+        SPARE.with(|spare| spare.lock().unwrap().buffers.iter().map(Vec::len).collect())
     };
     std::thread::spawn(work).join().unwrap()
 }
@@ -49,7 +49,19 @@ fn memory_that_is_used_again_is_counted_once() {
     let work = || {
         drop(Buffer::scratch(100));
         (0..5).for_each(|_| drop(Buffer::scratch(KEPT / 4)));
-        SPARE.with_borrow(|spare| spare.buffers.len())
+        SPARE.with(|spare| spare.lock().unwrap().buffers.len())
     };
     assert_eq!(std::thread::spawn(work).join().unwrap(), 2);
+}
+
+#[test]
+fn memory_goes_back_to_the_thread_that_made_it() {
+    let work = || {
+        let buffer = Buffer::scratch(100);
+        let place = buffer.as_ptr().addr();
+        std::thread::spawn(move || drop(buffer)).join().unwrap();
+        let kept = SPARE.with(|spare| spare.lock().unwrap().buffers.len());
+        (kept, Buffer::scratch(100).as_ptr().addr() == place)
+    };
+    assert_eq!(std::thread::spawn(work).join().unwrap(), (1, true));
 }

@@ -14,7 +14,7 @@ fn a_band_is_the_fewest_sixteens_of_rows_that_fill_a_grain() {
 fn only_images_of_several_huge_pages_are_streamed_in_huge_pages() {
     let huge_page = (2 << 20) / size_of::<f32>();
     assert_eq!([1, 2048 * 2048 - 1].map(streaming_grain), [GRAIN; 2]);
-    assert_eq!([2048 * 2048, 1 << 30].map(streaming_grain), [2 * huge_page; 2]);
+    assert_eq!([2048 * 2048, 1 << 30].map(streaming_grain), [huge_page; 2]);
 }
 
 #[test]
