@@ -54,19 +54,30 @@ def opaque_part(header: Header) -> Mask | None:
 
 def solid_part(values: Array) -> Mask:
     """The pixels of an (H, W) image whose eight neighbours have their value. A soft edge has none."""
-    from scipy import ndimage
+    return _nearby(np.maximum, values) == _nearby(np.minimum, values)
 
-    return ndimage.maximum_filter(values, 3) == ndimage.minimum_filter(values, 3)
+
+def _nearby(extreme: np.ufunc, values: Array) -> Array:
+    """The extreme of each 3 x 3 pixels. SciPy's filters are far slower, and so is their import."""
+    padded = np.pad(values, 1, "edge")
+    rows = extreme(extreme(padded[:-2], padded[1:-1]), padded[2:])
+    return extreme(extreme(rows[:, :-2], rows[:, 1:-1]), rows[:, 2:])
+
+
+def _has_hard_edges(values: Array) -> bool:
+    """Whether it has few levels. Only the start of each run of equal pixels is looked at."""
+    flat = values.ravel()
+    return len(np.unique(np.append(flat[1:][flat[1:] != flat[:-1]], flat[0]))) <= _MOST_HARD_LEVELS
 
 
 def brighter_than_edges(values: Array, noise: float) -> Mask:
     """The pixels that are at least half as bright as the faintest flat region above `noise`."""
-    from scipy import ndimage
-
     levels, counts = np.unique(values[solid_part(values) & (values > noise)], return_counts=True)
-    if len(np.unique(values)) <= _MOST_HARD_LEVELS:
+    if _has_hard_edges(values):
         # A thin line of a faint label is marked too, unless it is the edge of something brighter.
-        on_its_own = (values > noise) & (values > ndimage.maximum_filter(values, 5) / 2)
+        on_its_own = (values > noise) & (
+            values > _nearby(np.maximum, _nearby(np.maximum, values)) * np.float32(0.5)
+        )
         return on_its_own | (values > (levels[0] if len(levels) else values.max()) / 2)
     # The tail of a wide soft edge is flat too, but small beside the regions themselves.
     regions = levels[counts >= _SUBSTANTIAL * counts.max(initial=0)]
@@ -76,7 +87,7 @@ def brighter_than_edges(values: Array, noise: float) -> Mask:
 def is_photograph(levels: Array) -> bool:
     """Of (H, W, channels). A mask is flat, or nearly black or white, over most of its area."""
     brightness = levels.max(2)
-    if len(np.unique(brightness)) <= _MOST_HARD_LEVELS:
+    if _has_hard_edges(brightness):
         return False
     shares = brightness / brightness.max()
     grey = (shares > _NEARLY_BLACK / 2) & (shares < 1 - _NEARLY_BLACK / 2)
