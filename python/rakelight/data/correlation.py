@@ -34,6 +34,8 @@ _OVERHEAD = 0.3
 """The sine of a slant below which a lamp shows little relief, and so counts less for it."""
 _ROUNDS = 3
 """Of matching each photograph with all the others."""
+_STILL = 0.75
+"""Pixels. If no photograph has moved further, more rounds would only refine what shadows feign."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,8 @@ class Matcher:
         self._down = np.fft.fftfreq(rows).astype(np.float32)[:, None]
         self._across = np.fft.rfftfreq(columns).astype(np.float32)
         self._frequency = np.hypot(self._down, self._across) + np.float32(1e-9)
-        self._reach = [np.r_[0 : int(_REACH * side) + 1, -int(_REACH * side) : 0] for side in self._shape]
+        too_far = (abs(self._down) > _REACH) | (abs(np.fft.fftfreq(columns)) > _REACH)
+        self._out_of_reach = np.where(too_far, np.float32(-np.inf), np.float32(0))
 
         spectra = [self._spectra(image) for image in references]
         power = np.mean([abs(each) ** 2 for each in spectra], 0)
@@ -77,9 +80,9 @@ class Matcher:
 
     def _spectra(self, image: Floats) -> Array:
         """Of the detail, and of the edges. Both are independent of the exposure."""
-        image = np.nan_to_num(image, posinf=0, neginf=0).clip(0)
+        image = np.where(np.isfinite(image), image, np.float32(0)).clip(0)
         logarithm = np.log(image / max(image.mean(), np.float32(1e-30)) + np.float32(_DARK))
-        edges = np.sqrt(np.hypot(*np.gradient(logarithm)))
+        edges = np.sqrt(np.sqrt(sum(slope * slope for slope in np.gradient(logarithm))))
         details = (
             np.array([each - gaussian(each, _DETAIL_SIGMA) for each in (logarithm, edges)]) * self._window
         )
@@ -107,13 +110,14 @@ class Matcher:
 
     def _correlation(self, evidence: Array, template: Array, start: Doubles) -> Floats:
         """At each whole number of pixels from `start`, in standard deviations. Negative ones wrap round."""
-        correlation = np.fft.irfft2((evidence * template.conj()).sum(0) * self._undoing(start), self._shape)
+        product = (evidence * template.conj()).sum(0)
+        correlation = np.fft.irfft2(product * self._undoing(start) if start.any() else product, self._shape)
         return correlation / max(correlation.std(), np.float32(1e-30))
 
     def _highest(self, correlation: Floats) -> tuple[int, int]:
-        near = correlation[np.ix_(*self._reach)]
-        row, column = np.unravel_index(near.argmax(), near.shape)
-        return self._reach[0][row], self._reach[1][column]
+        rows, columns = self._shape
+        row, column = divmod(int((correlation + self._out_of_reach).argmax()), columns)
+        return row - rows * (2 * row > rows), column - columns * (2 * column > columns)
 
     def _match(self, evidence: Array, template: Array, guess: Doubles) -> Match:
         """A parabola misplaces a peak that lies between pixels, so the grid is first moved onto the guess."""
@@ -147,6 +151,8 @@ class Matcher:
             for k in range(count):
                 others = self._sum([match.shift for match in matches], (j for j in range(count) if j != k))
                 matches[k] = self._match(self._evidence[k], others, matches[k].shift)
+            if max(np.hypot(*match.shift) for match in matches) < _STILL:
+                break
         return [Match(match.shift - matches[0].shift, match.peak, match.in_place) for match in matches]
 
 
