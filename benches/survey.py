@@ -102,7 +102,7 @@ def functions(s):
         return lambda: partial(lambda inside: work(s.fresh(inside)), mask())
 
     def near():
-        lights = [rl.Light(light.tilt, light.slant, 2 * s.shape[1]) for light in LAMPS]
+        lights = [rl.Light(light.tilt, light.slant, 100 * s.shape[1]) for light in LAMPS]
         return rl.Capture(s.levels, lights, response="srgb", pixel_size=1)
 
     def features():

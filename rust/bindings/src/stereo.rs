@@ -116,8 +116,23 @@ fn shifted(
     }
 }
 
+#[pyfunction]
+fn fit_lambert(
+    py: Python,
+    samples: PlaneArg,
+    usual: numpy::PyReadonlyArray1<f32>,
+    vectors: PlaneArg,
+    mut predicted: Out,
+    mut albedo: Out,
+) -> PyResult<()> {
+    let (samples, usual, lights) = (view(&samples)?, flat(&usual)?, lights(&vectors)?);
+    let (predicted, albedo) = (flat_mut(&mut predicted)?, flat_mut(&mut albedo)?);
+    run(py, || stereo::fit_lambert(samples, usual, &lights, predicted, albedo))
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(check_lights, module)?)?;
+    module.add_function(wrap_pyfunction!(fit_lambert, module)?)?;
     module.add_function(wrap_pyfunction!(survey, module)?)?;
     module.add_function(wrap_pyfunction!(lighting_trend, module)?)?;
     module.add_function(wrap_pyfunction!(shifted, module)?)?;
