@@ -215,7 +215,7 @@ def test_parts_too_large_to_keep_are_cropped_and_read_again(monkeypatch):
     monkeypatch.setattr(learning, "KEPT_PIXELS", 3 * 256**2)
     monkeypatch.setattr(good_parts, "_HELD_BYTES", 0)
     inspector = rl.Inspector().fit([sample(MATERIAL, seed, 400).capture(LAMPS) for seed in range(4)])
-    assert len(pickle.dumps(inspector)) < 3 * 256**2 * 3 * 2 + 100_000
+    assert len(pickle.dumps(inspector)) < 3 * 256**2 * 3 * 4 + 100_000
     assert inspector.inspect(piece().capture(LAMPS)).passed and not inspector.inspect(dented()).passed
 
 

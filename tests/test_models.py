@@ -3,11 +3,13 @@ import json
 import pickle
 
 import numpy as np
+import pcodec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import rakelight as rl
+from rakelight.models.rounding import rounded
 from scenes import NAMES, hills, mixture, piece
 
 LIGHT = rl.Light(40, 45)
@@ -25,10 +27,18 @@ def answer(model):
     return model.recognize(piece("burlap", 1).capture()).ranking
 
 
-def rewritten(path, change):
+def contents(path):
+    """The header and the arrays, read as docs/models.md describes."""
     with np.load(path) as archive:
         arrays = dict(archive)
-    header = json.loads(arrays["header"].tobytes())
+    header = json.loads(arrays.pop("header").tobytes())
+    for name, (_, shape) in header.pop("compressed").items():
+        arrays[name] = pcodec.standalone.simple_decompress(arrays[name].tobytes()).reshape(shape)
+    return header, arrays
+
+
+def rewritten(path, change):
+    header, arrays = contents(path)
     change(header, arrays)
     with path.open("wb") as file:
         np.savez(file, **arrays | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)})
@@ -54,19 +64,59 @@ def test_a_model_survives_its_file_a_pickle_new_features_and_add(kind, method, c
 def test_a_model_keeps_a_bounded_part_of_a_large_surface(tmp_path):
     large = hills((1600, 2100))
     rl.Segmenter("gonzalez2002").fit({"large": large, "small": hills((512, 300))}).save(tmp_path / "m.npz")
-    with np.load(tmp_path / "m.npz") as archive:
-        assert (
-            512**2
-            < sum(archive[name].size for name in archive if name.startswith("class0") and name.endswith(".p"))
-            <= 4 * 512**2
-        )
-        assert np.array_equal(archive["class1.crop0.p"], hills((512, 300)).p.astype(np.float16))
+    _, arrays = contents(tmp_path / "m.npz")
+    kept = [each.size for name, each in arrays.items() if name.startswith("class0") and name.endswith(".p")]
+    assert 512**2 < sum(kept) <= 4 * 512**2
+    small = hills((512, 300)).p
+    assert np.std(arrays["class1.crop0.p"] - small) < 0.1 * np.diff(small, 2).std()
+
+
+def test_a_crop_takes_under_a_byte_for_each_value(captures, tmp_path):
+    rl.Segmenter("gonzalez2002").fit(captures).save(tmp_path / "m.npz")
+    values = sum(3 * np.prod(each.shape) for each in captures.values())
+    assert (tmp_path / "m.npz").stat().st_size < 0.8 * values
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e6])
+def test_rounding_keeps_the_finest_detail_of_the_calmest_part_that_counts(scale):
+    noise = np.random.default_rng(0).normal(size=(128, 128)).astype(np.float32)
+    rough, inside = scale * noise, np.arange(128) < 20
+    planes = [
+        (rough, None),
+        (np.where(inside, rough / 100, rough), np.tile(inside, (128, 1))),
+        (rough[:1] + rough / 30, None),
+        (rough[:, :1] + rough / 30, None),
+    ]
+    for plane, mask in planes:
+        lost = (rounded(plane, mask) - plane)[:, :20]
+        finest = min(np.diff(plane[:, :20], 2, axis).var() for axis in (0, 1))
+        # A second difference multiplies the variance of white noise by six.
+        assert 0.001 < 6 * lost.var() / finest < 0.016
+
+
+def test_rounding_leaves_a_plane_without_detail_as_it_is():
+    for plane in np.zeros((9, 9), np.float32), np.full((9, 2), 0.3, np.float32):
+        assert np.array_equal(rounded(plane, None), plane)
+
+
+def test_a_saved_segmenter_labels_captures_without_training(captures, tmp_path):
+    rl.Segmenter().fit({name: captures[name] for name in NAMES[:2]}).save(tmp_path / "m.npz")
+    assert {"statistics.photographs", "statistics.surfaces"} <= contents(tmp_path / "m.npz")[1].keys()
+
+
+def test_an_array_that_is_shorter_than_its_shape_is_refused(small_model, tmp_path):
+    with np.load(small_model) as archive:
+        arrays = dict(archive)
+    longer = arrays["header"].tobytes().replace(b"[128, 128]", b"[129, 128]")
+    np.savez(tmp_path / "m.npz", **arrays | {"header": np.frombuffer(longer, np.uint8)})
+    with pytest.raises(rl.InputError, match="cut short"):
+        rl.load_model(tmp_path / "m.npz")
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header, arrays: header.update(version=3), "upgrade rakelight"),
+        (lambda header, arrays: header.update(version=4), "upgrade rakelight"),
         (lambda header, arrays: header["options"].update(colour=True), "upgrade rakelight"),
         (lambda header, arrays: arrays.pop("class0.crop0.q"), "damaged"),
         (lambda header, arrays: arrays.update({"class0.crop0.p": np.array([print], object)}), "damaged"),

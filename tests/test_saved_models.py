@@ -1,8 +1,8 @@
 """Files that earlier releases wrote open whole, and give right answers.
 
 The last digit of a name is the file's format. Never write one of them again; a new format gets new files.
-They hold corners of simulated pieces of seed 0, and were zipped tighter. The statistics of the segmenters of
-format 1 took megabytes and are never read now, so they were cut short or left out.
+They hold corners of simulated pieces of seed 0, and the older were zipped tighter. The statistics of the
+segmenters of format 1 took megabytes and are never read now, so they were cut short or left out.
 """
 
 import json
@@ -26,6 +26,8 @@ def load(request, tmp_path):
         with np.load(SAVED / name) as archive:
             arrays = {key: 0 * each if CACHES.search(key) else each for key, each in archive.items()}
         header = json.loads(arrays["header"].tobytes()) | {"feature_set": "another"}
+        compressed = header.get("compressed", {}).items()
+        header["compressed"] = {key: each for key, each in compressed if not CACHES.search(key)}
         arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
         np.savez(tmp_path / name, **arrays)
         return rl.load_model(tmp_path / name)
@@ -78,20 +80,23 @@ def test_a_rig_of_format_1():
     assert rig.flat_field[2, 0, 1] == 1.25
 
 
-def test_a_segmenter_of_format_2(load):
-    model, truth = load("segmenter-2.npz"), cells(2)
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_segmenter_of_a_later_format(load, version):
+    model, truth = load(f"segmenter-{version}.npz"), cells(2)
     assert model.names == NAMES
     assert model.acquisition == rl.Acquisition("srgb", 4095, pixel_size=0.05, channels=3)
     image = joined([sample(name, 1, 256, colour=True).photograph(LIGHT) for name in NAMES], truth)
     assert error(model.segment(image), truth) < 0.05
 
 
-def test_a_recognizer_of_format_2(load):
-    assert_knows_turned_pieces(load("recognizer-2.npz"))
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_recognizer_of_a_later_format(load, version):
+    assert_knows_turned_pieces(load(f"recognizer-{version}.npz"))
 
 
-def test_an_inspector_of_format_2(load):
-    model, part = load("inspector-2.npz"), piece("fracture4", 20, 128)
+@pytest.mark.parametrize("version", [2, 3])
+def test_an_inspector_of_a_later_format(load, version):
+    model, part = load(f"inspector-{version}.npz"), piece("fracture4", 20, 128)
     assert model.inspect(part.capture(RING)).passed
     worst = model.inspect(flawed(part, "dent", 70, 50).capture(RING)).defects[0]
     assert worst.kind == "dent"

@@ -73,7 +73,7 @@ def free_memory() -> int:
 
 @dataclass
 class _Allowance:
-    """Bytes that are granted until a time without asking the system again, which takes up to a millisecond."""
+    """Bytes that are granted until a time without asking the system, which takes up to a millisecond."""
 
     size: int = 0
     until: float = 0.0

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
+import pcodec
 
-from .. import limits
-from ..arrays import Array, packed
+from .. import _core, limits
+from ..arrays import Array, Bytes, packed
 from ..errors import InputError, about, choice
 from .atomic import PathLike, as_path, replacing
 
 FORMAT = "rakelight-model"
-VERSION = 2
+VERSION = 3
 T = TypeVar("T")
 
 
@@ -36,10 +39,38 @@ class Archive:
 
 
 def write_archive(path: PathLike, archive: Archive) -> None:
-    header = json.dumps({"format": FORMAT, "version": VERSION, **archive.header})
+    """Pcodec packs numbers tighter than zip does, and unpacks them several times quicker."""
+    numbers = {name: array for name, array in archive.arrays.items() if array.size and array.dtype != bool}
+    layouts = {name: (array.dtype.name, array.shape) for name, array in numbers.items()}
+    header = json.dumps({"format": FORMAT, "version": VERSION, "compressed": layouts, **archive.header})
     entries: dict[str, Any] = {"header": np.frombuffer(header.encode(), np.uint8), **archive.arrays}
+    with ThreadPoolExecutor(_core.threads()) as pool:
+        entries |= zip(numbers, pool.map(_compressed, numbers.values()), strict=True)
     with replacing(path) as draft, draft.open("wb") as file:
         np.savez(file, **entries)
+
+
+def _compressed(array: Array) -> Bytes:
+    values = packed(array, array.dtype).ravel()
+    return np.frombuffer(
+        pcodec.standalone.simple_compress(values, pcodec.ChunkConfig(enable_8_bit=True)), np.uint8
+    )
+
+
+def _expanded(entry: Bytes, dtype: str, shape: list[int]) -> Array:
+    array = np.empty(shape, dtype)
+    if pcodec.standalone.simple_decompress_into(entry.tobytes(), array.ravel()).n_processed != array.size:
+        raise ValueError("an array that is cut short")
+    return array
+
+
+def _arrays_of(file: Mapping[str, Array], layouts: dict[str, tuple[str, list[int]]]) -> dict[str, Array]:
+    limits.check_memory(
+        sum(np.dtype(dtype).itemsize * math.prod(shape) for dtype, shape in layouts.values()), "the model"
+    )
+    return {
+        name: _expanded(entry, *layouts[name]) if name in layouts else entry for name, entry in file.items()
+    }
 
 
 def read_archive(path: PathLike, parse: Callable[[Archive], T]) -> T:
@@ -57,7 +88,7 @@ def read_archive(path: PathLike, parse: Callable[[Archive], T]) -> T:
                     )
                 if header.get("classes") == []:
                     raise ValueError("no classes")
-                return parse(Archive(header, arrays))
+                return parse(Archive(header, _arrays_of(arrays, header.pop("compressed", {}))))
         except (InputError, MemoryError):
             raise
         except Exception as error:  # zipfile, NumPy and json each have their own ways to fail

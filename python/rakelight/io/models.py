@@ -66,18 +66,15 @@ def _description(specimen: Specimen) -> dict[str, Any]:
 
 
 def _planes(specimen: Specimen) -> dict[str, Array | None]:
-    floats = {"chroma": specimen.chroma}
+    planes: dict[str, Array | None] = {
+        "chroma": specimen.chroma,
+        "photographs": specimen.photographs,
+        "mask": specimen.mask,
+    }
     if surface := specimen.surface:
-        floats |= {"p": surface.p, "q": surface.q, "albedo": surface.albedo, "residual": surface.fit_residual}
-        floats |= dict(zip(_GLOSS, surface.gloss_for_core or (), strict=False))
-    others = {"photographs": specimen.photographs, "mask": specimen.mask}
-    return {name: None if plane is None else _narrowest(plane) for name, plane in floats.items()} | others
-
-
-def _narrowest(plane: Floats) -> Array:
-    """In half precision, where that loses nothing."""
-    half = packed(plane, np.float16)
-    return half if np.array_equal(half, plane) else plane
+        planes |= {"p": surface.p, "q": surface.q, "albedo": surface.albedo, "residual": surface.fit_residual}
+        planes |= dict(zip(_GLOSS, surface.gloss_for_core or (), strict=False))
+    return planes
 
 
 def from_archive(archive: Archive) -> SavedModel:

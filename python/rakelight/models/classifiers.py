@@ -56,7 +56,7 @@ class Classifiers:
         return self._trained[kind]
 
     def pack(self) -> dict[str, Floats]:
-        """For a file. The main kind is always there, so that opening the file is quick."""
+        """For a file or a pickle. The main kind is always there, so that opening it is quick."""
         self.of(self.main_kind)
         return {kind: classifier.values() for kind, classifier in list(self._trained.items())}
 

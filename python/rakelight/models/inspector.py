@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -73,6 +74,8 @@ class Inspector:
         self.layout = bool(layout)
         self._region_cover = None if self.region is None else packed(self.region)
         self._knowledge: Knowledge | None = None
+        # SciPy would load this on the first flawed part, and delay its verdict.
+        importlib.import_module("scipy.ndimage")
 
     def fit(self, parts: Iterable[PartLike], progress: Callable[[int], object] | None = None) -> Self:
         """Learns from good parts, and forgets any others.

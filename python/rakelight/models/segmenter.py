@@ -121,6 +121,16 @@ class Segmenter(Model[list[Specimen], Classifiers | Published]):
         inside = intersection(photograph.mask, mask_of(mask, photograph.shape))
         return self._labelled([photograph], photograph.acquisition.pixel_size, inside, light, strictness)
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a file at `path` for `load_model`. A failed write leaves an older file whole.
+
+        It first learns to label captures too, if it has not yet, so that no reader of the file has to.
+        """
+        ready = self._trained.ready
+        if isinstance(ready, Classifiers) and ready.has_surfaces:
+            ready.of(SURFACES)
+        super().save(path)
+
     @property
     def options(self) -> dict[str, Any]:
         """The constructor's arguments beside `method`."""

@@ -25,6 +25,7 @@ from ..errors import InputError
 from ..filters import gaussian
 from ..io.models import LONGEST_CROP
 from .photographs import as_photograph
+from .rounding import rounded
 
 Part: TypeAlias = Capture | Surface | Photograph | Painting | Array | str | os.PathLike[str]
 Source: TypeAlias = Part | Iterable[Part]
@@ -135,24 +136,20 @@ def _varied(lights: Sequence[Light]) -> list[int]:
     return sorted({int(usual[k]) for k in _far_apart(directions(lights)[usual], _MOST_PHOTOGRAPHS)})
 
 
-def _rounded(plane: Array) -> Floats:
-    """A copy at half precision, which a file then holds exactly in half the bytes."""
-    fits = 1e-3 < max(plane.max(), -plane.min()) < 1e4
-    return plane.astype(np.float16).astype(np.float32) if fits else plane.astype(np.float32)
-
-
 def _of_surface(surface: Surface, mask: Mask | None, window: Window, painted: bool) -> Specimen:
-    p, q, albedo = (_rounded(field[window]) for field in (surface.p, surface.q, surface.albedo))
-    inside = mask_of(None if mask is None else mask[window].copy(), p.shape)
+    inside = mask_of(None if mask is None else mask[window].copy(), surface.p[window].shape)
+
+    def kept(plane: Floats) -> Floats:
+        return rounded(plane[window], inside)
+
+    p, q, albedo = map(kept, (surface.p, surface.q, surface.albedo))
     if inside is not None:
         # The outside gets the inside's means, so that filters see no edge there.
         for field in p, q, albedo:
-            field[~inside] = _rounded(field[inside].mean(keepdims=True))
-    chroma = None if surface.chroma is None else _rounded(surface.chroma[:, window[0], window[1]])
-    gloss = surface.gloss_for_core and Gloss.unchecked(
-        *(_rounded(each[window]) for each in surface.gloss_for_core)
-    )
-    residual = _rounded(surface.residual[window]) if painted else None
+            field[~inside] = field[inside].mean()
+    chroma = None if surface.chroma is None else np.stack(list(map(kept, surface.chroma)))
+    gloss = surface.gloss_for_core and Gloss.unchecked(*map(kept, surface.gloss_for_core))
+    residual = kept(surface.residual) if painted else None
     crop = Surface.unchecked(
         p=p,
         q=q,
@@ -175,7 +172,10 @@ def _of_photograph(photograph: Photograph, mask: Mask | None, window: Window) ->
     finite = np.isfinite(image[0])
     inside = mask_of(finite if mask is None else finite & mask[window], finite.shape)
     # A grey picture is often saved in three equal channels.
-    chroma = None if chroma is None or abs(chroma - 1).max() < 1e-3 else _rounded(chroma)
+    if chroma is not None:
+        chroma = (
+            None if abs(chroma - 1).max() < 1e-3 else np.stack([rounded(each, inside) for each in chroma])
+        )
     photographs, white = _as_bytes(image)
     return Specimen(photograph.acquisition, None, photographs, (), chroma, inside, white)
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from contourpy import contour_generator
-from scipy import ndimage
 
 from ...arrays import Array, Floats, Mask, bounds, packed
 from ...data.inspection import Defect
@@ -170,7 +170,7 @@ def _extent(plane: Floats, core: Mask, on_part: Mask) -> _Extent:
     # No plane fits the ground along a whole scratch. So take the wide hollows away, and stay near the peak.
     half_width = max(np.count_nonzero(core) / _axes(core)[0] / 3, CELL)
     ground = gaussian(plane * on_part, half_width) / np.maximum(gaussian(on_part, half_width), 1e-6)
-    near = ndimage.binary_dilation(core, iterations=2 * CELL)
+    near = scipy.ndimage.binary_dilation(core, iterations=2 * CELL)
     return _extent_on_slope(packed(plane - ground), core, on_part & near)
 
 
@@ -183,8 +183,8 @@ def _extent_on_slope(plane: Floats, core: Mask, on_part: Mask) -> _Extent:
         share = change / (change[top] or 1)
         share[top] = 1
         inside = _joined(on_part & (share >= 0.5), top)
-        half_width = max(float(ndimage.distance_transform_edt(inside).max()), 2.0)
-        away = ndimage.distance_transform_edt(~inside) / half_width
+        half_width = max(float(scipy.ndimage.distance_transform_edt(inside).max()), 2.0)
+        away = scipy.ndimage.distance_transform_edt(~inside) / half_width
         rim = on_part & (away > _RIM[0]) & (away <= _RIM[1] + 1 / half_width)
     foot = np.clip(_ROUGHNESS * scatter / abs(change[top] or 1), _OUTLINE, 0.5)
     return _Extent(_joined(on_part & (share >= foot), top), float(change[top]), scatter, inside)
@@ -213,7 +213,7 @@ def _levelled(plane: Floats, rim: Mask) -> tuple[Array, float]:
 
 
 def _joined(mask: Mask, to: tuple[np.intp, ...]) -> Mask:
-    pieces, _ = ndimage.label(mask, EIGHT_NEIGHBOURS)
+    pieces, _ = scipy.ndimage.label(mask, EIGHT_NEIGHBOURS)
     return pieces == pieces[to]
 
 

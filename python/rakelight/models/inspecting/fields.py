@@ -78,5 +78,5 @@ class Fields:
 
 
 def half_precision(plane: Floats) -> Floats:
-    """As a model's file keeps it, so that learning again from the file gives the same."""
+    """Without the digits that no camera measures, so that a model's file is smaller."""
     return packed(plane.astype(np.float16))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from ...arrays import Array, Floats, Mask
 from .scorer import CELL, Reading
@@ -38,8 +38,8 @@ class Peak:
 
 def peaks_of(cells: Floats, winners: Array, readings: Sequence[Reading]) -> Iterator[Peak]:
     """Those above 1, the highest first."""
-    islands, _ = ndimage.label(cells > _FOOT, EIGHT_NEIGHBOURS)
-    windows = ndimage.find_objects(islands)
+    islands, _ = scipy.ndimage.label(cells > _FOOT, EIGHT_NEIGHBOURS)
+    windows = scipy.ndimage.find_objects(islands)
     above = np.flatnonzero(cells > 1)
     claimed = np.zeros(cells.shape, np.float32)
     """The score of the peak that each cell belongs to."""
@@ -48,7 +48,7 @@ def peaks_of(cells: Floats, winners: Array, readings: Sequence[Reading]) -> Iter
         row, column = divmod(int(order[0]), cells.shape[1])
         score, reading = float(cells[row, column]), readings[winners[row, column]]
         window = windows[islands[row, column] - 1]
-        pieces, _ = ndimage.label(cells[window] > max(_SHOULDER * score, _FOOT), EIGHT_NEIGHBOURS)
+        pieces, _ = scipy.ndimage.label(cells[window] > max(_SHOULDER * score, _FOOT), EIGHT_NEIGHBOURS)
         core = pieces == pieces[row - window[0].start, column - window[1].start]
         owner = float(claimed[window][core].max())
         reach = ((_ECHO_REACH if reading.is_shape else _TEXTURE_ECHO_REACH) << reading.level) // CELL

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, ndimage
+import scipy
 
 from ... import _core
 from ...arrays import Array, Doubles, Floats, empty, packed
@@ -75,20 +75,22 @@ class Registrar:
         pyramid = template.pyramid(self._levels)
         shape = pyramid[-1].shape
         self._reach = [math.ceil(LARGEST_SHIFT * length) for length in shape]
-        self._padded = [fft.next_fast_len(a + b, real=True) for a, b in zip(shape, self._reach, strict=True)]
+        self._padded = [
+            scipy.fft.next_fast_len(a + b, real=True) for a, b in zip(shape, self._reach, strict=True)
+        ]
         turns = np.arange(-LARGEST_TURN, LARGEST_TURN + _TURN_STEP / 2, _TURN_STEP)
         self._turns = [_turning(turn, shape) for turn in turns]
         detail = _detail(pyramid[-1])
         turned = np.array([warped(list(detail), np.linalg.inv(turn), shape) for turn in self._turns])
-        self._spectra = fft.rfft2(turned, self._padded).conj()
+        self._spectra = scipy.fft.rfft2(turned, self._padded).conj()
         self._pyramid = pyramid
         self._landmarks: dict[int, list[_Landmarks]] = {}
 
     def search(self, pyramid: Sequence[Fields]) -> Placement:
         """To about a pixel of the thumbnail. The pose is in those pixels."""
         thumbnail = self._completed(pyramid)[-1]
-        spectrum = fft.rfft2(_detail(thumbnail), self._padded)
-        correlations = fft.irfft2((self._spectra * spectrum).sum(1), self._padded)
+        spectrum = scipy.fft.rfft2(_detail(thumbnail), self._padded)
+        correlations = scipy.fft.irfft2((self._spectra * spectrum).sum(1), self._padded)
         down, right = (np.arange(-reach, reach + 1) for reach in self._reach)
         correlations = correlations[:, down[:, None], right]
         turn, row, column = np.unravel_index(correlations.argmax(), correlations.shape)
@@ -120,7 +122,7 @@ def _shape_planes(fields: Fields) -> tuple[Floats, ...]:
 
 def _inside(cover: Floats | None, shape: tuple[int, ...], margin: int) -> Array:
     cover = np.ones(shape, np.float32) if cover is None else cover
-    return ndimage.minimum_filter(cover, 2 * margin + 1, mode="constant") > 0.99
+    return scipy.ndimage.minimum_filter(cover, 2 * margin + 1, mode="constant") > 0.99
 
 
 def _detail(thumbnail: Fields) -> Floats:
@@ -163,7 +165,8 @@ def _least_squares(landmarks: Sequence[_Landmarks], planes: Sequence[Floats], po
         normal, right_side = np.zeros((4, 4)), np.zeros(4)
         for marks, plane in zip(landmarks, planes, strict=True):
             misfit = (
-                ndimage.map_coordinates(plane, pose[:2] @ marks.places, order=1, cval=np.nan) - marks.values
+                scipy.ndimage.map_coordinates(plane, pose[:2] @ marks.places, order=1, cval=np.nan)
+                - marks.values
             )
             if (seen := np.isfinite(misfit)).any():
                 misfit, jacobian = misfit[seen] - np.median(misfit[seen]), marks.jacobian[:, seen]

@@ -50,12 +50,12 @@ def as_archive(known: Knowledge) -> Archive:
             arrays |= _field_arrays(f"part{k}.crop{j}", crop)
     if known.template:
         arrays |= _field_arrays("template", known.template.mean)
-        arrays["template.trust"] = np.array(known.template.trust, np.float16)
+        arrays["template.trust"] = np.array(known.template.trust)
     return Archive(header, arrays)
 
 
 def _field_arrays(name: str, fields: Fields) -> dict[str, Array]:
-    planes = {name: np.array(fields.planes, np.float16)}
+    planes = {name: np.array(fields.planes)}
     return planes if fields.cover is None else planes | {f"{name}.cover": fields.cover > 0}
 
 

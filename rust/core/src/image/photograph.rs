@@ -140,8 +140,9 @@ impl<'a> Image<'a> {
             },
         );
         let alike = |(reds, blues): (&[f32], &[f32])| {
-            let of_red = dot(reds, reds);
-            of_red + dot(blues, blues) - 2.0 * dot(reds, blues) <= NEUTRAL * NEUTRAL * of_red
+            let mut gaps = Buffer::scratch(reds.len());
+            each_lane!(&mut gaps, |reds, blues| reds - blues);
+            dot(&gaps, &gaps) <= NEUTRAL * NEUTRAL * dot(reds, reds)
         };
         let is_grey = reds.chunks(ROWS * half[1]).zip(blues.chunks(ROWS * half[1])).all(alike)
             && (reds.view().mean() - luminance.view().mean()).abs() <= NEUTRAL * reds.view().mean();
