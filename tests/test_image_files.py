@@ -260,3 +260,13 @@ def test_a_large_file_is_read_in_bands_and_still_refused_if_cut_short(tmp_path, 
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 9 // 10])
     with pytest.raises(rl.InputError, match="damaged"):
         read_levels(read_header(path))
+
+
+def test_a_coloured_dark_frame_does_not_tint_any_band_of_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr("rakelight.data.colour._BAND_PIXELS", 1000)
+    rng = np.random.default_rng(0)
+    paint, room = rng.uniform(0.2, 0.7, (72, 88, 3)), rng.uniform(0, 0.2, (72, 88, 3))
+    write_capture(tmp_path, exact_images(hills(), RING)[..., None] * paint + room, RING)
+    write(tmp_path / "dark.png", quantised(room))
+    colour = rl.load_capture(tmp_path, "linear").image(0, colour=True)
+    assert np.allclose(colour, exact_images(hills(), RING)[0, ..., None] * paint, atol=1e-3)

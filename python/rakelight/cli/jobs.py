@@ -47,11 +47,13 @@ class SegmentJob(Job):
             mask = intersection(source.mask, given)
             found = model.segment(source, self.light, mask=mask, **options)
             overlay = found.overlay(source, _LONGEST_OVERLAY)
+        acquisition = source.acquisition
+        del source  # a large photograph and its maps need not be in memory together
         save_segmentation(found, overlay, outputs)
         pixels = list(found.areas().values())
         if mask is not None:  # what lies outside has the label of "none of these", but was not looked at
             pixels[-1] -= mask.size - int(np.count_nonzero(mask))
-        pixel_size = source.acquisition.pixel_size or model.acquisition.pixel_size
+        pixel_size = acquisition.pixel_size or model.acquisition.pixel_size
         labels, names = [*range(len(found.names)), -1], [*found.names, NONE_OF_THESE]
         areas = [
             {
@@ -66,7 +68,7 @@ class SegmentJob(Job):
         return {
             "light": found.light and vars(found.light),
             "tilt_period": found.tilt_period,
-            "response": source.acquisition.response,
+            "response": acquisition.response,
             "areas": areas,
         }
 

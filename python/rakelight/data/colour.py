@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,6 +13,9 @@ from ..arrays import Array, Encoding, Floats, empty, packed
 LUMINANCE = (0.2126, 0.7152, 0.0722)
 """Of linear red, green and blue (ITU-R BT.709)."""
 NEUTRAL = (1.0, 1.0, 1.0)
+_BAND_PIXELS = 2**17
+_SATURATED = 0.998
+"""The share of white from which the core takes a linear sample for saturated."""
 
 
 def write_luminance(
@@ -72,25 +75,49 @@ class ChromaSums:
     Add them from one thread and in a fixed order, or the rounding would differ between runs.
     """
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self.planes = (empty((2, *shape)), empty(shape))
+    def __init__(self, shape: tuple[int, ...], room: Floats | None = None) -> None:
+        """The sums lie in `room`, three floats a pixel, if it is given."""
+        if room is None:
+            self.planes = (empty((2, *shape)), empty(shape))
+        else:
+            planes = room.reshape(3, *shape)
+            self.planes = (planes[:2], planes[2])
         _core.clear_chroma(self.planes)
-
-    def add_without(
-        self, unlit: Array, levels: Array, encoding: Encoding, can_clip: bool, balance: Sequence[float]
-    ) -> None:
-        """Adds a photograph less the linear colour that it has `unlit`, which would tint the chroma."""
-        lit = linear_colour(levels, encoding)
-        # A saturated channel stays at white, so that it is still known for one.
-        np.subtract(lit, unlit, out=lit, where=lit < 1 if can_clip else True)
-        write_luminance(
-            lit, (1.0, False), empty(lit.shape[:2]), can_clip=can_clip, balance=balance, sums=self
-        )
 
     def finish(self) -> Floats:
         """(2, H, W): red over luminance, and blue over luminance."""
         _core.finish_chroma(self.planes)
         return self.planes[0]
+
+
+class LitChromaSums:
+    """`ChromaSums` of photographs less the colour that they have with the lamps off, which would tint it.
+
+    It works in bands of rows, since a photograph in floats takes four times the memory of its bytes.
+    """
+
+    def __init__(self, shape: tuple[int, ...], unlit: Callable[[slice], Array]) -> None:
+        """`unlit` gives the linear colour of some rows."""
+        height = max(_BAND_PIXELS // shape[1], 1)
+        spans = [slice(top, top + height) for top in range(0, shape[0], height)]
+        # One large block goes back to the system afterwards, and many small ones would not.
+        room = empty((*shape, 3))
+        self._bands = [(rows, ChromaSums(room[rows].shape[:2], room[rows])) for rows in spans]
+        self._unlit = unlit
+
+    def add(self, levels: Array, encoding: Encoding, can_clip: bool, balance: Sequence[float]) -> None:
+        """Takes one photograph, as `write_luminance` does."""
+        for rows, sums in self._bands:
+            lit = linear_colour(levels[rows], encoding)
+            # A saturated channel stays at white, so that it is still known for one.
+            lit -= self._unlit(rows) * (lit < _SATURATED) if can_clip else self._unlit(rows)
+            write_luminance(
+                lit, (1.0, False), empty(lit.shape[:2]), can_clip=can_clip, balance=balance, sums=sums
+            )
+
+    def finish(self) -> Floats:
+        """As `ChromaSums.finish`."""
+        return np.concatenate([sums.finish() for _, sums in self._bands], 1)
 
 
 def coloured(luminance: Floats, chroma: Floats) -> Floats:

@@ -80,6 +80,7 @@ def save_surface(
         for name, values in _maps(surface):
             write_image(folder / name, values)
             names.append(name)
+            del values  # before the next is made
         write_mesh(folder / "mesh.ply", surface, mesh_side)
         write_material(folder / "material.glb", surface)
         return [*names, "mesh.ply", "material.glb"]

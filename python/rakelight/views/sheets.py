@@ -36,7 +36,7 @@ def contact_sheet(surface: Surface, cutoff: Cutoff = "auto") -> Bytes:
     small, step = surface.thinned(LONGEST)
 
     def signed(title: str, values: Array) -> tuple[str, Bytes]:
-        picture, reach = pictures.signed(values[::step, ::step], small.mask)
+        picture, reach = pictures.signed(values, small.mask)
         return f"{title}, blue to red \N{PLUS-MINUS SIGN}{reach:.2g} {surface.unit}", picture
 
     doubt = pictures.heat(small.residual, _WORST_RESIDUAL)
@@ -45,8 +45,8 @@ def contact_sheet(surface: Surface, cutoff: Cutoff = "auto") -> Bytes:
         ("albedo", pictures.photograph(small.albedo if small.colour is None else small.colour)),
         ("normals", pictures.levels(small.normals, -1, 1)),
         ("relief, lit from the top left", relief_picture(small)),
-        signed("height", surface.height()),
-        signed("height without its slow trend", surface.detrended_height(cutoff)),
+        signed("height", surface.height_in_pixels[::step, ::step] * (surface.pixel_size or 1)),
+        signed("height without its slow trend", surface.detrended_height(cutoff)[::step, ::step]),
         (f"residual, 0 to {_WORST_RESIDUAL:.0%} of the albedo; cyan is not valid", doubt),
         *_gloss_panels(small),
     ]

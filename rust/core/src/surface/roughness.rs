@@ -41,8 +41,8 @@ pub struct Roughness {
     pub histograms: [Vec<f64>; 2],
 }
 
-/// The least-squares polynomial of `terms` terms from 1, x, y, xx, xy, yy.
-fn form(height: View, weight: Option<View>, terms: usize) -> Plane {
+/// Writes the height less its least-squares polynomial of `terms` terms from 1, x, y, xx, xy, yy.
+fn without_form(height: View, weight: Option<View>, terms: usize, out: &mut [f32]) {
     const POWERS: [[usize; 2]; 6] = [[0, 0], [1, 0], [0, 1], [2, 0], [1, 1], [0, 2]];
     let unit = |at: usize, len: usize| (2 * at + 1) as f32 / len as f32 - 1.0;
     let xs: Vec<Vec<f32>> =
@@ -69,27 +69,41 @@ fn form(height: View, weight: Option<View>, terms: usize) -> Plane {
         .cholesky()
         .map_or(SVector::zeros(), |solver| solver.solve(&SVector::from_row_slice(&sums[36..])))
         .cast::<f32>();
-    let mut form = Plane::scratch(height.shape());
-    for_rows(&mut form, height.cols, |row, out| {
-        let (x, y) = (&xs[1], unit(row, height.rows));
-        each_lane!(out, |x| x.mul_add(c[3], c[1] + c[4] * y).mul_add(x, c[0] + (c[2] + c[5] * y) * y));
+    for_rows(out, height.cols, |row, out| {
+        let (x, y, z) = (&xs[1], unit(row, height.rows), height.row(row));
+        each_lane!(out, |x, z| z - x.mul_add(c[3], c[1] + c[4] * y).mul_add(x, c[0] + (c[2] + c[5] * y) * y));
     });
-    form
 }
 
-/// The slow part of a height map: its plane, or with a cut-off its quadratic form and its waviness.
-fn trend(height: View, weight: Option<View>, cutoff: Option<f32>) -> Result<Plane> {
-    let Some(cutoff) = cutoff else { return Ok(form(height, weight, 3)) };
+/// Writes a height map less its trend: its plane, or with a cut-off its quadratic form and its waviness.
+fn detrend(height: View, weight: Option<View>, cutoff: Option<f32>, out: &mut [f32]) -> Result<()> {
+    let Some(cutoff) = cutoff else {
+        without_form(height, weight, 3, out);
+        return Ok(());
+    };
     expect_range("the cut-off in pixels", cutoff.into(), cutoff >= 2.0, "at least 2")?;
     // The form goes first, since a mirrored border would leave a dome's rim behind.
-    let (mut trend, mut rest, heights) =
-        (form(height, weight, 6), Plane::scratch(height.shape()), height.values);
-    each_lane!(&mut rest, |heights, trend| heights - trend);
+    without_form(height, weight, 6, out);
+    let rest = View::new(height.shape(), out);
     let waviness = match weight {
-        None => blurred(rest.view(), SIGMA_PER_CUTOFF * cutoff),
-        Some(weight) => blurred_within(rest.view(), weight, SIGMA_PER_CUTOFF * cutoff),
+        None => blurred(rest, SIGMA_PER_CUTOFF * cutoff),
+        Some(weight) => blurred_within(rest, weight, SIGMA_PER_CUTOFF * cutoff),
     };
-    each_lane!(&mut trend, form, |waviness| form + waviness);
+    for_runs(out, |span, out| {
+        let waviness = &waviness[span];
+        each_lane!(out, rest, |waviness| rest - waviness);
+    });
+    Ok(())
+}
+
+/// What [`detrend`] takes away.
+fn trend(height: View, weight: Option<View>, cutoff: Option<f32>) -> Result<Plane> {
+    let mut trend = Plane::scratch(height.shape());
+    detrend(height, weight, cutoff, &mut trend)?;
+    for_runs(&mut trend, |span, out| {
+        let heights = &height.values[span];
+        each_lane!(out, rest, |heights| heights - rest);
+    });
     Ok(trend)
 }
 
@@ -97,12 +111,12 @@ fn trend(height: View, weight: Option<View>, cutoff: Option<f32>) -> Result<Plan
 pub fn without_trend(surface: Surface, height: View, cutoff: Option<f32>, out: &mut [f32]) -> Result<()> {
     expect_shape("the height", &height.shape(), &surface.shape())?;
     surface.expect_plane(out)?;
-    let trend = trend(height, surface.weight().as_ref().map(Plane::view), cutoff)?;
-    for_runs(out, |span, out| {
-        for (out, at) in out.iter_mut().zip(span) {
-            *out = if surface.mask.is_none_or(|mask| mask[at]) { height.values[at] - trend[at] } else { 0.0 };
-        }
-    });
+    detrend(height, surface.weight().as_ref().map(Plane::view), cutoff, out)?;
+    if let Some(mask) = surface.mask {
+        for_runs(out, |span, out| {
+            out.iter_mut().zip(&mask[span]).for_each(|(z, &inside)| *z = if inside { *z } else { 0.0 });
+        });
+    }
     Ok(())
 }
 
