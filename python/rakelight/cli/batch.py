@@ -25,6 +25,7 @@ from .terminal import complain, progress, wrote
 
 Row = dict[str, Any]
 _SMALL_PIXELS = 8_000_000
+"""In all the photographs of an item. Several such items fit in memory at once."""
 _LONGEST_STEM = 160
 """In bytes. It leaves room for the endings of the results in a name of 255."""
 
@@ -99,11 +100,9 @@ def run(
         (output / FOLDER).mkdir(parents=True, exist_ok=True)
 
     entries: list[Row] = []
-    # Small photographs go several at a time, since writing their results takes longer than finding them.
-    threads = None if not job.takes_captures and all(map(_is_small, paths)) else 1
     with progress(doing, len(items)) as step:
         for path, (_, stem), found in zip(
-            paths, items, each_result(job, items, scheduler, threads), strict=True
+            paths, items, each_result(job, items, scheduler, threads_for(paths)), strict=True
         ):
             step()
             for message in found.pop("warnings", ()):
@@ -129,9 +128,21 @@ def written(output: Path, entries: list[Row]) -> str:
     return wrote(output) + (f" ({skipped} done before)" if skipped else "")
 
 
-def _is_small(image: Path) -> bool:
+def threads_for(paths: Sequence[Path]) -> int | None:
+    """For `each_result`. Small items go several at a time, since their files and checks use one thread."""
+    return None if len(paths) > 1 and all(map(_is_small, paths)) else 1
+
+
+def _is_small(item: Path) -> bool:
+    """A light list, or a folder with subfolders, may stand for any number of photographs."""
     try:
-        return math.prod(read_header(image).shape) < _SMALL_PIXELS
+        if not item.is_dir() and not folders.may_be_image(item):
+            return False
+        entries = folders.entries(item) if item.is_dir() else [item]
+        if any(entry.is_dir() for entry in entries):
+            return False
+        headers = map(read_header, folders.images_among(entries, relit=True))
+        return sum(len(header.pages) * math.prod(header.shape) for header in headers) < _SMALL_PIXELS
     except InputError:
         return True
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from ..errors import InputError, about
+from ..errors import InputError, about, collected_warnings, warn
 from ..pictures import NONE_OF_THESE
 from ..tasks import each_result
 from .frame import BAD_INPUT, Outcome, command
@@ -41,6 +41,7 @@ def recognize(
     from ..io.outputs import writing
     from ..io.tables import csv_text, write_csv, write_json
     from ..models.recognizer import Recognizer
+    from .batch import threads_for
     from .models import open_model
 
     open_model(model, Recognizer)
@@ -50,9 +51,11 @@ def recognize(
     work = partial(_match, model.absolute(), reading.absolute(), force, options)
     with writing(named=[output] if output else [], inputs=[model, *reading.inputs(*paths)]):
         with progress("recognizing", len(paths)) as step:
-            found = each_result(work, [path.absolute() for path in paths], scheduler, threads=1)
+            found = each_result(work, [path.absolute() for path in paths], scheduler, threads_for(paths))
             for path, match in zip(paths, found, strict=True):
                 step()
+                for message in match.pop("warnings"):
+                    warn(message)
                 matches.append({"capture": str(path), **match})
                 if "error" in match:
                     complain(f"error: {match['error']}")
@@ -76,19 +79,22 @@ def recognize(
 def _match(
     model: Path, reading: Reading, force: bool, options: dict[str, float], path: Path
 ) -> dict[str, Any]:
-    """The answer for one capture, as plain data. A bad one gives its error."""
+    """The answer for one capture, as plain data. A bad one gives its error.
+
+    Its warnings come with it, so that they are shown in the order of the captures.
+    """
     from ..models.recognizer import Recognizer
     from .models import open_model
 
     try:
-        with about(path):
+        with collected_warnings() as messages, about(path):
             source = reading.capture_or_normal_map(path, force)
             match = open_model(model, Recognizer).recognize(source, **options)
     except InputError as error:
-        return {"error": str(error)}
+        return {"error": str(error), "warnings": messages}
     answer = {name: getattr(match, name) for name in ("name", "rotation", "period", "confidence", "novelty")}
     ranking = [{"name": name, "confidence": chance} for name, chance in match.ranking[:_RANKS_KEPT]]
-    return {**answer, "ranking": ranking, "response": source.response}
+    return {**answer, "ranking": ranking, "response": source.response, "warnings": messages}
 
 
 def _row(match: dict[str, Any]) -> tuple[object, ...]:
