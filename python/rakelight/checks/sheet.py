@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from .. import pictures
@@ -12,6 +14,9 @@ from ..views.sheets import LONGEST, relief_picture
 from .diagnosis import Diagnosis
 
 _BLUE, _RED, _GREY = (0, 114, 178), (230, 20, 30), (170, 170, 170)
+_MOST_NUMBERED = 100
+_NUMBER_ROOM = 20
+"""Pixels between two lights whose numbers can both be read."""
 
 
 def diagnosis_sheet(diagnosis: Diagnosis, side: int = 480) -> Bytes:
@@ -32,11 +37,16 @@ def diagnosis_sheet(diagnosis: Diagnosis, side: int = 480) -> Bytes:
         )
     draw.text((side - 2, middle + 12), "+x", _GREY, font, "rm")
     draw.text((middle, 2), "+y", _GREY, font, "mt")
+    numbered: list[tuple[float, float]] = []
     for k, (light, colour) in enumerate(zip(capture.lights, colours, strict=True)):
         reach, angle = radius * light.slant / 90, np.radians(light.tilt)
         x, y = middle + reach * np.cos(angle), middle - reach * np.sin(angle)
         draw.ellipse((x - 4, y - 4, x + 4, y + 4), colour)
-        if len(capture) <= 100 or colour == _RED:
+        has_room = len(capture) <= _MOST_NUMBERED and all(
+            math.dist((x, y), at) > _NUMBER_ROOM for at in numbered
+        )
+        if has_room or colour == _RED:
+            numbered.append((x, y))
             draw.text((x + 6, y - 12), str(k + 1), colour, font)
 
     draw, residuals = ImageDraw.Draw(bars), list(diagnosis.residuals.values())
