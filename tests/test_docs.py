@@ -1,5 +1,6 @@
 """The manual's examples run, and what it points to is there."""
 
+import json
 import re
 import shlex
 from pathlib import Path
@@ -43,6 +44,7 @@ def test_the_first_commands_give_an_overlay(cli, tmp_path):
     for line in blocks("docs/getting-started.md", "sh").splitlines():
         cli(*shlex.split(line)[1:])
     assert (tmp_path / "maps/montage.overlay.png").exists()
+    assert json.loads((tmp_path / "scores/evaluation.json").read_text("utf-8"))["accuracy"] > 0.9
 
 
 @pytest.mark.parametrize("page", PAGES)

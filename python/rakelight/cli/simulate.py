@@ -43,10 +43,12 @@ def simulate(
     from ..io.images import RELIT
     from ..io.lights import save_lights
     from ..io.outputs import writing
+    from ..io.text import natural_key
     from ..papers.montages import montage
     from ..synthetic import MATERIALS, sample
 
-    names = list(MATERIALS if material == ["all"] else dict.fromkeys(material or SHOWN))
+    # `train` numbers the folders in this order, so its labels are those of the truth.
+    names = sorted(MATERIALS if material == ["all"] else set(material or SHOWN), key=natural_key)
     lights = list(map(light_of, light or _RING))
     files = [f"{k + 1:02}.png" for k in range(len(lights))]
     results, others = [output / "montage.png", output / "montage.truth.png"], []
