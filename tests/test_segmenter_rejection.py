@@ -52,20 +52,16 @@ def test_a_dark_plain_or_saturated_frame_with_a_sensors_noise_is_no_material(seg
 
 @pytest.mark.parametrize(("belt", "noise"), [(0, 0), (0.05, 0.002), (0.5, 0.004), (1, 0)])
 @pytest.mark.parametrize("name", ["fracture2", "burlap"])
-def test_a_part_in_the_corner_of_a_plain_belt_is_found_without_its_light(
-    segmenter, name, belt, noise, request
-):
-    """Its outline may be off by a cell of 8 pixels, and on a dark belt reach two or three cells too far."""
-    if (name, belt) == ("fracture2", 1):
-        request.applymarker(pytest.mark.xfail(reason="on a saturated belt, a ninth of its inside is lost"))
+def test_a_part_in_the_corner_of_a_plain_belt_is_found_without_its_light(segmenter, name, belt, noise):
+    """Its outline may be off by half a cell of 8 pixels."""
     frame = np.random.default_rng(0).normal(belt, noise, (400, 520))
     part = np.s_[250:390, 21:171]
     frame[part] = piece(name, 1).photograph(LIGHTS[3])[:140, :150]
     labels = segmenter.segment(frame).labels
     assert np.mean(labels[part] == NAMES.index(name)) > 0.75
     assert np.mean(labels[266:374, 37:155] == NAMES.index(name)) > 0.97
-    labels[part] = -1
-    assert np.mean(labels == -1) > 0.95
+    labels[246:394, 17:175] = -1
+    assert np.count_nonzero(labels != -1) < 300
 
 
 @pytest.mark.parametrize("method", ["segmenter", "published"])

@@ -25,6 +25,9 @@ fn sorted_entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
 
 /// Comments, indentation and tests change no result, so they are left out. Tables count byte for byte.
 fn digest(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
+    if path.file_stem().is_some_and(|stem| stem == "tests") {
+        return Ok(());
+    }
     if path.is_dir() {
         return sorted_entries(path)?.iter().try_for_each(|entry| digest(entry, hasher));
     }

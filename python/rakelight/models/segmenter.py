@@ -45,10 +45,6 @@ _SMALLEST_IMAGE = 16
 _SMALLEST_CLASS = 48
 _SMALLEST_STROKE = 12
 """The sides, in pixels, of the smallest squares."""
-_SMALLEST_SURE = 32
-_GUESS = 0.5
-"""An image with less area than a square of that side has this confidence at most. It is smaller than what the
-features average over, so the fitted confidence does not hold for it."""
 _SAME_SCALE = 0.05
 """The default method bears a change of magnification, so one this small is not worth converting."""
 _SCALES = (1 / 8, 3)
@@ -191,7 +187,7 @@ class Segmenter(Model[list[Specimen], Classifiers | Published]):
         scale = self._scale(pixel_size)
         if scale == 1:
             return self._at_model_scale(source, shape, mask, light, strictness)
-        size = tuple(max(round(length * scale), 1) for length in shape)
+        size = _scaled(shape, scale)
         source = (
             resized_surface(source, size)
             if isinstance(source, Surface)
@@ -200,7 +196,10 @@ class Segmenter(Model[list[Specimen], Classifiers | Published]):
         found = self._at_model_scale(
             source, size, None if mask is None else resized(mask, size, smooth=False), light, strictness
         )
-        labels, cells = resized(found.labels, shape, smooth=False), blank_outputs(shape, found.cell)[1].shape
+        labels, cells = (
+            resized(found.labels, shape, smooth=False),
+            tuple(-(-length // found.cell) for length in shape),
+        )
         return replace(
             found,
             labels=labels if mask is None else np.where(mask, labels, np.int16(-1)),
@@ -239,7 +238,6 @@ class Segmenter(Model[list[Specimen], Classifiers | Published]):
             estimate = classifier.segment(
                 subject_of(source, mask), (light.xyz if light else None, strictness), out
             )
-            _doubt_if_small(shape, out)
             if light is None:
                 light, period = self._estimated(estimate)
         else:
@@ -307,9 +305,7 @@ class Segmenter(Model[list[Specimen], Classifiers | Published]):
         ready = self._trained.ready
         if isinstance(ready, Classifiers):
             subject, query = subject_of([window], window.mask), (light.xyz if light else None, strictness)
-            estimate = ready.of(PHOTOGRAPHS).segment_window(subject, query, shape, index, out)
-            _doubt_if_small(shape, out)
-            return estimate
+            return ready.of(PHOTOGRAPHS).segment_window(subject, query, shape, index, out)
         assert light
         ready(light).segment_window(image_of(window), shape, index, mean, out)
         return None
@@ -369,20 +365,18 @@ class Segmenter(Model[list[Specimen], Classifiers | Published]):
             ready.unpack(statistics)
 
 
+def _scaled(shape: tuple[int, ...], scale: float) -> tuple[int, ...]:
+    return tuple(max(round(length * scale), 1) for length in shape)
+
+
 def _at_pixel_size(surface: Surface, pixel_size: float | None) -> Surface:
     scale = surface.pixel_size / pixel_size if surface.pixel_size and pixel_size else 1
     if abs(math.log(scale)) < _SAME_SCALE:
         return surface
-    size = tuple(max(round(length * scale), 1) for length in surface.shape)
+    size = _scaled(surface.shape, scale)
     converted = resized_surface(surface, size)
     converted.mask = None if surface.mask is None else resized(surface.mask, size, smooth=False)
     return converted
-
-
-def _doubt_if_small(shape: tuple[int, ...], out: _core.Outputs) -> None:
-    if math.prod(shape) < _SMALLEST_SURE**2:
-        _, confidence, _ = out
-        np.minimum(confidence, _GUESS, out=confidence)
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:

@@ -4,7 +4,7 @@ pub(crate) mod descriptor;
 pub(crate) mod frame;
 mod key;
 pub(crate) mod patches;
-mod plain;
+pub(crate) mod plain;
 pub(crate) mod polar;
 pub(crate) mod power;
 pub(crate) mod pyramid;

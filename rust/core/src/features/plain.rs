@@ -3,6 +3,8 @@
 use crate::image::{Cells, Plane};
 use crate::runtime::simd::LANES;
 
+/// Fewer cells than this are no background.
+pub(crate) const LEAST_BACKGROUND: usize = 32;
 /// The logarithm of a contrast of 1%.
 const FAINT: f32 = -4.6;
 /// White noise loses more than this in two levels of the pyramid. A material loses less.
@@ -12,9 +14,14 @@ const REACH: usize = 24;
 /// The cells of one background differ by less than this share of their brightness.
 const SAME_LEVEL: f32 = 0.03;
 
-/// Whether a node shows only a camera's noise. Its first features are the gradients at each level.
+/// The logarithm of the contrast at one level, whose first features are the gradients in four directions.
+pub(crate) fn log_contrast(features: &[f32]) -> f32 {
+    features[..4].iter().sum::<f32>() / 4.0
+}
+
+/// Whether a node shows only a camera's noise.
 fn is_noise(node: &[f32]) -> bool {
-    let [fine, coarse] = [0, 2].map(|level| node[level * LANES..][..4].iter().sum::<f32>() / 4.0);
+    let [fine, coarse] = [0, 2].map(|level| log_contrast(&node[level * LANES..]));
     coarse < FAINT && fine - coarse > NOISE_FALL
 }
 

@@ -2,7 +2,7 @@
 
 use super::conditions::{Code, HAS_COLOUR, LIGHT_LANES, LIGHT_STATED, Survey, light_code};
 use super::examples::examples;
-use super::novelty::{self, Familiar, Place};
+use super::novelty::{self, Familiar, Place, familiarity};
 use super::recipe::Recipe;
 use super::smoothing::IMPOSSIBLE;
 use super::specimen::Specimen;
@@ -18,9 +18,6 @@ use crate::stats::network::{Layer, Network};
 const WIDE_AREA: f32 = 4.0;
 /// At least this many cells, where there are any, are asked for a frame's conditions.
 const SURVEYED: usize = 160;
-/// One of them counts half at this novelty, and hardly at all above it.
-const STRANGE: f32 = 0.95;
-const STRANGE_POWER: i32 = 12;
 /// A plain cell says next to nothing of the light, but a belt has many of them.
 const PLAIN_WEIGHT: f32 = 0.002;
 /// Rows in one product of matrices.
@@ -175,16 +172,16 @@ impl Classifier {
                 code: *outputs.row(row).last_chunk().expect("the conditions come last"),
             };
             let places: Vec<Place> = cells.iter().enumerate().map(place).collect();
-            let mut survey = Survey { told, total: [0.0; LANES], weight: 0.0 };
+            let mut survey = Survey::new(told);
             for ((place, novelty), &cell) in places.iter().zip(self.novelty(&places, colour)).zip(cells) {
                 let shows = if features.plain[cell] { PLAIN_WEIGHT } else { 1.0 };
-                let weight = shows * (1.0 + (novelty / STRANGE).powi(STRANGE_POWER)).recip();
+                let weight = shows * familiarity(novelty);
                 survey.total.iter_mut().zip(place.code).for_each(|(total, value)| *total += weight * value);
                 survey.weight += weight;
             }
             survey
         });
-        parts.iter().fold(Survey { told, total: [0.0; LANES], weight: 0.0 }, Survey::merged)
+        parts.iter().fold(Survey::new(told), Survey::merged)
     }
 
     /// The novelty of each place, for the class that it is taken for.

@@ -8,6 +8,8 @@ pub(super) type Code = [f32; LANES];
 
 /// The first lanes describe the light.
 pub(super) const LIGHT_LANES: usize = 5;
+/// These two are the cosine and the sine of twice the tilt.
+const AXIS: [usize; 2] = [2, 3];
 /// The last of them is the slant.
 pub(super) const SLANT: usize = LIGHT_LANES - 1;
 /// Then the camera, up to here.
@@ -79,6 +81,18 @@ pub(super) struct Survey {
 }
 
 impl Survey {
+    pub fn new(told: Code) -> Self {
+        Self { told, total: [0.0; LANES], weight: 0.0 }
+    }
+
+    /// Takes the axis of the light from better `conditions`.
+    pub fn with_axis_of(mut self, conditions: &Code) -> Self {
+        for lane in AXIS {
+            self.total[lane] = conditions[lane] * self.weight;
+        }
+        self
+    }
+
     pub fn merged(mut self, other: &Self) -> Self {
         self.total.iter_mut().zip(other.total).for_each(|(total, more)| *total += more);
         self.weight += other.weight;

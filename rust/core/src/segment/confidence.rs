@@ -77,3 +77,12 @@ pub(super) fn confidence(regions: &Regions) -> Plane {
     each_lane!(&mut odds, odds, || (exp(-odds) + 1.0).recip());
     odds
 }
+
+/// A frame of fewer `pixels` than the features average over is beyond what the regression was fitted on.
+pub(super) fn doubt_if_small(confidence: &mut Plane, pixels: usize) {
+    const SMALLEST_SURE: usize = 32 * 32;
+    const GUESS: f32 = 0.5;
+    if pixels < SMALLEST_SURE {
+        each_lane!(confidence, chance, || chance.min(GUESS));
+    }
+}

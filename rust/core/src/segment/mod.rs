@@ -5,6 +5,7 @@
 //! the pixel. [`Published`] and [`Labeller`] are Gonzalez's method.
 
 mod adaptation;
+mod background;
 mod borders;
 mod classifier;
 mod conditions;
@@ -13,6 +14,7 @@ mod discriminant;
 mod examples;
 mod fitted;
 mod labeller;
+mod light_fit;
 mod montage;
 mod novelty;
 mod partition;

@@ -18,7 +18,7 @@ use crate::runtime::error::{Error, Result};
 use crate::runtime::parallel::map;
 use crate::runtime::simd::*;
 use crate::stats::network::Layer;
-use crate::stats::{Moments, class_moments};
+use crate::stats::{Moments, class_moments, median};
 
 /// At 1, novelty would say only whether a region is more like its class than like textures in general.
 const GENERIC_POWER: f32 = 0.7;
@@ -57,6 +57,22 @@ fn write_row(set: FeatureSet, code: &Code, features: &[f32], row: &mut [f32]) {
         to.copy_from_slice(&features[from..from + LANES]);
     }
     vectors[vectors.len() - 1][COLOURS..].fill(0.0);
+}
+
+fn rows_of(places: &[&Place], set: FeatureSet) -> Plane {
+    let mut rows = Plane::scratch([places.len(), width(set)]);
+    for (row, place) in rows.chunks_mut(width(set)).zip(places) {
+        write_row(set, &with_products(place.code), place.features, row);
+    }
+    rows
+}
+
+/// How much a place of this novelty may say of its frame's conditions, from 1 down to 0.
+pub(super) fn familiarity(novelty: f32) -> f32 {
+    /// It counts half at this novelty, and hardly at all above it.
+    const STRANGE: f32 = 0.95;
+    const STEEPNESS: i32 = 12;
+    (1.0 + (novelty / STRANGE).powi(STEEPNESS)).recip()
 }
 
 /// For each class, one row for each mean that is large enough to be typical.
@@ -114,9 +130,9 @@ fn squares(rows: &Plane, columns: std::ops::Range<usize>) -> Vec<f32> {
     })
 }
 
-fn median(mut values: Vec<f32>) -> f32 {
-    let middle = values.len() / 2;
-    *values.select_nth_unstable_by(middle, f32::total_cmp).1
+/// The median of those.
+fn usual_square(rows: &Plane, columns: std::ops::Range<usize>) -> f32 {
+    median(&mut squares(rows, columns).into_iter().map(f64::from).collect::<Vec<_>>()) as f32
 }
 
 /// One class's Gaussian, given the conditions.
@@ -174,16 +190,23 @@ impl Familiar {
         })?;
         let whitened = whitener.apply(rows);
         let usual =
-            [width - LANES, width].map(|end| median(squares(&whitened, LANES..end)).max(1.0) * inflation);
+            [width - LANES, width].map(|end| usual_square(&whitened, LANES..end).max(1.0) * inflation);
         Ok(Self { whitener, usual })
+    }
+
+    /// How far each texture of a place lies from what the class shows under its conditions, in standard deviations.
+    pub fn residuals(&self, place: &Place, set: FeatureSet) -> Vec<f32> {
+        self.whitener.apply(rows_of(&[place], set).view())[LANES..width(set) - LANES].to_vec()
+    }
+
+    /// How those change with one lane of the conditions.
+    pub fn slopes(&self, lane: usize) -> &[f32] {
+        &self.whitener.0.row(lane)[LANES..self.whitener.outputs() - LANES]
     }
 
     /// The novelty of each place. Above 1 is strange.
     pub fn novelty(&self, places: &[&Place], set: FeatureSet, colour: bool) -> Vec<f32> {
-        let (width, mut rows) = (width(set), Plane::scratch([places.len(), width(set)]));
-        for (row, place) in rows.chunks_mut(width).zip(places) {
-            write_row(set, &with_products(place.code), place.features, row);
-        }
+        let (width, rows) = (width(set), rows_of(places, set));
         let own =
             squares(&self.whitener.apply(rows.view()), LANES..if colour { width } else { width - LANES });
         let generic = squares(&generic(set).apply(rows.view()), LANES..width - LANES);
@@ -235,6 +258,6 @@ pub(super) fn fit_generic(examples: &[Example], set: FeatureSet, classes: usize)
     rows.chunks_mut(width).for_each(|row| row[..LANES].fill(0.0));
     let rows = View::new([rows.len() / width, width], &rows);
     let whitener = whitener(&moments(rows)?, |_| FLOOR * FLOOR)?;
-    let scale = median(squares(&whitener.apply(rows), LANES..width - LANES)).sqrt().recip();
+    let scale = usual_square(&whitener.apply(rows), LANES..width - LANES).sqrt().recip();
     Ok(stored_entries(set).map(|at| whitener.0[at] * scale).collect())
 }

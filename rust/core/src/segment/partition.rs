@@ -1,5 +1,6 @@
 //! Connected regions of cells, merged until each border is worth its length.
 
+use crate::features::plain::LEAST_BACKGROUND;
 use crate::image::Cells;
 use crate::runtime::simd::*;
 use crate::stats::components::components;
@@ -103,11 +104,11 @@ impl Partition {
     ///
     /// The networks must call a belt something. If that is the class of the part on it, the two would be judged as one.
     pub fn split_off(&mut self, plain: &[bool]) {
-        /// In cells.
-        const MANY: usize = 32;
         let mut counts = vec![[0; 2]; self.classes.len()];
         self.lanes.iter().zip(plain).for_each(|(&lane, &plain)| counts[lane][usize::from(plain)] += 1);
-        for (lane, _) in counts.iter().enumerate().filter(|(_, both)| both[0].min(both[1]) >= MANY) {
+        for (lane, _) in
+            counts.iter().enumerate().filter(|(_, both)| both[0].min(both[1]) >= LEAST_BACKGROUND)
+        {
             let moving = self.lanes.iter_mut().zip(plain).filter(|(own, plain)| **own == lane && **plain);
             moving.for_each(|(own, _)| *own = self.classes.len());
             self.classes.push(self.classes[lane]);

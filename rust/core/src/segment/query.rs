@@ -78,7 +78,9 @@ impl Classifier {
             let (more, share) = (measure(&other).0, (before as f32 + 1.0).recip());
             each_lane!(&mut evidence, mean, |more| (more - mean).mul_add(share, mean));
         }
-        let regions = Regions::find(self, &features, evidence, &survey, outside.as_deref(), strictness);
+        let mut regions = Regions::find(self, &features, evidence, &survey, outside.as_deref(), strictness);
+        regions.extend_background(&features, outside.as_deref());
+        let survey = survey.with_axis_of(&regions.conditions);
         Ok((frame, regions, survey))
     }
 
@@ -92,7 +94,9 @@ impl Classifier {
                 .and(mask.slice(s![rows, cols]))
                 .for_each(|label, &inside| *label = if inside { *label } else { -1 });
         }
-        out.keep(&confidence::confidence(&regions), &regions.novelty, first);
+        let mut confidence = confidence::confidence(&regions);
+        confidence::doubt_if_small(&mut confidence, tile[0].len * tile[1].len);
+        out.keep(&confidence, &regions.novelty, first);
         Ok(survey)
     }
 }

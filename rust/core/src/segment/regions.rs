@@ -1,7 +1,7 @@
 //! From evidence to regions of cells: which class, and then whether it is one at all.
 
 use super::classifier::Classifier;
-use super::conditions::Survey;
+use super::conditions::{Code, Survey};
 use super::partition::Partition;
 use super::rejection::Novelty;
 use super::smoothing::{first_beliefs, winners};
@@ -29,6 +29,8 @@ pub(super) struct Regions {
     /// The networks' evidence for each cell's class, from 0 down.
     pub doubt: Plane,
     pub novelty: Plane,
+    /// The light and the camera that suit the regions best.
+    pub conditions: Code,
 }
 
 impl Regions {
@@ -59,7 +61,7 @@ impl Regions {
 
         let none = partition.classes.len();
         let mut margins = partition.margins(&evidence, classes, tuning.evidence_limit);
-        let Novelty { of_cells: novelty, of_lanes } =
+        let Novelty { of_cells: novelty, of_lanes, conditions } =
             Novelty::measure(classifier, features, &partition, &margins, survey);
         // A region that is strange as a whole keeps its lane, and so its borders.
         let rejected: Vec<bool> =
@@ -103,7 +105,7 @@ impl Regions {
         margins.push(0.0);
         let alike =
             labels.iter().map(|label| (0..=none).filter(|&lane| labels[lane] == *label).collect()).collect();
-        Self { labels, alike, areas, margins, beliefs, winners, doubt, novelty }
+        Self { labels, alike, areas, margins, beliefs, winners, doubt, novelty, conditions }
     }
 
     /// The lanes that have the label of this one, itself included.

@@ -1,7 +1,8 @@
 //! "None of these": regions that are strange as a whole, strange parts of regions, and cells without signal.
 
 use super::classifier::Classifier;
-use super::conditions::Survey;
+use super::conditions::{Code, Survey};
+use super::light_fit::fitted_conditions;
 use super::novelty::Place;
 use super::partition::Partition;
 use super::region_means::{RegionMeans, area};
@@ -23,6 +24,8 @@ pub(super) struct Novelty {
     pub of_cells: Plane,
     /// Of each lane as a whole; `None` where it holds more than one material.
     pub of_lanes: Vec<Option<f32>>,
+    /// The light and the camera under which the lanes are least novel.
+    pub conditions: Code,
 }
 
 impl Novelty {
@@ -50,8 +53,9 @@ impl Novelty {
             area: area(mean),
             code,
         };
-        let mut found =
-            classifier.novelty(&whole.chain(around).map(place).collect::<Vec<_>>(), survey.has_colour());
+        let places: Vec<Place> = whole.chain(around).map(place).collect();
+        let mut found = classifier.novelty(&places, survey.has_colour());
+        let conditions = fitted_conditions(classifier, &places[..lanes], &found, code);
         let limit = classifier.recipe.tuning().evidence_limit;
         let [sure, undecided] = if survey.has_colour() { BY_DECISION } else { [1.0; 2] };
         let doubts: Vec<f32> =
@@ -83,6 +87,6 @@ impl Novelty {
             let seen = of_lanes[partition.lanes[cell]].map_or(local, |whole| whole.max(local / SPREAD));
             if features.blank[cell] { BLANK } else { seen }
         });
-        Self { of_cells, of_lanes }
+        Self { of_cells, of_lanes, conditions }
     }
 }

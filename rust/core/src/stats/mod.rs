@@ -4,6 +4,7 @@ pub(crate) mod components;
 mod discriminant;
 pub(crate) mod labels;
 pub(crate) mod matrix;
+mod median;
 mod moments;
 pub(crate) mod network;
 pub(crate) mod random;
@@ -13,5 +14,6 @@ mod tests;
 
 pub(crate) use discriminant::{BLOCK, Block};
 pub use discriminant::{Discriminant, Gaussian, Linear};
+pub(crate) use median::median;
 pub use moments::{Feature, Moments, class_moments};
 pub(crate) use softmax::softmax;

@@ -9,6 +9,7 @@ use super::matte::{MatteSolver, Weights};
 use crate::image::{Light, Plane, Samples};
 use crate::runtime::error::Result;
 use crate::runtime::simd::*;
+use crate::stats::median;
 
 /// From this many lights, a trend with slant can be told from odd lamps. It belongs to the material, not the lamps.
 const ENOUGH_FOR_TREND: usize = 9;
@@ -43,13 +44,6 @@ const RIDGE: f64 = 1e-3;
 /// Least absolute deviations by reweighting: the rounds, and the deviation below which it is least squares.
 const L1_ROUNDS: usize = 30;
 const L1_SMOOTHING: f64 = 0.002;
-
-/// Reorders `values`, which must not be empty.
-pub(super) fn median(values: &mut [f64]) -> f64 {
-    let (middle, even) = (values.len() / 2, values.len().is_multiple_of(2));
-    let (below, &mut upper, _) = values.select_nth_unstable_by(middle, f64::total_cmp);
-    if even { (below.iter().copied().fold(f64::MIN, f64::max) + upper) / 2.0 } else { upper }
-}
 
 /// Each lamp's brightness, as a multiple of the length of its light, from `samples` with one row a light.
 pub(super) fn lamp_gains(samples: &Plane, lights: &[Light]) -> Result<Vec<f32>> {

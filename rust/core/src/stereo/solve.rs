@@ -1,7 +1,6 @@
 //! Photometric stereo over a whole capture: which solver each run of pixels gets.
 
 use super::fields::Fields;
-use super::gains::median;
 use super::geometry::Geometry;
 use super::glossy::GlossySolver;
 use super::lighting::{Distant, Lighting, Near};
@@ -12,6 +11,7 @@ use crate::image::Samples;
 use crate::runtime::error::{Error, Result};
 use crate::runtime::parallel::{GRAIN, map, spans, streaming_grain};
 use crate::runtime::simd::*;
+use crate::stats::median;
 
 /// The side of the grid of pixels on which the exposure is judged. It need be right only to a factor of two.
 const EXPOSURE_GRID: usize = 6;

@@ -1,9 +1,11 @@
 mod adaptation;
+mod background;
 mod classifier;
 mod conditions;
 mod confidence;
 mod evidence;
 mod examples;
+mod light_fit;
 mod novelty;
 mod partition;
 mod published;

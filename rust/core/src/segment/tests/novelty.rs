@@ -122,7 +122,7 @@ fn mean_and_covariance(rows: &[DVector<f64>]) -> (DVector<f64>, DMatrix<f64>) {
 fn median(values: impl Iterator<Item = f64>) -> f64 {
     let mut values: Vec<f64> = values.collect();
     values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
+    (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
 }
 
 /// The squared length of the whitened textures. For each output, a table has its weights and then its offset.

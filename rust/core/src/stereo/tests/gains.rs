@@ -4,7 +4,7 @@ use super::{add_noise, uneven_rig, vectors};
 use crate::image::{Light, Plane};
 use crate::stereo::Geometry;
 use crate::stereo::fixtures::{PIXELS, Truth, dome};
-use crate::stereo::gains::{Fits, lamp_gains, median, odd_lamps, unexplained};
+use crate::stereo::gains::{Fits, lamp_gains, odd_lamps, unexplained};
 use crate::testing::{assert_close, mean_and_spread, random_plane};
 
 /// One row a light, of a sample that leans, and whose albedo varies.
@@ -21,11 +21,6 @@ fn samples(lights: &[Light], gains: &[f32], noise: f32) -> Plane {
 /// Gains of 1, but for the listed lamps.
 fn odd_gains(count: usize, odd: &[(usize, f32)]) -> Vec<f32> {
     (0..count).map(|k| odd.iter().find(|(lamp, _)| *lamp == k).map_or(1.0, |&(_, gain)| gain)).collect()
-}
-
-#[test]
-fn the_median_of_an_even_count_lies_between_the_middle_two() {
-    assert_eq!([median(&mut [9.0, 1.0, 4.0]), median(&mut [9.0, 1.0, 6.0, 3.0])], [4.0, 4.5]);
 }
 
 #[test]
