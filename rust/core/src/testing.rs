@@ -91,3 +91,12 @@ pub fn fourier(values: &[Complex64], [rows, cols]: Shape, sign: f64) -> Vec<Comp
     };
     pass(&pass(values, cols), rows)
 }
+
+/// Keys's cubic kernel, multiplied out. With `a` at -0.5 it is Catmull and Rom's.
+pub fn keys(a: f32, distance: f32) -> f32 {
+    match distance.abs() {
+        d if d < 1.0 => (a + 2.0) * d.powi(3) - (a + 3.0) * d * d + 1.0,
+        d if d < 2.0 => a * d.powi(3) - 5.0 * a * d * d + 8.0 * a * d - 4.0 * a,
+        _ => 0.0,
+    }
+}

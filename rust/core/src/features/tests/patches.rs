@@ -72,7 +72,7 @@ fn a_query_takes_the_largest_patches_and_training_takes_all_sizes_half_overlappe
 
 #[test]
 fn a_patch_is_cut_with_its_part_of_the_mask() {
-    let inside = |y: usize, x: usize| (3 * y + x) % 7 > 0;
+    let inside = |y: usize, x: usize| !(3 * y + x).is_multiple_of(7);
     let patch = with_mask([20, 30], inside, |surface| Patch::cut(surface, [5, 9], [8, 17]));
     assert_eq!(patch.weight.unwrap()[..], grid([8, 17], |y, x| f32::from(inside(y + 5, x + 9))));
     assert!(with_mask(

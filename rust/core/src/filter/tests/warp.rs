@@ -1,14 +1,5 @@
 use crate::filter::warp::sample_line;
-use crate::testing::{assert_close, grid, random_plane};
-
-/// Keys's kernel with a = -0.75, multiplied out.
-fn keys(distance: f32) -> f32 {
-    match distance.abs() {
-        d if d < 1.0 => 1.25 * d.powi(3) - 2.25 * d * d + 1.0,
-        d if d < 2.0 => -0.75 * d.powi(3) + 3.75 * d * d - 6.0 * d + 3.0,
-        _ => 0.0,
-    }
-}
+use crate::testing::{assert_close, grid, keys, random_plane};
 
 #[test]
 fn a_line_is_sampled_by_keyss_kernel_at_the_nearest_phase_and_stays_inside() {
@@ -20,7 +11,9 @@ fn a_line_is_sampled_by_keyss_kernel_at_the_nearest_phase_and_stays_inside() {
             let at = ((start[axis] + i as f32 * step[axis]) * 32.0).round() / 32.0;
             at.clamp(1.0, source.shape()[axis] as f32 - 2.0 - 1.0 / 32.0)
         });
-        grid([9, 12], |i, j| source.row(i)[j] * keys(y - i as f32) * keys(x - j as f32)).iter().sum()
+        grid([9, 12], |i, j| source.row(i)[j] * keys(-0.75, y - i as f32) * keys(-0.75, x - j as f32))
+            .iter()
+            .sum()
     });
     assert_close(&found, &expected.collect::<Vec<f32>>(), 1e-4);
 }

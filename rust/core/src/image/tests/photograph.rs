@@ -118,11 +118,13 @@ fn an_image_has_pixels_of_one_channel_or_three() {
 }
 
 #[test]
-fn red_and_blue_within_a_ten_thousandth_of_the_luminance_are_grey() {
-    for (green, is_grey) in [(1e-4, true), (2e-4, false)] {
+fn channels_that_differ_by_less_than_a_ten_thousandth_are_grey() {
+    for (red, green, is_grey) in
+        [(5e-5, 0.0, true), (0.0, 1e-4, true), (2e-4, 1e-4, false), (0.0, 2e-4, false)]
+    {
         let stored =
-            Array3::from_shape_fn([4, 6, 3], |(_, _, channel)| 0.1 * [1.0, 1.0 + green, 1.0][channel]);
+            Array3::from_shape_fn([4, 6, 3], |(_, _, channel)| 0.1 * [1.0 + red, 1.0 + green, 1.0][channel]);
         let image = Image::new(Pixels::F64(stored.view()), Encoding::LINEAR).unwrap();
-        assert_eq!(image.read_with_colour([0, 0], [4, 6]).1.is_none(), is_grey, "{green}");
+        assert_eq!(image.read_with_colour([0, 0], [4, 6]).1.is_none(), is_grey, "{red}, {green}");
     }
 }

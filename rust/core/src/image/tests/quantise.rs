@@ -8,9 +8,8 @@ fn a_value_gets_the_nearest_level_on_its_curve_and_nan_is_black() {
     values[..3].copy_from_slice(&[f32::NAN, f32::INFINITY, -0.999]);
     let srgb =
         |share: f32| if share <= 0.003_130_8 { 12.92 * share } else { 1.055 * share.powf(1.0 / 2.4) - 0.055 };
-    let curves: [(Curve, fn(f32) -> f32); 3] =
-        [(Curve::Linear, |share| share), (Curve::Root, f32::sqrt), (Curve::Srgb, srgb)];
-    for (curve, plain) in curves {
+    let plain_forms: [fn(f32) -> f32; 3] = [|share| share, f32::sqrt, srgb];
+    for (curve, plain) in [Curve::Linear, Curve::Root, Curve::Srgb].into_iter().zip(plain_forms) {
         let (mut bytes, mut words) = (vec![9u8; values.len()], vec![9u16; values.len()]);
         quantise(&values, [-1.0, 2.0], curve, &mut bytes).unwrap();
         quantise(&values, [-1.0, 2.0], curve, &mut words).unwrap();

@@ -7,7 +7,7 @@ use ndarray::{Array3, s};
 
 use super::*;
 use crate::image::Plane;
-use crate::testing::{assert_close, grid, random_plane};
+use crate::testing::{assert_close, grid, keys, random_plane};
 
 fn readings(brightness: &Plane, cover: Option<&Plane>) -> Array3<f32> {
     let detector = Detector::new(vec![DMatrix::identity(3, 3); LEVELS], false, false).unwrap();
@@ -158,19 +158,16 @@ fn a_defect_far_down_a_tall_part_is_strange_in_its_own_cell() {
 
 #[test]
 fn a_template_is_sampled_by_keyss_kernel_under_a_large_turn_and_zoom() {
-    let keys = |d: f64| match d.abs() {
-        d if d < 1.0 => 1.5 * d.powi(3) - 2.5 * d * d + 1.0,
-        d if d < 2.0 => -0.5 * d.powi(3) + 2.5 * d * d - 4.0 * d + 2.0,
-        _ => 0.0,
-    };
     let (source, map, mut found) =
         (random_plane([20, 20], 0), [[0.3, 0.9, -2.2], [0.8, -0.6, 11.3]], [0.0; 10 * 21]);
     warp(&[source.view()], map, [10, 21], vec![&mut found]).unwrap();
     let expected = grid([10, 21], |row, col| {
         let [y, x] = map.map(|by| by[0] * row as f64 + by[1] * col as f64 + by[2]);
-        grid([20, 20], |i, j| source.row(i)[j] * (keys(y - i as f64) * keys(x - j as f64)) as f32)
-            .iter()
-            .sum()
+        grid([20, 20], |i, j| {
+            source.row(i)[j] * keys(-0.5, y as f32 - i as f32) * keys(-0.5, x as f32 - j as f32)
+        })
+        .iter()
+        .sum()
     });
     assert_close(&found, &expected, 1e-4);
 }

@@ -54,7 +54,7 @@ fn plain_template(piece: Piece, area: f32) -> Vec<Complex32> {
         });
         let of_ring = 0.3 / (128.0 * centre(wave / 16 % 10)).powi(2);
         let variance = (own + 0.5 * of_smaller / independent[1]).max(of_ring);
-        let bias: f32 = if wave % 16 == 0 { 0.06 } else { 0.02 };
+        let bias: f32 = if wave.is_multiple_of(16) { 0.06 } else { 0.02 };
         let signal = (mean.norm_sqr() - 4.5 * variance / independent[1] - 3.0 * bias * bias).max(0.0);
         mean / mean.norm_sqr().max(1e-9) * signal / (variance + bias * bias + 0.05 * signal)
     };

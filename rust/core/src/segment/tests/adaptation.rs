@@ -63,7 +63,7 @@ fn sixteen_regions_leave_a_lane_for_none_of_them() {
 #[test]
 fn the_covariance_of_a_large_frame_comes_from_an_odd_share_of_the_cells_that_have_weight() {
     // Of 1,700 cells with weight, every third is taken. Those lie 1 from the mean, and the others 2.
-    let value = |cell: usize| if cell % 3 == 0 { 1.0 } else { 2.0 } * [1.0, -1.0][cell % 2];
+    let value = |cell: usize| if cell.is_multiple_of(3) { 1.0 } else { 2.0 } * [1.0, -1.0][cell % 2];
     let cells = cells_from([1, 3400], 16, |_, x, _| value(x / 2));
     let (lanes, weights) = ([0; 3400], grid([1, 3400], |_, x| f32::from(x % 2 == 1)));
     let (_, variances) = fisher(&cells, &lanes, &weights, &lane_means(&cells, &lanes, &weights, 1), 1);

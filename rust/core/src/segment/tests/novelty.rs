@@ -17,6 +17,11 @@ const BLUR: usize = 5;
 /// The allowance for new regions, after a fit to 600 rows of 128 values.
 const OUT_OF_SAMPLE: f32 = 1.0 + 3.0 * 128.0 / 600.0;
 
+fn of_one_region(regions: Plane, code: Code, light_known: bool) -> Example {
+    let region_origins = vec![Origin { class: 0, region: 0, light_known }];
+    Example { cells: Plane::scratch([0, 0]), origins: vec![], regions, region_origins, code, one_lamp: true }
+}
+
 fn fitted(recipe: Recipe, area: usize) -> Familiar {
     let mut rng = Rng::with_seed(0);
     let example = |_| {
@@ -24,15 +29,7 @@ fn fitted(recipe: Recipe, area: usize) -> Familiar {
         regions.fill_with(|| 0.1 * normal(&mut rng));
         code[BLUR] = 2.0 * normal(&mut rng);
         (regions[0], regions[SET.depth() - 1]) = (regions[0] + code[BLUR], 9.0);
-        let region_origins = vec![Origin { class: 0, region: 0, light_known: true }];
-        Example {
-            cells: Plane::scratch([0, 0]),
-            origins: vec![],
-            regions,
-            region_origins,
-            code,
-            one_lamp: true,
-        }
+        of_one_region(regions, code, true)
     };
     let [gentle, _] = Familiar::fit_all(&(0..600).map(example).collect::<Vec<_>>(), recipe, &[area], false)
         .unwrap()
@@ -83,16 +80,8 @@ fn varied_examples(count: u64) -> Vec<Example> {
         let draws = random_plane([2, SET.depth()], seed);
         let code: Code = std::array::from_fn(|lane| 3.0 * draws.row(1)[lane] - 1.0);
         let mut regions = Plane::from_fn([1, SET.depth()], |_, i| 0.1 * (draws[i] + code[i % 11]) - 0.5);
-        regions[SET.depth() - 1] = if seed % 7 == 0 { 1.0 } else { 1.1 };
-        let region_origins = vec![Origin { class: 0, region: 0, light_known: seed % 5 > 0 }];
-        Example {
-            cells: Plane::scratch([0, 0]),
-            origins: vec![],
-            regions,
-            region_origins,
-            code,
-            one_lamp: true,
-        }
+        regions[SET.depth() - 1] = if seed.is_multiple_of(7) { 1.0 } else { 1.1 };
+        of_one_region(regions, code, !seed.is_multiple_of(5))
     };
     (0..count).map(example).collect()
 }

@@ -47,19 +47,22 @@ fn a_strange_part_of_a_region_is_rejected_alone() {
     }
 }
 
+/// Of a frame that is all one lane, of whose class the networks are sure.
+fn of_one_lane(novelty: impl Fn(usize, usize) -> f32 + Sync) -> Novelty {
+    let (partition, shown) =
+        (Partition { classes: vec![0], lanes: vec![0; 16 * 40] }, features(SHAPE, |_, _| 0.0, novelty));
+    Novelty::measure(
+        &planted_classifier(1),
+        &shown,
+        &partition,
+        &[COARSE.evidence_limit],
+        &survey_in_colour(),
+    )
+}
+
 #[test]
 fn a_lane_has_one_novelty_only_if_it_is_even() {
-    let partition = Partition { classes: vec![0], lanes: vec![0; 16 * 40] };
-    let measure = |left: f32, right: f32| {
-        let shown = features(SHAPE, |_, _| 0.0, |_, x| if x < 20 { left } else { right });
-        Novelty::measure(
-            &planted_classifier(1),
-            &shown,
-            &partition,
-            &[COARSE.evidence_limit],
-            &survey_in_colour(),
-        )
-    };
+    let measure = |left: f32, right: f32| of_one_lane(|_, x| if x < 20 { left } else { right });
     for (left, right) in [(0.1, 0.9), (2.0, 2.4)] {
         // The networks are sure, which in colour takes a twentieth off.
         let (found, mean) = (measure(left, right), 0.95 * (left + right) / 2.0);
@@ -112,19 +115,8 @@ fn a_cells_novelty_is_that_of_the_mean_around_the_first_of_four_nodes_and_grows_
 
 #[test]
 fn a_strange_lane_is_uneven_if_much_of_it_is_familiar_and_a_speck_leaves_a_lane_even() {
-    let partition = Partition { classes: vec![0], lanes: vec![0; 16 * 40] };
-    let measure = |novelty: &(dyn Fn(usize, usize) -> f32 + Sync)| {
-        let shown = features(SHAPE, |_, _| 0.0, novelty);
-        Novelty::measure(
-            &planted_classifier(1),
-            &shown,
-            &partition,
-            &[COARSE.evidence_limit],
-            &survey_in_colour(),
-        )
-    };
-    assert_eq!(measure(&|_, x| if x < 10 { 0.8 } else { 1.22 }).of_lanes, [None]);
-    let speck = measure(&|y, x| if y < 2 && x < 2 { 14.0 } else { 0.3 });
+    assert_eq!(of_one_lane(|_, x| if x < 10 { 0.8 } else { 1.22 }).of_lanes, [None]);
+    let speck = of_one_lane(|y, x| if y < 2 && x < 2 { 14.0 } else { 0.3 });
     assert!(speck.of_lanes[0].is_some_and(|whole| whole < 0.5) && speck.of_cells[0] > 1.2);
 }
 

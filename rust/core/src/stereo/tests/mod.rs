@@ -1,6 +1,7 @@
 mod fields;
 mod gains;
 mod glossy;
+mod lambert;
 mod matte;
 mod rigs;
 mod shift;

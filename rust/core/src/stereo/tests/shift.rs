@@ -1,15 +1,6 @@
 use crate::image::{Clipping, Encoding, Levels, Stack};
 use crate::stereo::shifted;
-use crate::testing::{assert_close, grid, random_plane};
-
-/// Catmull and Rom's kernel.
-fn cubic(distance: f32) -> f32 {
-    match distance.abs() {
-        d if d < 1.0 => 1.5 * d.powi(3) - 2.5 * d * d + 1.0,
-        d if d < 2.0 => -0.5 * d.powi(3) + 2.5 * d * d - 4.0 * d + 2.0,
-        _ => 0.0,
-    }
-}
+use crate::testing::{assert_close, grid, keys, random_plane};
 
 #[test]
 fn each_pixel_is_the_cubic_mean_of_its_sixteen_sources_and_saturated_if_they_weigh_enough() {
@@ -25,7 +16,7 @@ fn each_pixel_is_the_cubic_mean_of_its_sixteen_sources_and_saturated_if_they_wei
             let position = at as f64 + f64::from(shift[axis]);
             [-1.0, 0.0, 1.0, 2.0].map(|step| {
                 let source = position.floor() + step;
-                ((source as usize).min(shape[axis] - 1), cubic((source - position) as f32))
+                ((source as usize).min(shape[axis] - 1), keys(-0.5, (source - position) as f32))
             })
         };
         for pixel in (0..rows * cols).step_by(1 + cols / 200) {
