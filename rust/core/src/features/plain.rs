@@ -31,19 +31,20 @@ pub(super) fn plain_cells(nodes: &Cells, levels: &Plane, blank: &mut [bool]) -> 
     if !noisy.contains(&true) && !blank.contains(&true) {
         return blank.to_vec();
     }
-    extend(blank, levels, 0.0);
+    // No material has cells of exactly one level, so those are followed to any distance.
+    extend(blank, levels, 0.0, levels.len());
     let node = |cell: usize| cell / levels.cols / 2 * nodes.cols + cell % levels.cols / 2;
     let mut plain: Vec<bool> = (0..blank.len()).map(|cell| blank[cell] || noisy[node(cell)]).collect();
-    extend(&mut plain, levels, SAME_LEVEL);
+    extend(&mut plain, levels, SAME_LEVEL, REACH);
     plain
 }
 
-/// Adds the cells within [`REACH`] that are linked to a member through cells of its level.
-fn extend(members: &mut [bool], levels: &Plane, tolerance: f32) {
+/// Adds the cells within `reach` steps that are linked to a member through cells of its level.
+fn extend(members: &mut [bool], levels: &Plane, tolerance: f32, reach: usize) {
     let (cols, count) = (levels.cols, members.len());
     let mut front: Vec<(usize, f32)> =
         (0..count).filter(|&cell| members[cell]).map(|cell| (cell, levels[cell])).collect();
-    for _ in 0..REACH {
+    for _ in 0..reach {
         for (cell, level) in std::mem::take(&mut front) {
             let beside = [(cell % cols > 0).then(|| cell - 1), (cell % cols + 1 < cols).then_some(cell + 1)];
             let around = beside.into_iter().chain([cell.checked_sub(cols), Some(cell + cols)]).flatten();
@@ -66,7 +67,7 @@ mod tests {
         let levels = Plane::from_fn([3, 8], |_, x| [1.0, 1.01, 0.99, 1.02, 0.6, 1.0, 1.0, 1.0][x]);
         let mut members = vec![false; 24];
         members[8] = true;
-        extend(&mut members, &levels, SAME_LEVEL);
+        extend(&mut members, &levels, SAME_LEVEL, REACH);
         assert_eq!(members, (0..24).map(|cell| cell % 8 < 4).collect::<Vec<_>>());
     }
 }

@@ -85,10 +85,12 @@ impl Survey {
         Self { told, total: [0.0; LANES], weight: 0.0 }
     }
 
-    /// Takes the axis of the light from better `conditions`.
+    /// Takes the axis of the light mostly from the `conditions` that were fitted to the regions.
     pub fn with_axis_of(mut self, conditions: &Code) -> Self {
+        /// The fit is linear, and so has errors of its own that the networks do not share.
+        const OF_FIT: f32 = 0.7;
         for lane in AXIS {
-            self.total[lane] = conditions[lane] * self.weight;
+            self.total[lane] += OF_FIT * (conditions[lane] * self.weight - self.total[lane]);
         }
         self
     }

@@ -49,3 +49,10 @@ fn products_follow_the_conditions() {
     let found = with_products(std::array::from_fn(|lane| lane as f32 + 1.0));
     assert_eq!(found[CONDITION_LANES - 1..], [11.0, 12.5, 18.0, 21.0, 7.5, 10.0]);
 }
+
+#[test]
+fn fitted_conditions_move_only_the_axis_of_the_light_and_most_of_the_way() {
+    let survey = survey_of(Light::new(0.0, 30.0), 5.0);
+    let moved = survey.with_axis_of(&survey_of(Light::new(45.0, 30.0), 1.0).total);
+    assert_close(&moved.estimate()[..5], &[1.0, 0.0, 0.3, 0.7, -1.0], 1e-5);
+}
