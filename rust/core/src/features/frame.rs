@@ -242,6 +242,11 @@ impl Features {
         cell / self.local.cols / 2 * self.nodes.cols + cell % self.local.cols / 2
     }
 
+    /// From the first cell of a node to each of its four.
+    pub fn corners(&self) -> [usize; 4] {
+        [0, 1, self.local.cols, self.local.cols + 1]
+    }
+
     /// The first cell of a node.
     #[inline]
     pub fn cell(&self, node: usize) -> usize {

@@ -95,7 +95,7 @@ impl Example {
         let features = montage.frame.features(recipe.is_detailed());
         let origin = |cell: usize| montage.origins[cell].filter(|_| !features.blank[cell]);
         // Each node is stood for by one of its cells.
-        let corners = [0, 1, features.local.cols, features.local.cols + 1];
+        let corners = features.corners();
         let chosen =
             (0..features.nodes.count()).map(|node| features.cell(node) + corners[index(rng, corners.len())]);
         let mut usable: Vec<(usize, Origin)> =

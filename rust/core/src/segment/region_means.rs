@@ -38,13 +38,15 @@ impl RegionMeans {
         }
         let nearby = pooled_cells(&shares, PURITY_SIGMA);
         let lanes: Vec<usize> = (0..shares.count()).map(|node| lanes[features.cell(node)]).collect();
-        let plain = Plane::from_fn(shape, |y, x| f32::from(features.plain[features.cell(y * shape[1] + x)]));
+        // A strip of background may be only one cell wide.
+        let any_plain = |first: usize| features.corners().iter().any(|corner| features.plain[first + corner]);
+        let plain = Plane::from_fn(shape, |y, x| f32::from(any_plain(features.cell(y * shape[1] + x))));
         let near_plain = blurred(plain.view(), PLAIN_SIGMA);
         let mut means = Cells::from_rows(shape, depth, |y, row| {
             vectorized!(simd => for (node, sums) in (y * shape[1]..).zip(row.chunks_mut(depth)) {
                 // Features near a border mix two materials, so they count little.
                 let purity = nearby.cell(node)[lanes[node]].powi(PURITY_POWER);
-                let clear = if plain[node] > 0.0 { 1.0 } else { (1.0 - near_plain[node]).powi(PLAIN_POWER) };
+                let clear = if features.plain[features.cell(node)] { 1.0 } else { (1.0 - near_plain[node]).powi(PLAIN_POWER) };
                 let weight = purity * clear * f32::from(!features.blank[features.cell(node)]) + 1e-6;
                 for at in steps(depth) {
                     store(load(simd, features.nodes.cell(node), at) * weight, sums, at);
