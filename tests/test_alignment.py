@@ -5,6 +5,7 @@ import pytest
 from scipy import ndimage
 
 import rakelight as rl
+from rakelight import _core
 from rakelight.data.alignment import estimate_shifts
 from scenes import DOME, RING, degrees, piece, quantised, srgb, write_capture
 
@@ -109,3 +110,26 @@ def test_colour_is_not_left_with_ghosts(from_files, tmp_path):
     aligned = pickle.loads(pickle.dumps(capture)).crop(*crop).aligned()
     expected = rl.recover(rl.Capture(still, RING)).colour[MARGIN:-MARGIN, MARGIN:-MARGIN][crop]
     assert abs(rl.recover(aligned).colour - expected)[aligned.mask].mean() < 0.01
+
+
+def test_the_cores_correlation_is_the_plain_form():
+    capture = piece("leather").capture(RING)
+    images, lamps = capture.images[:2, :128, :96].copy(), capture.vectors[:2]
+    down, across = np.meshgrid(np.fft.fftfreq(128), np.fft.fftfreq(96), indexing="ij")
+    frequency = np.hypot(down, across) + 1e-9
+    tapers = [np.minimum(np.minimum(np.arange(n), np.arange(n)[::-1]) / (0.1 * n), 1) for n in (128, 96)]
+    window = np.outer(*(np.sin(np.pi / 2 * each) ** 2 for each in tapers))
+
+    def product(planes):
+        details = [(plane - ndimage.gaussian_filter(plane, 4)) * window for plane in planes]
+        first, second = (np.fft.fft2(each / each.std()) for each in details)
+        power = ndimage.gaussian_filter((abs(first) ** 2 + abs(second) ** 2) / 2, 2, mode="wrap")
+        return second * first.conj() * np.exp(-2 * (0.6 * np.pi * frequency) ** 2) / power
+
+    logarithms = [np.log(image / image.mean() + 0.05) for image in images]
+    facing = np.prod([(across * x - down * y) / np.hypot(x, y) / frequency for x, y, _ in lamps], 0)
+    edges = product(np.sqrt(np.hypot(*np.gradient(each))) for each in logarithms)
+    plain = np.fft.ifft2(product(logarithms) * (0.5 + 2 * facing) + 2 * edges).real
+    assert _core.ShiftMatcher(list(images), lamps).matches()[0][1] == pytest.approx(
+        plain.max() / plain.std(), rel=0.02
+    )

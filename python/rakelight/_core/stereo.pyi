@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,13 @@ from .arrays import Array, Floats, MaskArgument, StackArgument, Vector
 PlacementArgument: TypeAlias = tuple[Sequence[tuple[Vector, float]], Vector, Floats, int]
 SceneArgument: TypeAlias = tuple[StackArgument, Floats, MaskArgument, PlacementArgument | None]
 Surveyed: TypeAlias = tuple[list[float], list[float] | None]
+MatchParts: TypeAlias = tuple[list[float], float, float]
+
+@final
+class ShiftMatcher:
+    def __new__(cls, windows: Sequence[Floats], vectors: Floats) -> ShiftMatcher: ...
+    def matches(self) -> list[MatchParts]: ...
+    def find(self, window: Floats, vector: Vector) -> MatchParts: ...
 
 def check_lights(vectors: Floats) -> None: ...
 def fit_lambert(

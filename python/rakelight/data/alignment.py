@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from .. import _core
 from ..arrays import Array, Doubles, Floats, Mask, bounds
-from .correlation import Match, Matcher
 from .light import Light, directions
 from .stack import Stack
 
@@ -41,6 +42,16 @@ class Photographs(Protocol):
     stack: Stack
     vectors: Floats
     mask: Mask | None
+
+
+class _Match(NamedTuple):
+    """Where one photograph fits the others best."""
+
+    shift: list[float]
+    peak: float
+    """The correlation there, in standard deviations of that at other shifts."""
+    in_place: float
+    """The best correlation at a shift too small to count, in the same unit."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,9 +116,9 @@ def _window(stack: Stack, index: int, corner: Array, size: Array) -> Floats:
 def _movement(window: Callable[[int], Floats], vectors: Floats) -> Movement:
     count = len(vectors)
     chosen = range(count) if count <= len(_REFERENCES) else _references(vectors)
-    matcher = Matcher([window(k) for k in chosen], vectors[list(chosen)])
-    known = dict(zip(chosen, matcher.matches, strict=True))
-    matches = [known.get(k) or matcher.match(window(k), vectors[k]) for k in range(count)]
+    matcher = _core.ShiftMatcher([window(k) for k in chosen], vectors[list(chosen)])
+    known = dict(zip(chosen, matcher.matches(), strict=True))
+    matches = [_Match(*(known.get(k) or matcher.find(window(k), vectors[k].tolist()))) for k in range(count)]
     clear = np.array([match.peak > _CLEAR_PEAK for match in matches])
     shifts = np.array([match.shift for match in matches])
     # Among many photographs, a few under grazing or dead lamps match nothing. They stay with the one before.
@@ -127,5 +138,5 @@ def _references(vectors: Floats) -> list[int]:
     return chosen
 
 
-def _has_moved(match: Match) -> bool:
-    return bool(np.hypot(*match.shift) > _LEAST_MOVEMENT and match.in_place < _STAYED * match.peak)
+def _has_moved(match: _Match) -> bool:
+    return math.hypot(*match.shift) > _LEAST_MOVEMENT and match.in_place < _STAYED * match.peak

@@ -130,7 +130,36 @@ fn fit_lambert(
     run(py, || stereo::fit_lambert(samples, usual, &lights, predicted, albedo))
 }
 
+/// The shift, the correlation there, and the correlation in place.
+type MatchParts = ([f32; 2], f32, f32);
+
+fn parts_of(found: stereo::Match) -> MatchParts {
+    (found.shift, found.peak, found.in_place)
+}
+
+#[pyclass(frozen, module = "rakelight._core")]
+struct ShiftMatcher(stereo::Matcher);
+
+#[pymethods]
+impl ShiftMatcher {
+    #[new]
+    fn new(py: Python, windows: Vec<PlaneArg>, vectors: PlaneArg) -> PyResult<Self> {
+        let (windows, lights) = (windows.iter().map(view).collect::<PyResult<Vec<_>>>()?, lights(&vectors)?);
+        run(py, || stereo::Matcher::new(&windows, &lights).map(Self))
+    }
+
+    fn matches(&self) -> Vec<MatchParts> {
+        self.0.matches().iter().copied().map(parts_of).collect()
+    }
+
+    fn find(&self, py: Python, window: PlaneArg, vector: [f32; 3]) -> PyResult<MatchParts> {
+        let window = view(&window)?;
+        run(py, || self.0.find(window, Light(vector)).map(parts_of))
+    }
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_class::<ShiftMatcher>()?;
     module.add_function(wrap_pyfunction!(check_lights, module)?)?;
     module.add_function(wrap_pyfunction!(fit_lambert, module)?)?;
     module.add_function(wrap_pyfunction!(survey, module)?)?;

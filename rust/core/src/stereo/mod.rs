@@ -1,7 +1,8 @@
 //! Photometric stereo: from photographs under known lights to slopes, albedo and gloss.
 //!
 //! [`survey`] looks at a thousand pixels to learn what the whole capture shares, and [`recover`] then solves
-//! every pixel. If the sample has moved, [`shifted`] puts each photograph back before both.
+//! every pixel. If the sample has moved, a [`Matcher`] finds how far, and [`shifted`] puts each photograph
+//! back before both.
 
 mod equations;
 mod fields;
@@ -14,6 +15,7 @@ mod lambert;
 mod lighting;
 mod linear;
 mod matte;
+mod movement;
 mod scene;
 mod shift;
 mod solve;
@@ -28,6 +30,7 @@ pub use geometry::check_lights;
 pub use glossy::TypicalGloss;
 pub use lambert::fit_lambert;
 pub use lighting::Placement;
+pub use movement::{Match, Matcher};
 pub use scene::Scene;
 pub use shift::shifted;
 pub use solve::{Method, recover};

@@ -18,6 +18,7 @@ pub use camera::{Camera, photograph};
 pub use curvature::{curl, curvature};
 pub use fields::Surface;
 pub(crate) use fields::bounded;
+pub(crate) use height::differences;
 pub use height::{height, height_across_holes, slopes};
 pub use normals::{normals, slopes_of_normals};
 pub use prediction::prediction_error;
