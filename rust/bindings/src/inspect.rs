@@ -113,9 +113,12 @@ impl Detector {
 }
 
 #[pyfunction]
-fn log_brightness(py: Python, linear: PlaneArg, mean: f32, floor: f32, mut out: Out) -> PyResult<()> {
-    let (linear, out) = (view(&linear)?, flat_mut(&mut out)?);
-    run(py, || inspect::log_brightness(linear, mean, floor, out))
+fn log_brightness(py: Python, mut values: Out, mean: f32, floor: f32) -> PyResult<()> {
+    let values = flat_mut(&mut values)?;
+    run(py, || {
+        inspect::log_brightness(values, mean, floor);
+        Ok(())
+    })
 }
 
 #[pyfunction]

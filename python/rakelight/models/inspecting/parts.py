@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ... import _core, limits
-from ...arrays import Array, Floats, Mask, empty, grey_or_colour, mask_of, packed
+from ...arrays import Array, Floats, Mask, grey_or_colour, mask_of, packed
 from ...data.acquisition import Acquisition
 from ...data.capture import Capture
 from ...data.light import TOP_LEFT
@@ -96,9 +96,8 @@ def _surface_fields(surface: Surface, is_ours: bool) -> Fields:
         for slope in (surface.p, surface.q)
     ]
     chroma = () if surface.chroma is None else tuple(surface.chroma)
-    return Fields(
-        (_log_brightness(surface.albedo, surface.mask), *slopes, *chroma), True, _cover(surface.mask)
-    )
+    albedo = surface.albedo if is_ours else surface.albedo.copy()
+    return Fields((_log_brightness(albedo, surface.mask), *slopes, *chroma), True, _cover(surface.mask))
 
 
 def _cover(mask: Mask | None) -> Floats | None:
@@ -106,12 +105,12 @@ def _cover(mask: Mask | None) -> Floats | None:
 
 
 def _log_brightness(linear: Floats, mask: Mask | None) -> Floats:
+    """It takes the place of `linear`."""
     # An odd step does not keep time with a colour mosaic or with most weaves.
     step = int(np.sqrt(linear.size / _SAMPLE)) | 1
     sample = linear[::step, ::step] if mask is None else linear[mask]
-    out = empty(linear.shape)
-    _core.log_brightness(linear, _finite_mean(sample), _DARK_FLOOR, out)
-    return out
+    _core.log_brightness(linear, _finite_mean(sample), _DARK_FLOOR)
+    return linear
 
 
 def _finite_mean(values: Array) -> float:

@@ -40,15 +40,14 @@ impl<'a> Fields<'a> {
     }
 }
 
-/// `ln(linear / mean + floor)`, which no change of exposure alters. `floor` keeps the noise of shadows small.
-pub fn log_brightness(linear: View, mean: f32, floor: f32, out: &mut [f32]) -> Result<()> {
-    expect_shape("the output", &[out.len()], &[linear.values.len()])?;
+/// Replaces linear values by `ln(linear / mean + floor)`, which no change of exposure alters.
+///
+/// `floor` keeps the noise of shadows small.
+pub fn log_brightness(values: &mut [f32], mean: f32, floor: f32) {
     let gain = mean.max(f32::MIN_POSITIVE).recip();
-    for_runs(out, |span, out| {
-        let linear = &linear.values[span];
-        each_lane!(out, |linear| ln((linear.max_precise(0.0) * gain).min(f32::MAX) + floor));
+    for_runs(values, |_, run| {
+        each_lane!(run, linear, || ln((linear.max_precise(0.0) * gain).min(f32::MAX) + floor));
     });
-    Ok(())
 }
 
 /// The next level of a pyramid for each plane: each pixel stands for 2 x 2, and odd sides round up.
@@ -104,8 +103,8 @@ mod tests {
 
     #[test]
     fn brightness_is_relative_and_has_a_floor() {
-        let mut out = [0.0; 4];
-        log_brightness(View::new([1, 4], &[0.5, 2.0, -1.0, f32::NAN]), 0.5, 0.25, &mut out).unwrap();
+        let mut out = [0.5, 2.0, -1.0, f32::NAN];
+        log_brightness(&mut out, 0.5, 0.25);
         for (found, expected) in out.iter().zip([1.25_f32, 4.25, 0.25, 0.25]) {
             assert!((found - expected.ln()).abs() < 1e-6);
         }
