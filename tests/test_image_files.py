@@ -5,6 +5,7 @@ import zlib
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 import oracle
@@ -250,10 +251,10 @@ def test_a_surface_is_saved_for_other_programs(tmp_path):
     assert np.allclose(vertices[0], [0, 7.1, surface.height()[0, 0]])
 
 
-@pytest.mark.parametrize("suffix", ["png", "jpg", "tif", "bmp", "ppm", "tga", "webp", "exr", "pfm", "hdr"])
+@pytest.mark.parametrize("suffix", ["png", "jpg", "tif"])
 def test_a_large_file_is_read_in_bands_and_still_refused_if_cut_short(tmp_path, monkeypatch, suffix):
     levels = np.random.default_rng(0).integers(0, 256, (101, 53, 3), np.uint8)
-    path = write(tmp_path / f"a.{suffix}", levels / np.float32(255) if suffix in "exr pfm hdr" else levels)
+    path = write(tmp_path / f"a.{suffix}", levels)
     whole = read_levels(read_header(path))
     monkeypatch.setattr("rakelight.io.images._BAND_BYTES", 3000)
     assert np.array_equal(read_levels(read_header(path)), whole)
@@ -270,3 +271,14 @@ def test_a_coloured_dark_frame_does_not_tint_any_band_of_rows(tmp_path, monkeypa
     write(tmp_path / "dark.png", quantised(room))
     colour = rl.load_capture(tmp_path, "linear").image(0, colour=True)
     assert np.allclose(colour, exact_images(hills(), RING)[0, ..., None] * paint, atol=1e-3)
+
+
+@pytest.mark.parametrize("layout", [{"rowsperstrip": 13}, {"rowsperstrip": 101}, {"tile": (16, 16)}])
+@pytest.mark.parametrize("planes", ["contig", "separate"])
+def test_a_large_compressed_tiff_is_read_in_any_layout(tmp_path, monkeypatch, layout, planes):
+    monkeypatch.setattr("rakelight.io.images._BAND_BYTES", 3000)
+    levels = np.random.default_rng(0).integers(0, 2**16, (101, 53, 3), np.uint16)
+    stored = levels if planes == "contig" else np.moveaxis(levels, 2, 0)
+    options = {"photometric": "rgb", "planarconfig": planes, "compression": "zlib", **layout}
+    tifffile.imwrite(path := tmp_path / "a.tif", stored, **options)
+    assert np.array_equal(read_levels(read_header(path)), levels)

@@ -53,6 +53,8 @@ SUFFIXES = frozenset(
 )
 """Of the formats that are both read and written."""
 _BAND_BYTES = 2**21
+_BANDED_FORMATS = ("jpeg", "png", "tiff")
+"""Those in which large photographs come, and which can be read row after row."""
 _FLOAT_HEADROOM = 2.0
 """Floats that stay below this have their white at 1."""
 RESULT, RELIT = "rakelight", "rakelight relight"
@@ -83,8 +85,9 @@ def _read_page(file: Any, header: Header, page: int, channels: range, stored: An
             raise InputError("is truncated or damaged; copy it again")
         return values
 
-    spec, rows = file.spec_dimensions(page), header.shape[0]
-    if spec.tile_width or header.size <= _BAND_BYTES:
+    spec, rows = file.spec(page, 0), header.shape[0]
+    in_rows = not spec.tile_width and spec.get_string_attribute("planarconfig") != "separate"
+    if header.size <= _BAND_BYTES or header.format not in _BANDED_FORMATS or not in_rows:
         return checked(file.read_image(page, 0, channels.start, channels.stop, stored), rows)
     height, whole = max(rows * _BAND_BYTES // header.size, 1), None
     for top in range(0, rows, height):
