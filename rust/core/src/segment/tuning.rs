@@ -32,7 +32,7 @@ pub(super) const COARSE: Tuning = Tuning {
     nearness_weight: 0.15,
     border_reach: 1.0,
     border_prior: 0.5,
-    border_smoothing: Potts { sigma: 4.0, pull: 8.0, rounds: 2 },
+    border_smoothing: Potts { sigma: 4.0, pull: 10.0, rounds: 4 },
 };
 
 /// For surfaces and painted classes, where a cell says enough to keep a vein of 16 pixels.
