@@ -85,9 +85,13 @@ def _read_page(file: Any, header: Header, page: int, channels: range, stored: An
             raise InputError("is truncated or damaged; copy it again")
         return values
 
-    spec, rows = file.spec(page, 0), header.shape[0]
-    in_rows = not spec.tile_width and spec.get_string_attribute("planarconfig") != "separate"
-    if header.size <= _BAND_BYTES or header.format not in _BANDED_FORMATS or not in_rows:
+    spec, rows = file.spec_dimensions(page), header.shape[0]
+    is_large = header.size > _BAND_BYTES and header.format in _BANDED_FORMATS
+    if (
+        not is_large
+        or spec.tile_width
+        or file.spec(page, 0).get_string_attribute("planarconfig") == "separate"
+    ):
         return checked(file.read_image(page, 0, channels.start, channels.stop, stored), rows)
     height, whole = max(rows * _BAND_BYTES // header.size, 1), None
     for top in range(0, rows, height):
