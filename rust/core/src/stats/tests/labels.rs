@@ -2,7 +2,7 @@ use ndarray::Array2;
 
 use crate::filter::resample::{Kernel, Taps, enlarge};
 use crate::image::Plane;
-use crate::stats::labels::{label_pixels, score_planes};
+use crate::stats::labels::{label_pixels, present, score_planes};
 use crate::testing::{grid, random_plane};
 
 #[test]
@@ -38,4 +38,9 @@ fn each_pixel_gets_the_label_of_the_highest_enlarged_score() {
         let own = enlarged[labels.iter().position(|known| known == label).unwrap()][pixel];
         assert!(enlarged.iter().all(|rival| rival[pixel] < own + 1e-4));
     }
+}
+
+#[test]
+fn a_plane_that_wins_a_single_cell_is_present() {
+    assert_eq!(present(&[4.0, 1.0, 3.0, 3.0, 4.0], 6), [1, 3, 4]);
 }
