@@ -112,8 +112,8 @@ fn chances_and_novelty_follow_from_the_distances_in_texture_and_in_colour() {
     let common = (&pooled + drift / (9 * CAMERAS) as f64 + NAMING.covariance()).try_inverse().unwrap();
     let looks: Vec<_> = classes.iter().map(|class| close_look(class, &pooled)).collect();
 
-    // The second is stranger in colour than in texture.
-    for red in [1.1, 2.0] {
+    // The first is stranger in texture than in colour, and the second the other way round.
+    for red in [1.01, 2.0] {
         let (fields, chroma) = (ridges([128; 2], 9.5, 0.0, 20), chroma([128; 2], red));
         let query = Piece::new(surface(&fields), Some(chroma.each_ref().map(Plane::view))).unwrap();
         let (found, features) = (gallery.recognize(query).unwrap(), patch_features(query).unwrap());
@@ -135,6 +135,7 @@ fn chances_and_novelty_follow_from_the_distances_in_texture_and_in_colour() {
         // A class of five patches has its limit widened to that of sixteen.
         let best = found.ranking[0].0;
         let in_texture = looks[best][1].distance(texture) / (98.0 * TEXTURE_LIMIT * 16.0 / 5.0);
+        assert_eq!(in_texture > in_colour(best) / 21.0, red < 2.0);
         assert_close(&[found.novelty / in_texture.max(in_colour(best) / 21.0)], &[1.0], 1e-3);
         let total: f32 = found.ranking.iter().map(|(_, chance)| chance).sum();
         assert_close(&[total * (1.0 + found.novelty.powf(NOVELTY_POWER))], &[1.0], 1e-4);
