@@ -76,9 +76,20 @@ fn by_default_there_is_a_thread_for_each_processor() {
 }
 
 #[test]
-fn a_loop_within_a_loop_stays_on_its_thread() {
+fn a_loop_within_a_shared_loop_stays_on_its_thread() {
     let _turn = with_threads(3);
-    slow_loop(|| assert_eq!(threads_of_a_loop(), this_thread()));
+    // While the pool rests, the outer loop is not shared, and an inner one may then get the workers.
+    assert_soon(|| {
+        let inner = Mutex::new(Vec::new());
+        slow_loop(|| {
+            let used = threads_of_a_loop();
+            inner.lock().unwrap().push((this_thread(), used));
+        });
+        let inner = inner.into_inner().unwrap();
+        let was_shared = inner.iter().any(|(own, _)| *own != this_thread());
+        assert!(!was_shared || inner.iter().all(|(own, used)| own == used));
+        was_shared
+    });
 }
 
 #[test]
