@@ -1,33 +1,41 @@
 //! Averages over neighbouring cells: Gaussian ones, and ones that stop at borders.
 
-use super::resample::{Kernel, Taps, weighted_sum};
+use super::resample::{Kernel, weighted_sum};
 use crate::image::{Border, Cells};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::simd::*;
 
 /// The Gaussian mean of each value over `sigma` cells, with a mirrored border.
 pub(crate) fn pooled_cells(source: &Cells, sigma: f32) -> Cells {
-    pooled_then(source, sigma, |_, _| {})
+    pooled_then(source, sigma, |at, len| Border::Reflect.index(at, len), |_, _| {})
 }
 
-/// [`pooled_cells`], which calls `finish(y, row)` on each row while it is still in the cache.
-pub(crate) fn pooled_then(source: &Cells, sigma: f32, finish: impl Fn(usize, &mut [f32]) + Sync) -> Cells {
+/// [`pooled_cells`], where `inside(position, length)` gives the cell that stands for one past the border.
+///
+/// It calls `finish(y, row)` on each row while that is still in the cache.
+pub(crate) fn pooled_then(
+    source: &Cells,
+    sigma: f32,
+    inside: fn(isize, usize) -> usize,
+    finish: impl Fn(usize, &mut [f32]) + Sync,
+) -> Cells {
     let (cols, depth) = (source.cols, source.depth);
-    let taps = Taps::shrinking(source.rows, 0.0, 1, Kernel::Pool(sigma), Border::Reflect);
-    let weights = taps.at(0).1;
+    let (first_tap, weights) = Kernel::Pool(sigma).around(0.0);
     let radius = weights.len() / 2;
     let shifts: Vec<usize> = (0..weights.len()).map(|tap| tap * depth).collect();
     let mut out = Cells::scratch(source.shape(), depth);
     out.for_bands(|first, band| {
         let (mut line, mut starts) = (Buffer::scratch((cols + 2 * radius) * depth), Vec::new());
         for (y, row) in (first..).zip(band.chunks_mut(cols * depth)) {
-            taps.source_rows(y, source.view(), &mut starts);
-            weighted_sum(source, &starts, weights, &mut line[radius * depth..][..cols * depth]);
+            starts.clear();
+            let rows = (y as isize + first_tap..).take(weights.len());
+            starts.extend(rows.map(|at| inside(at, source.rows) * cols * depth));
+            weighted_sum(source, &starts, &weights, &mut line[radius * depth..][..cols * depth]);
             for outside in (0..radius).chain(radius + cols..cols + 2 * radius) {
-                let from = radius + Border::Reflect.index(outside as isize - radius as isize, cols);
+                let from = radius + inside(outside as isize - radius as isize, cols);
                 line.copy_within(from * depth..(from + 1) * depth, outside * depth);
             }
-            weighted_sum(&line, &shifts, weights, row);
+            weighted_sum(&line, &shifts, &weights, row);
             finish(y, row);
         }
     });

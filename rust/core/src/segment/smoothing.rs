@@ -20,13 +20,18 @@ impl Potts {
     /// The beliefs after all the rounds.
     pub fn settle(self, evidence: &Cells, beliefs: Cells) -> Cells {
         (0..self.rounds).fold(beliefs, |beliefs, _| {
-            pooled_then(&beliefs, self.sigma, |y, row| {
+            pooled_then(&beliefs, self.sigma, nearest, |y, row| {
                 let evidence = evidence.row(y);
                 each_lane!(&mut *row, nearby, |evidence| nearby.mul_add(self.pull, evidence));
                 softmax(row, beliefs.depth);
             })
         })
     }
+}
+
+/// The frame's last cells are repeated. A mirror would bend each border that meets the edge at a slant.
+fn nearest(at: isize, len: usize) -> usize {
+    at.clamp(0, len as isize - 1) as usize
 }
 
 /// An average of evidence counts as this many cells.
@@ -36,7 +41,7 @@ const FIRST_REACH: f32 = 0.6;
 
 /// Beliefs to start from: those of the evidence averaged nearby, for a Potts model of this `sigma`.
 pub(super) fn first_beliefs(evidence: &Cells, sigma: f32) -> Cells {
-    pooled_then(evidence, FIRST_REACH * sigma, |_, row| {
+    pooled_then(evidence, FIRST_REACH * sigma, nearest, |_, row| {
         each_lane!(&mut *row, mean, || mean * FIRST_WEIGHT);
         softmax(row, evidence.depth);
     })

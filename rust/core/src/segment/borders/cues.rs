@@ -58,7 +58,9 @@ pub(super) fn detail(plane: &Level) -> Level {
 impl<'a> Cues<'a> {
     pub fn new(planes: Vec<&'a Level>) -> Self {
         let mut origins = [0.0; CUES];
-        origins[0] = planes[0].row(planes[0].rows / 2)[planes[0].cols / 2];
+        for (origin, plane) in origins.iter_mut().zip(&planes) {
+            *origin = plane.row(plane.rows / 2)[plane.cols / 2];
+        }
         let moments = Cells::from_rows(
             planes[0].shape().map(|len| len / PER_CELL),
             2 * LANES,

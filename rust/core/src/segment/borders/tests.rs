@@ -112,13 +112,14 @@ fn mislabelled(
 }
 
 #[test]
-fn where_the_frame_shows_nothing_a_border_stays_within_a_pixel_of_its_cells_edge() {
+fn where_the_frame_shows_nothing_a_border_stays_on_its_cells_edge() {
     let frame = Frame::of_photograph(Plane::filled([128, 128], 1.0).view(), None);
     // The stripe has a region of one class on each side.
     let layouts: [fn(usize, usize) -> usize; 3] =
         [|_, _| 2, |y, _| usize::from(y >= 6), |_, x| usize::from((5..10).contains(&x))];
     for (borders, class) in layouts.into_iter().enumerate() {
-        assert!(mislabelled(&frame, class, |y, x| class(y / 8, x / 8)) <= 128 * borders);
+        let wrong = mislabelled(&frame, class, |y, x| class(y / 8, x / 8));
+        assert_eq!(wrong, 0, "at {borders} borders");
     }
 }
 

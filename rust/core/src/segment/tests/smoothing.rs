@@ -1,5 +1,6 @@
 use super::evidence;
 use crate::filter::pooling::pooled_cells;
+use crate::filter::resample::Kernel;
 use crate::image::Cells;
 use crate::segment::smoothing::{Potts, first_beliefs, winners};
 use crate::testing::{assert_close, cells_from, grid};
@@ -38,4 +39,14 @@ fn the_first_beliefs_average_the_evidence_over_less_than_the_neighbours_reach() 
         let odds = 2.0 * (nearby.cell(cell)[1] - nearby.cell(cell)[0]);
         assert_close(&[found.cell(cell)[1]], &[1.0 / (1.0 + (-odds).exp())], 1e-4);
     }
+}
+
+#[test]
+fn past_the_frames_edge_its_last_cells_are_repeated() {
+    // Only the first row and the first column speak for class 1.
+    let evidence = evidence([20, 20], 2, 1.0, |y, x| usize::from(y == 0 || x == 0));
+    let (_, weights) = Kernel::Pool(1.5).around(0.0);
+    let inward: f32 = weights[weights.len() / 2 + 1..].iter().sum();
+    let odds = 2.0 * (1.0 - 2.0 * inward * inward);
+    assert_close(&[first_beliefs(&evidence, 2.5).cell(0)[1]], &[1.0 / (1.0 + (-odds).exp())], 1e-4);
 }
