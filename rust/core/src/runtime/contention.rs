@@ -30,6 +30,11 @@ impl Contention {
         self.limit.filter(|&(_, until)| now < until).map_or(workers, |(limit, _)| limit.min(workers))
     }
 
+    /// When all the workers are worth waking again; `None` if they are now.
+    pub fn end_of_pause(&self, now: Instant) -> Option<Instant> {
+        self.limit.map(|(_, until)| until).filter(|&until| now < until)
+    }
+
     /// Halves the workers for a while, if a loop that could use `workers` had to wait for a processor.
     pub fn record(&mut self, delay: Duration, workers: usize, now: Instant) {
         if delay > LONG_DELAY {
@@ -54,6 +59,8 @@ mod tests {
         for (time, until) in [(0, 3), (10, 28), (40, 160), (170, 290), (400, 403)] {
             contention.record(Duration::from_millis(3), 7, after(time));
             assert_eq!([until - 1, until + 1].map(|time| contention.allowed(7, after(time))), [3, 7]);
+            let ends = [until - 1, until + 1].map(|time| contention.end_of_pause(after(time)));
+            assert_eq!(ends, [Some(after(until)), None]);
         }
         contention.record(Duration::from_secs(60), 1, start);
         assert_eq!([499, 501].map(|time| contention.allowed(1, after(time))), [0, 1]);

@@ -18,7 +18,7 @@ const LARGE_IMAGE: usize = 1 << 22;
 /// Pixels that fill a huge page of floats.
 const LARGE_GRAIN: usize = 1 << 19;
 
-/// Calls `work` on every item. The caller works too; while the workers help, loops within `work` stay on their thread.
+/// Calls `work` on every item. The caller works too; loops within `work` stay on their thread.
 pub(crate) fn for_each<T: Send>(items: impl IntoIterator<Item = T>, work: impl Fn(T) + Sync) {
     let items: Vec<T> = items.into_iter().collect();
     let count = items.len();

@@ -21,7 +21,7 @@ const WORKER_SPIN: Duration = Duration::from_micros(250);
 /// How long the caller spins for the workers' last pieces before it sleeps: about one piece.
 const CALLER_SPIN: Duration = Duration::from_millis(1);
 
-struct Pool {
+pub(super) struct Pool {
     workers: ThreadPool,
     /// After `fork`, the threads exist in this process only.
     process: u32,
@@ -67,10 +67,7 @@ fn current_pool() -> Option<Arc<Pool>> {
         std::mem::forget(slot.take()); // dropping it would signal threads that are not here
     }
     if slot.as_ref().is_none_or(|pool| pool.workers.current_num_threads() != count) {
-        let workers =
-            ThreadPoolBuilder::new().num_threads(count).start_handler(|_| work_alone()).build().ok()?;
-        let placement = Placement::of(&workers);
-        *slot = Some(Arc::new(Pool { workers, process, placement, in_use: Mutex::default() }));
+        *slot = Some(Arc::new(Pool::new(count)?));
     }
     slot.clone()
 }
@@ -84,13 +81,7 @@ pub(super) fn run_shared(pieces: usize, step: &(dyn Fn(bool) -> bool + Sync)) {
         Err(TryLockError::Poisoned(interrupted)) => interrupted.into_inner(),
         Err(TryLockError::WouldBlock) => return run_on_caller(step),
     };
-    let allowed = contention.allowed(pool.workers.current_num_threads(), Instant::now());
-    if allowed == 0 {
-        drop(contention);
-        return run_on_caller(step);
-    }
-    let delay = pool.run(allowed.min(pieces - 1), step);
-    contention.record(delay, allowed, Instant::now());
+    pool.share(&mut contention, pieces, step);
 }
 
 fn run_on_caller(step: &dyn Fn(bool) -> bool) {
@@ -100,6 +91,41 @@ fn run_on_caller(step: &dyn Fn(bool) -> bool) {
 }
 
 impl Pool {
+    pub(super) fn new(workers: usize) -> Option<Self> {
+        let workers =
+            ThreadPoolBuilder::new().num_threads(workers).start_handler(|_| work_alone()).build().ok()?;
+        let placement = Placement::of(&workers);
+        Some(Self { workers, process: std::process::id(), placement, in_use: Mutex::default() })
+    }
+
+    /// With as many workers as `contention` allows. A long loop outlasts a pause, and then goes on with all of them.
+    pub(super) fn share(
+        &self,
+        contention: &mut Contention,
+        pieces: usize,
+        step: &(dyn Fn(bool) -> bool + Sync),
+    ) {
+        let finished = AtomicBool::new(false);
+        while !finished.load(Relaxed) {
+            let now = Instant::now();
+            let allowed = contention.allowed(self.workers.current_num_threads(), now);
+            let end_of_pause = contention.end_of_pause(now);
+            let step_within_pause = |is_caller| {
+                let more = step(is_caller);
+                if !more {
+                    finished.store(true, Relaxed);
+                }
+                more && end_of_pause.is_none_or(|end| Instant::now() < end)
+            };
+            if allowed == 0 {
+                run_on_caller(&step_within_pause);
+            } else {
+                let delay = self.run(allowed.min(pieces - 1), &step_within_pause);
+                contention.record(delay, allowed, Instant::now());
+            }
+        }
+    }
+
     /// Returns the longest wait for a processor: the first worker's, or the caller's when it yielded.
     fn run(&self, workers: usize, step: &(dyn Fn(bool) -> bool + Sync)) -> Duration {
         ALONE.set(true);

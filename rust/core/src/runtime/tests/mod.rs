@@ -2,4 +2,5 @@
 
 mod buffer;
 mod parallel;
+mod pool;
 mod simd;
