@@ -95,7 +95,9 @@ def test_rounding_keeps_the_finest_detail_of_the_calmest_part_that_counts(scale)
 
 
 def test_rounding_leaves_a_plane_without_detail_as_it_is():
-    for plane in np.zeros((9, 9), np.float32), np.full((9, 2), 0.3, np.float32):
+    all_but_flat = np.full((9, 9), 1e-34, np.float32)
+    all_but_flat[4, 4] = 100
+    for plane in np.zeros((9, 9), np.float32), np.full((9, 2), 0.3, np.float32), all_but_flat:
         assert np.array_equal(rounded(plane, None), plane)
 
 

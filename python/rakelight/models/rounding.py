@@ -16,12 +16,14 @@ _STEPS_PER_CURVATURE = 2
 """At least. Rounding then adds under 1.3% to the variance of a Gaussian texture's finest detail."""
 _FINEST = 2**-12
 """No step is finer than this share of the values themselves, which is about what a good camera resolves."""
+_LEAST_STEP = 2.0**-100
 
 
 def rounded(plane: Array, mask: Mask | None) -> Floats:
     """A copy in multiples of one power of two. Only the pixels in the `mask` decide which."""
     across, down = _step(plane, mask), _step(plane.T, None if mask is None else mask.T)
-    if not (step := min(across, down)) > np.finfo(np.float32).tiny:
+    # The number of steps in the largest value, and in 1, must fit a float.
+    if not (step := min(across, down)) > max(1.0, float(np.abs(plane).max())) * _LEAST_STEP:
         return plane.astype(np.float32)
     step = 2.0 ** math.floor(math.log2(step))
     # Adding zero turns a negative zero into the usual one.
