@@ -23,6 +23,9 @@ Encoding: TypeAlias = tuple[float, bool]
 RESPONSES = ("linear", "srgb")
 _LAYOUTS = {1: "(N,)", 2: "(rows, columns)", 3: "(photographs, rows, columns)"}
 _PAGE = 4096
+_HUGE_PAGE = 2**21
+_LARGE = 8 * _HUGE_PAGE
+"""An array of this many bytes starts on a huge page, which spares hundreds of faults on small ones."""
 _STORED = tuple(map(np.dtype, "BHfd"))
 
 
@@ -82,8 +85,9 @@ def empty(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Array:
     """Starts on a page. Just after an input's place in its page, each store would stall the next loads."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     limits.check_memory(size, "the result")
-    room = np.empty(size + _PAGE, np.uint8)
-    return np.ndarray(shape, dtype, room, -_core.address(room) % _PAGE)
+    page = _PAGE if size < _LARGE else _HUGE_PAGE
+    room = np.empty(size + page, np.uint8)
+    return np.ndarray(shape, dtype, room, -_core.address(room) % page)
 
 
 def stored_type(array: Array) -> np.dtype[Any]:
