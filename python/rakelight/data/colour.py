@@ -14,8 +14,6 @@ LUMINANCE = (0.2126, 0.7152, 0.0722)
 """Of linear red, green and blue (ITU-R BT.709)."""
 NEUTRAL = (1.0, 1.0, 1.0)
 _BAND_PIXELS = 2**17
-_SATURATED = 0.998
-"""The share of white from which the core takes a linear sample for saturated."""
 
 
 def write_luminance(
@@ -110,7 +108,7 @@ class LitChromaSums:
         for rows, sums in self._bands:
             lit = linear_colour(levels[rows], encoding)
             # A saturated channel stays at white, so that it is still known for one.
-            lit -= self._unlit(rows) * (lit < _SATURATED) if can_clip else self._unlit(rows)
+            lit -= self._unlit(rows) * (lit < _core.CEILING) if can_clip else self._unlit(rows)
             write_luminance(
                 lit, (1.0, False), empty(lit.shape[:2]), can_clip=can_clip, balance=balance, sums=sums
             )

@@ -17,9 +17,14 @@ from .photograph import Photograph
 from .surface import Surface
 
 
+def cell_grid(shape: tuple[int, ...], cell: int) -> tuple[int, ...]:
+    """The rows and columns of the cells that cover an image."""
+    return tuple(-(-length // cell) for length in shape)
+
+
 def blank_outputs(shape: tuple[int, ...], cell: int) -> _core.Outputs:
     """For the core to fill: labels, and the cells of confidence and of novelty."""
-    cells = empty((2, -(-shape[0] // cell), -(-shape[1] // cell)))
+    cells = empty((2, *cell_grid(shape[:2], cell)))
     return empty(shape, np.int16), cells[0], cells[1]
 
 

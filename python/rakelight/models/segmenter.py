@@ -18,7 +18,7 @@ from ..data.acquisition import Acquisition
 from ..data.capture import Capture
 from ..data.light import Light, LightLike, as_light, nearest
 from ..data.photograph import Photograph
-from ..data.segmentation import Segmentation, blank_outputs
+from ..data.segmentation import Segmentation, blank_outputs, cell_grid
 from ..data.specimen import Specimen
 from ..data.surface import Surface
 from ..errors import InputError, number
@@ -196,10 +196,7 @@ class Segmenter(Model[list[Specimen], Classifiers | Published]):
         found = self._at_model_scale(
             source, size, None if mask is None else resized(mask, size, smooth=False), light, strictness
         )
-        labels, cells = (
-            resized(found.labels, shape, smooth=False),
-            tuple(-(-length // found.cell) for length in shape),
-        )
+        labels, cells = resized(found.labels, shape, smooth=False), cell_grid(shape, found.cell)
         return replace(
             found,
             labels=labels if mask is None else np.where(mask, labels, np.int16(-1)),

@@ -166,6 +166,7 @@ fn coloured(py: Python, luminance: PlaneArg, chroma: PyReadonlyArray3<f32>, mut 
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add("CEILING", image::CEILING)?;
     module.add_function(wrap_pyfunction!(decode_stack, module)?)?;
     module.add_function(wrap_pyfunction!(regrid, module)?)?;
     module.add_function(wrap_pyfunction!(gather, module)?)?;

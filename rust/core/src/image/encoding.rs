@@ -43,7 +43,7 @@ pub enum Clipping {
 }
 
 /// The share of white from which a linear sample is saturated: the top level of eight bits.
-pub(crate) const CEILING: f32 = 0.998;
+pub const CEILING: f32 = 0.998;
 
 /// A type that pixels are stored in.
 pub(crate) trait Level: Copy + Send + Sync {

@@ -14,7 +14,7 @@ mod tests;
 
 pub(crate) use cells::Cells;
 pub use colour::{ColourSums, Grey, LUMINANCE, coloured, luminance, luminance_and_chroma};
-pub use encoding::{Clipping, Encoding, Levels, Response};
+pub use encoding::{CEILING, Clipping, Encoding, Levels, Response};
 pub use grid::regrid;
 pub use light::{Light, NearLamp};
 pub(crate) use photograph::halve_rows;

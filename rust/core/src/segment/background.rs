@@ -15,17 +15,16 @@ impl Regions {
     pub(super) fn extend_background(&mut self, features: &Features, outside: Option<&[bool]>) {
         let counts = |&cell: &usize| features.plain[cell] && outside.is_none_or(|outside| !outside[cell]);
         let plain: Vec<usize> = (0..self.winners.len()).filter(counts).collect();
-        let (rejected, labelled): (Vec<usize>, Vec<usize>) =
+        let (mut rejected, labelled): (Vec<usize>, Vec<usize>) =
             plain.iter().partition(|&&cell| self.labels[self.winners[cell]] < 0);
         // Otherwise what is plain may be a trained material.
         if rejected.len() < LEAST_BACKGROUND.max(labelled.len()) {
             return;
         }
         let contrast = |cell: usize| log_contrast(features.local.cell(cell));
-        let mut by_contrast = rejected;
-        let middle = by_contrast.len() / 2;
+        let middle = rejected.len() / 2;
         let typical =
-            *by_contrast.select_nth_unstable_by(middle, |&a, &b| contrast(a).total_cmp(&contrast(b))).1;
+            *rejected.select_nth_unstable_by(middle, |&a, &b| contrast(a).total_cmp(&contrast(b))).1;
         let lane = self.winners[typical];
         let is_calm = |&cell: &usize| features.blank[cell] || contrast(cell) < contrast(typical) + CALM;
         for cell in labelled.into_iter().filter(is_calm) {

@@ -66,9 +66,7 @@ pub(super) fn label_pixels(
         tuning,
         cues: Cues::new(planes.collect()),
         nearby: pooled_cells(&regions.beliefs, tuning.border_reach),
-        from_cells: Spreading::new(BLOCK + 2 * MARGIN, Kernel::Tent(1.0), |j| {
-            (j as f32 + 0.5) / PER_CELL as f32 - 0.5
-        }),
+        from_cells: Spreading::from_squares(PER_CELL, Kernel::Tent(1.0)),
         neighbours: Neighbours::new(tuning.border_smoothing.sigma),
         softening: Kernel::Pool(SOFTENING_SIGMA).around(0.0).1,
     };

@@ -60,6 +60,11 @@ impl Spreading {
         Self { rows, reach }
     }
 
+    /// From one value for each square of `side` samples, to the samples.
+    pub fn from_squares(side: usize, kernel: Kernel) -> Self {
+        Self::new(WINDOW / side, kernel, |j| (j as f32 + 0.5) / side as f32 - 0.5)
+    }
+
     /// Applies the map along both axes of a square of values.
     pub fn apply(&self, source: &[f32], out: &mut Patch) {
         let inputs = self.rows.len();
@@ -112,8 +117,7 @@ impl Neighbours {
         let side: usize = if sigma < 4.0 { 2 } else { 4 };
         // The mean of a square has smoothed by this variance already.
         let rest = (sigma * sigma - (side * side - 1) as f32 / 12.0).sqrt() / side as f32;
-        let position = |j: usize| (j as f32 + 0.5) / side as f32 - 0.5;
-        Self { side, spreading: Spreading::new(WINDOW / side, Kernel::Pool(rest), position) }
+        Self { side, spreading: Spreading::from_squares(side, Kernel::Pool(rest)) }
     }
 
     pub fn mean(&self, source: &Patch, out: &mut Patch) {
