@@ -26,15 +26,16 @@ strokes[50 : 50 + BRUSH, 210:340] = 1
 strokes[84 : 84 + BRUSH, 55:145] = 2
 strokes[(from_vein < BRUSH / 2) & (x > 20) & (x < 150)] = 3
 
-result = rl.Segmenter().fit(rl.painted(capture, strokes, MATERIALS)).segment(capture)
-photograph = pictures.photograph(images[1])
-painted = np.where(strokes[..., None] > 0, pictures.palette(len(MATERIALS))[strokes - 1], photograph)
-panels = [
-    ("one of four photographs", photograph),
-    ("three strokes", painted),
-    ("the map", pictures.class_map(result.labels, len(MATERIALS), capture.image(1))),
-]
-page = Image.fromarray(pictures.sheet(panels, 3, 256)).quantize(
-    256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE
-)
-page.save(Path(__file__).parent.parent / "docs/pictures/paint.png", optimize=True)
+if __name__ == "__main__":
+    result = rl.Segmenter().fit(rl.painted(capture, strokes, MATERIALS)).segment(capture)
+    photograph = pictures.photograph(images[1])
+    painted = np.where(strokes[..., None] > 0, pictures.palette(len(MATERIALS))[strokes - 1], photograph)
+    panels = [
+        ("one of four photographs", photograph),
+        ("three strokes", painted),
+        ("the map", pictures.class_map(result.labels, len(MATERIALS), capture.image(1))),
+    ]
+    page = Image.fromarray(pictures.sheet(panels, 3, 256)).quantize(
+        256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE
+    )
+    page.save(Path(__file__).parent.parent / "docs/pictures/paint.png", optimize=True)

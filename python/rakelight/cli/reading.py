@@ -95,8 +95,8 @@ class Reading:
         self._refuse_idle_hints()
         if self.way_to_lights and not isinstance(self, _FindingLights):
             raise InputError(
-                f"--lights {self.way_to_lights} is for check, recover, relight and view, which show what was "
-                "found; run one of them first, and give the list that it writes"
+                f"--lights {self.way_to_lights} is for check, recover, relight, view and paint, which show "
+                "what was found; run one of them first, and give the list that it writes"
             )
         rig = as_rig(self.rig)
         own = {
