@@ -29,6 +29,7 @@ def main():
     import rakelight as rl
     import stages
     import survey
+    import watch
 
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("tables", nargs="*")
@@ -38,7 +39,7 @@ def main():
     arguments = parser.parse_args()
     jobs = [kernels.kernels, pipelines.pipelines, pipelines.recognition, production.sizes, production.memory]
     jobs += [production.loading, production.commands, production.overhead, quality.honesty, survey.survey]
-    jobs += [network.encoder, network.scenes, stages.stages]
+    jobs += [network.encoder, network.scenes, stages.stages, watch.watch]
     tables = {job.__name__: job for job in jobs}
     if real := {path.name: rl.load_capture(path) for path in arguments.data}:
         flat = {name: capture for name, capture in real.items() if capture.mask is None}

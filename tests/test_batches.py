@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import shutil
+from contextvars import Context
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from scipy import ndimage
 
 import rakelight as rl
 from rakelight.cli.batch_tables import BatchTables
-from rakelight.cli.jobs import InspectJob
+from rakelight.cli.jobs import InspectJob, SegmentJob
 from rakelight.cli.records import Records
 from rakelight.io.logs import Log
 from scenes import NAMES, RING, mixture, piece, quantised, read, rows_of, write, write_capture
@@ -187,6 +188,29 @@ def test_two_commands_share_a_folder(segment, inspect, first):
     run_second("a.bmp")
     assert all(path.read_bytes() == content for path, content in before.items())
     assert Path(f"out/a.{second}.overlay.png").exists()
+    assert all('"resumed": true' in json.dumps(run("a.bmp")) for run in (run_first, run_second))
+
+
+@pytest.mark.parametrize("first", ["segment", "inspect"])
+def test_a_command_that_overtakes_the_other_on_one_stem_keeps_its_overlay(
+    segment, inspect, monkeypatch, first
+):
+    frame("a.bmp")
+    runs, jobs = {"segment": segment, "inspect": inspect}, {"segment": SegmentJob, "inspect": InspectJob}
+    run_first, work = runs.pop(first), jobs[first].work
+    ((second, run_second),) = runs.items()
+
+    def overtaken(*arguments):
+        Context().run(run_second, "a.bmp")
+        return work(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(jobs[first], "work", overtaken)
+        run_first("a.bmp")
+    assert {path.name for path in Path("out").glob("*overlay*")} == {
+        "a.overlay.png",
+        f"a.{second}.overlay.png",
+    }
     assert all('"resumed": true' in json.dumps(run("a.bmp")) for run in (run_first, run_second))
 
 

@@ -7,7 +7,7 @@ import os
 import zlib
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,7 +20,7 @@ from ..io.datasets import Entry, class_name, entry_at
 from ..io.images import read_header
 from ..io.outputs import Inputs, check_outputs, writing
 from ..tasks import each_result
-from .batch_tables import BatchTables, Finding, Table
+from .batch_tables import BatchTables, Finding, Table, entered
 from .contents import contents_of, digest_of, digest_of_data, files_of, joint_digest, model_digest, state_of
 from .reading import Reading
 from .records import Record, Records, Row, states_of
@@ -62,10 +62,17 @@ class Job(ABC):
         return Records(self.folder, self.TASK)
 
     def outputs(self, folder: Path, stem: str) -> dict[str, Path]:
-        """A name that another command has taken, as both have an overlay, gains the name of this one."""
-        taken, longer = self.records.names_of_others(stem), self.usual_outputs(folder, f"{stem}.{self.TASK}")
-        usual = self.usual_outputs(folder, stem)
-        return {kind: longer[kind] if path.name in taken else path for kind, path in usual.items()}
+        """Both commands have an overlay. Unless this one is sure to be the first, its own gains its name.
+
+        Each claims the stem before it asks, and releases it after its record is kept. So of two that come at
+        the same moment, at least one sees the other, in its claim or else in its record.
+        """
+        usual, records = self.usual_outputs(folder, stem), self.records
+        short, long = usual["overlay"], self.usual_outputs(folder, f"{stem}.{self.TASK}")["overlay"]
+        own = records.names(stem)
+        is_contested = short.name not in own and records.is_claimed_by_others(stem)
+        gives_way = is_contested or long.name in own or short.name in records.names_of_others(stem)
+        return usual | {"overlay": long} if gives_way else usual
 
     def check_owner(self, item: Path, stem: str) -> None:
         """Refuses to replace the results of another item of the same name. One that has moved is the same."""
@@ -93,6 +100,7 @@ class Job(ABC):
                 raise InputError(f"{item}: holds no photographs")
             others = list(map(digest_of, self.other_inputs()))
             source = digest_of_data(__version__, repr(self), model, others, str(item), contents)
+            self.records.claim(stem)
             outputs = self.outputs(self.folder, stem)
             if old.source == source and _are_unchanged(list(outputs.values()), old):
                 return Finding(old.result, old, model, old.digest, resumed=True)
@@ -152,20 +160,27 @@ def run(
     with progress(doing, len(items)) as step, closing(findings):
         for path, (_, stem), finding in zip(paths, items, findings, strict=True):
             if any_exists:
-                tables.add(path, stem, finding)
+                tables.add(path, stem, entered(path, finding))
             step()
-            entry = {"file": path, **finding.result}
-            entry.pop("rows", None)  # they are only for the tables, and may be very many
+            entries.append(entry := entry_of(job, path, stem, output, finding))
             for message in entry.pop("warnings", ()):
                 warn(message)
             if "error" in entry:
                 complain(f"error: {entry['error']}")
-            else:
-                entry |= {"resumed": finding.resumed, "outputs": job.outputs(output, stem)}
-            entries.append(entry)
     if any_exists:
         tables.finish()
     return entries
+
+
+def entry_of(job: Job, path: Path, stem: str, output: Path, finding: Finding) -> Row:
+    """What is printed of one item as JSON."""
+    entry = {"file": path, **finding.result}
+    entry.pop("rows", None)  # they are only for the tables, and may be very many
+    if "error" in entry:
+        return entry
+    kinds, names = job.usual_outputs(output, stem), (name for name, *_ in finding.record.outputs)
+    outputs = {kind: output / name for kind, name in zip(kinds, names, strict=True)}
+    return entry | {"resumed": finding.resumed, "outputs": outputs}
 
 
 def written(output: Path, entries: list[Row]) -> str:
@@ -195,28 +210,21 @@ def _is_small(item: Path) -> bool:
 
 def stems(paths: list[Path], captures: bool = False) -> list[str]:
     """What each item's results are called: its stem, made longer where two would be the same."""
-
-    def own(path: Path) -> str:
-        is_folder_or_list = path.is_dir() or (captures and not folders.may_be_image(path))
-        return class_name(path) if is_folder_or_list else folders.stem(path)
-
-    def checksum(path: Path) -> str:
-        return f"{zlib.crc32(bytes(path.absolute())):08x}"
-
-    def writable(name: str, path: Path) -> str:
-        cut = os.fsencode(name)[:_LONGEST_STEM].decode(errors="ignore")
-        return name if cut == name else f"{cut}.{checksum(path)}"
-
-    names = list(map(own, paths))
-    longer = (
-        lambda path: path.name,
-        lambda path: f"{path.absolute().parent.name}.{own(path)}",
-        lambda path: f"{path.name}.{checksum(path)}",
-    )
-    for rename in longer:
+    choices = [list(possible_stems(path, captures)) for path in paths]
+    names, *longer = zip(*choices, strict=True) if paths else [()]
+    for others in longer:
         counts = Counter(name.casefold() for name in names)
-        names = [
-            rename(path) if counts[name.casefold()] > 1 else name
-            for path, name in zip(paths, names, strict=True)
-        ]
-    return list(map(writable, names, paths))
+        names = tuple(
+            other if counts[name.casefold()] > 1 else name for name, other in zip(names, others, strict=True)
+        )
+    return list(names)
+
+
+def possible_stems(path: Path, captures: bool) -> Iterator[str]:
+    """From the shortest to one that no other path has."""
+    is_folder_or_list = path.is_dir() or (captures and not folders.may_be_image(path))
+    own = class_name(path) if is_folder_or_list else folders.stem(path)
+    checksum = f"{zlib.crc32(bytes(path.absolute())):08x}"
+    for name in own, path.name, f"{path.absolute().parent.name}.{own}", f"{path.name}.{checksum}":
+        cut = os.fsencode(name)[:_LONGEST_STEM].decode(errors="ignore")
+        yield name if cut == name else f"{cut}.{checksum}"

@@ -7,7 +7,18 @@ from typer import Argument
 
 from ..io.inspections import DEFECT_COLUMNS, VERDICT_COLUMNS
 from .frame import BAD_INPUT, PART_FAILED, Outcome, command
-from .options import FalseAlarms, Folder, Limit, ModelPath, Region, Scheduler, Smallest, refuse_unless
+from .options import (
+    FalseAlarms,
+    Folder,
+    Limit,
+    ModelPath,
+    Region,
+    Scheduler,
+    Settle,
+    Smallest,
+    Watch,
+    refuse_unless,
+)
 from .reading import Reading
 from .terminal import counted, read_as, table
 
@@ -28,10 +39,14 @@ def inspect(
     region: Region = None,
     limit: Limit = None,
     scheduler: Scheduler = None,
+    watch: Watch = False,
+    settle: Settle = None,
 ) -> Outcome:
     """Pass or fail each part, and list its defects. Exits with 3 if a part fails.
 
     Example: rakelight inspect good.npz line/ -o verdicts
+
+    Example: rakelight inspect good.npz camera/ --watch -o verdicts
     """
     from ..io.saved_tables import Columns
     from ..models.inspector import Inspector
@@ -41,6 +56,8 @@ def inspect(
     from .jobs import InspectJob
     from .models import open_model
 
+    refuse_unless(watch, "--watch", settle=settle)
+    refuse_unless(not watch, "a run without --watch", scheduler=scheduler)
     takes_captures = open_model(model, Inspector).takes_captures
     refuse_unless(takes_captures, "a model that was trained on captures", **reading.capture_options())
     job = InspectJob(
@@ -56,12 +73,16 @@ def inspect(
     # Bad options are refused once, and not for each part.
     reading.stated()
     job.inspector()
-    paths = captures_among(parts, output) if takes_captures else photographs_among(parts, region)
     # The defects come first, so that whoever sees a verdict finds them too.
     logs = [
         Table("defects.csv", Columns(("part", *DEFECT_COLUMNS, *LOG_COLUMNS), _DECIMALS), _defects),
         Table("verdicts.csv", Columns(("part", *VERDICT_COLUMNS, *LOG_COLUMNS), ["score"]), _verdict),
     ]
+    if watch:
+        from . import watching
+
+        watching.watch(job, parts, output, settle, logs=logs)
+    paths = captures_among(parts, output) if takes_captures else photographs_among(parts, region)
     entries = batch.run(job, paths, output, scheduler, "inspecting", logs=logs)
     done, text = [entry for entry in entries if "error" not in entry], []
     failed = sum(not entry["passed"] for entry in done)

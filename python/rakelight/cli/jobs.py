@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import intersection, mask_of
+from ..data.capture import Capture
 from ..data.light import Light
 from ..errors import about
 from ..io.inspections import defect_rows, inspection_names, mask_name, verdict_row, write_inspection
@@ -23,6 +24,7 @@ from ..pictures import NONE_OF_THESE
 from .batch import Job
 from .contents import digest_of
 from .models import open_model
+from .reading import refuse_missing
 from .records import Row
 
 _LONGEST_OVERLAY = 4096
@@ -36,6 +38,8 @@ class SegmentJob(Job):
     strictness: float | None
     masked_classes: tuple[str, ...]
     force: bool
+    only_whole: bool = field(repr=False)
+    """Whether a capture that lacks a photograph is refused. It changes no result."""
 
     def usual_outputs(self, folder: Path, stem: str) -> dict[str, Path]:
         return output_paths(folder, stem, self.masked_classes)
@@ -46,6 +50,8 @@ class SegmentJob(Job):
     def work(self, path: Path, outputs: Mapping[str, Path]) -> Row:
         model = open_model(self.model, Segmenter)
         source = self.reading.specimen(self.entry(path), self.force, model.acquisitions)
+        if self.only_whole and isinstance(source, Capture):
+            refuse_missing(source, path)
         options: dict[str, Any] = {} if self.strictness is None else {"strictness": self.strictness}
         with about(path):
             given = mask_of(read_mask(self.mask), source.shape) if self.mask else None

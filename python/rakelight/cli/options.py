@@ -15,6 +15,19 @@ SurfacePath = Annotated[
 Folder = Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder to write to.")]
 Force = Annotated[bool, Option("--force", help="Go on with the capture as it is, whatever the checks find.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")]
+Watch = Annotated[
+    bool,
+    Option("--watch", help="Keep taking what arrives in the folders, and print a line of JSON for each."),
+]
+Settle = Annotated[
+    float | None,
+    Option(
+        min=0,
+        metavar="SECONDS",
+        help="With --watch: an item is complete when it has not changed for this long.",
+        show_default="2, or at once for a file that is closed",
+    ),
+]
 Seed = Annotated[int, Option(min=0, help="Each seed gives other pieces of the simulated materials.")]
 Method = Annotated[str, Option(help="robust, least_squares or simple.")]
 Flatten = Annotated[

@@ -202,11 +202,7 @@ class Reading:
         if entry.kind != "capture":
             return self.specimen(entry, True, known)
         capture = self.defaulting_to(known[0]).load(entry.path)
-        if capture.missing:
-            raise InputError(
-                f"{entry.path}: lacks {listed(capture.missing)}, so the part was not wholly seen; take it "
-                f"again or, if the good parts lack the same, use {leaving_out(capture.missing)}"
-            )
+        refuse_missing(capture, entry.path)
         return aligned_if_moved(capture, entry.path)
 
 
@@ -223,6 +219,15 @@ class _FindingLights(Reading):
         if self.way_to_lights == "ball":
             return finder.from_ball(self.circle)
         return finder.estimated(self.lit_from or ())
+
+
+def refuse_missing(capture: Capture, path: Path) -> None:
+    """Refuses a capture whose light list names a photograph that is not there."""
+    if capture.missing:
+        raise InputError(
+            f"{path}: lacks {listed(capture.missing)}, so the part was not wholly seen; take it "
+            f"again or, if every part lacks the same, use {leaving_out(capture.missing)}"
+        )
 
 
 def mended(capture: Capture, path: Path) -> Capture:

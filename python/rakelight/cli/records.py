@@ -42,9 +42,11 @@ class Record:
     """Of what that entry says."""
     time: float = 0
     """Of that entry, in seconds since 1970."""
+    state: str = ""
+    """Of its files when `--watch` took it, which spares a later watch from reading them."""
 
     def is_of(self, item: Path) -> bool:
-        return real_path(self.item) == real_path(item)
+        return self.item == str(item) or real_path(self.item) == real_path(item)
 
     def is_outdated_by(self, contents: list[list[str]]) -> bool:
         """Whether a file has new bytes. An item whose files have only gone, as to an archive, has none."""
@@ -77,10 +79,28 @@ class Records:
         found = filter(None, (self.read(path.stem) for path in self.home.glob("*.json")))
         return sorted(found, key=lambda record: record.time)
 
+    @property
+    def _others(self) -> list[Records]:
+        return [Records(self.folder, task) for task in _TASKS if task != self.task]
+
+    def names(self, stem: str) -> set[str]:
+        """The files that this command has written under this stem."""
+        return {name for name, *_ in record.outputs} if (record := self.read(stem)) else set()
+
     def names_of_others(self, stem: str) -> set[str]:
         """The files that other commands have written under this stem."""
-        others = filter(None, (Records(self.folder, task).read(stem) for task in _TASKS if task != self.task))
-        return {name for record in others for name, *_ in record.outputs}
+        return {name for other in self._others for name in other.names(stem)}
+
+    def claim(self, stem: str) -> None:
+        """Tells the other commands that this one is writing files that are not yet in its record."""
+        with about(self.home):
+            (self.home / f"{stem}.claim").touch()
+
+    def release(self, stem: str) -> None:
+        (self.home / f"{stem}.claim").unlink(missing_ok=True)
+
+    def is_claimed_by_others(self, stem: str) -> bool:
+        return any((other.home / f"{stem}.claim").exists() for other in self._others)
 
     def files(self, record: Record) -> list[Path]:
         """The results that it lists, as far as they are still there and still rakelight's."""

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from ..data.segmentation import Region
 from ..errors import InputError
 from .frame import BAD_INPUT, Outcome, command
-from .options import Folder, Force, ModelPath, Scheduler, Strictness, light_of, refuse_unless
+from .options import Folder, Force, ModelPath, Scheduler, Settle, Strictness, Watch, light_of, refuse_unless
 from .reading import Reading
 from .terminal import read_as, table
 
@@ -37,6 +37,8 @@ def segment(
     class_masks: Annotated[bool, Option("--class-masks", help="Also write a mask for each class.")] = False,
     force: Force = False,
     scheduler: Scheduler = None,
+    watch: Watch = False,
+    settle: Settle = None,
 ) -> Outcome:
     """Label every pixel of each photograph, or of each capture. Run again, it skips those that are done.
 
@@ -53,6 +55,8 @@ def segment(
     from .jobs import SegmentJob
     from .models import open_model
 
+    refuse_unless(watch, "--watch", settle=settle)
+    refuse_unless(not watch, "a run without --watch", scheduler=scheduler)
     refuse_unless(not capture, "photographs, since a capture has its own lights", light=light)
     refuse_unless(capture, "--capture", force=force, **reading.capture_options())
     lamp = None if light is None else light_of(light)
@@ -66,7 +70,6 @@ def segment(
     reading.stated()
     if mask:
         read_mask(mask)
-    paths = captures_among(images, output) if capture else photographs_among(images, mask)
     job = SegmentJob(
         model.absolute(),
         output.absolute(),
@@ -77,6 +80,7 @@ def segment(
         strictness=strictness,
         masked_classes=segmenter.names if class_masks else (),
         force=force,
+        only_whole=watch,
     )
     areas = Columns(_AREA_COLUMNS, decimals=("percent", "area_mm2"))
     regions = Columns(_REGION_COLUMNS, decimals=("area_mm2", "row", "column"))
@@ -84,6 +88,11 @@ def segment(
         Table("areas.csv", areas, _areas, key=("label", "class")),
         Table("regions.csv", regions, _regions, key=("label", "region", "top", "left")),
     ]
+    if watch:
+        from . import watching
+
+        watching.watch(job, images, output, settle, summaries=summaries)
+    paths = captures_among(images, output) if capture else photographs_among(images, mask)
     entries = batch.run(job, paths, output, scheduler, "segmenting", summaries=summaries)
     done, text = [entry for entry in entries if "error" not in entry], []
     for entry in done:

@@ -26,9 +26,13 @@ _SEARCH_DEPTH = 3
 _MOST_FOLDERS = 200
 
 
+def is_hidden(name: str) -> bool:
+    return name.startswith((".", "__MACOSX"))
+
+
 def _listed(folder: Path) -> list[os.DirEntry[str]]:
     with about(folder), os.scandir(folder) as found:
-        visible = [entry for entry in found if not entry.name.startswith((".", "__MACOSX"))]
+        visible = [entry for entry in found if not is_hidden(entry.name)]
     return sorted(visible, key=lambda entry: natural_key(entry.name))
 
 

@@ -78,13 +78,18 @@ def _jpeg(levels: Array, software: str | None) -> bytes:
     return file.getvalue()
 
 
+def has_its_ending(path: Path) -> bool:
+    """False for a file that can be read without its last bytes, and lacks them."""
+    with path.open("rb") as file:
+        ending = _ENDINGS.get(path.suffix.casefold(), b"")
+        file.seek(max(file.seek(0, os.SEEK_END) - len(ending), 0))
+        return file.read() == ending
+
+
 def _is_whole(path: Path, pixel_bytes: int) -> bool:
     suffix = path.suffix.casefold()
-    with path.open("rb") as file:
-        ending = _ENDINGS.get(suffix, b"")
-        file.seek(max(file.seek(0, os.SEEK_END) - len(ending), 0))
-        if file.read() != ending:
-            return False
+    if not has_its_ending(path):
+        return False
     if suffix in _TIFF:  # its pixels are not compressed, and its directory comes after them
         return path.stat().st_size > pixel_bytes and _decodes(path, last_row_only=True)
     return _checksums_hold(path) if suffix == ".png" else _decodes(path)

@@ -51,10 +51,10 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def json_text(data: Any) -> str:
+def json_text(data: Any, indent: int | None = 2) -> str:
     import json
 
-    return json.dumps(_plain(data), indent=2, default=str) + "\n"
+    return json.dumps(_plain(data), indent=indent, default=str) + "\n"
 
 
 def write_json(path: PathLike, data: Any) -> None:
