@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 
 import oracle
 import rakelight as rl
+from rakelight.cli.reading import Reading
 from rakelight.synthetic import sample
 from scenes import degrees, exact_images, hills, quantised, srgb, write, write_capture
 
@@ -159,3 +161,19 @@ def test_a_ball_in_the_frame_gives_the_lights_and_is_masked_out(cli, images, tmp
 def test_a_search_that_fails_still_writes_its_picture(cli, folder, options):
     assert "ball.png" in cli("recover", folder, "-o", "out", "--lights", "ball", *options, code=2)["error"]
     assert [path.name for path in Path("out").iterdir()] == ["ball.png"]
+
+
+def test_recover_ends_with_a_command_that_can_be_pasted(cli, images):
+    write_capture(Path("two words"), images)
+    said, _ = cli(
+        "recover", "two words", "--lights", "estimate", "--lit-from", "9=right", "-o", "out", text=True
+    )
+    again = cli(*shlex.split(said.splitlines()[-1].partition("rakelight")[2]))
+    assert Path("view.html").exists() and not any("bumps from pits" in each for each in again["warnings"])
+
+
+def test_estimated_lamps_take_a_stated_distance(folder):
+    reading = Reading(lights=Path("estimate"), lit_from=["9=right"], distance=500, pixel_size=0.1)
+    with pytest.warns(rl.InputWarning, match="estimated"):
+        lights = reading.finding_lights(f"{folder}.").load(folder).lights
+    assert {light.distance for light in lights} == {500} and error(lights).mean() < 5

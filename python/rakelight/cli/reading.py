@@ -213,7 +213,7 @@ class _FindingLights(Reading):
     def _with_its_lights(self, path: Path, progress: Progress) -> Capture:
         from .unmeasured import Finder
 
-        refuse_unless(False, "lights that were measured", rig=self.rig, distance=self.distance)
+        refuse_unless(False, "lights that were measured", rig=self.rig)
         load = partial(self._read, path, progress)
         finder = Finder(path, load, self.response.casefold(), self.leave_out or (), self.stem)
         if self.way_to_lights == "ball":

@@ -13,7 +13,7 @@ from ..stereo import recovery
 from .frame import Outcome, command
 from .options import Flatten, Folder, Force, Method, SurfacePath
 from .reading import Reading, described, headline
-from .terminal import printable, progress, table, wrote
+from .terminal import command_line, progress, table, wrote
 
 
 @command
@@ -43,6 +43,9 @@ def recover(
     from ..views.sheets import contact_sheet
 
     choice("--method", method, recovery.METHODS)
+    usual = vars(Reading()) | {"method": "robust", "flatten": False, "force": False}
+    given = vars(reading) | {"method": method, "flatten": flatten, "force": force}
+    same = {name: value for name, value in given.items() if value != usual[name]}
     reading = reading.finding_lights(f"{output}/")
     wavelength: Cutoff = "auto" if cutoff is None else cutoff
     measures, sheet = output / "roughness.json", output / "sheet.png"
@@ -74,7 +77,7 @@ def recover(
         f"{valid:.1%} of the pixels are valid{corrected}",
         *_roughness_table(roughness),
         f"{wrote(output)}; look at sheet.png there",
-        printable(f'to move the light yourself, with the same options: rakelight view "{path}" -o view.html'),
+        f"to move the light yourself: {command_line('view', path, **same, output='view.html')}",
     ]
     data |= {"valid": valid, "gains": gains, "roughness": roughness.as_dict()}
     return Outcome(data | {"files": [*files, measures, sheet]}, text)

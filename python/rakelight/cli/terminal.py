@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+import shlex
+import subprocess
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -32,6 +35,15 @@ def read_as(responses: Iterable[str]) -> str:
     if len(counts) == 1:
         return f"read as {next(iter(counts))}"
     return "read as " + " and as ".join(f"{response} ({count})" for response, count in counts.items())
+
+
+def command_line(command: str, path: object, **options: object) -> str:
+    """To be pasted into a shell. An option that is True has no value, and a list repeats its option."""
+    words = ["rakelight", command, str(path)]
+    for name, value in options.items():
+        for each in value if isinstance(value, list) else [value]:
+            words += [f"--{name.replace('_', '-')}", *([] if each is True else [str(each)])]
+    return printable(subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words))
 
 
 def wrote(*paths: object) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextvars import Context
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -61,7 +61,8 @@ class Finder:
         capture = self._unlit(response)
         tilts = dict(_hint(text, capture.names) for text in lit_from)
         with about(self.path), collected_warnings() as doubts:
-            capture = capture.with_lights(estimate_lights(capture.stack, capture.mask, tilts))
+            lights = estimate_lights(capture.stack, capture.mask, tilts)
+        capture = capture.with_lights(replace(each, distance=capture.lights[0].distance) for each in lights)
         both = self._write_picture("bumps-or-pits.png", _both_ways(capture) if doubts else None)
         for doubt in doubts:
             warn(f"{self.path}: {doubt}. {both} shows both")
