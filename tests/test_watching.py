@@ -210,6 +210,12 @@ def test_items_of_one_stem_keep_their_own_results(watch):
     assert watch("inspect", [SETTLED]) == []
 
 
+def test_what_a_batch_has_done_under_longer_stems_is_not_done_again(watch, cli, models):
+    frame("in/a.png"), frame("in/a.bmp", 21)
+    cli("segment", models / "segment.npz", "in", "-o", "out")
+    assert watch("segment", [SETTLED]) == [] and done("segment") == ["a.bmp", "a.png"]
+
+
 def test_the_areas_are_written_anew_only_when_a_path_has_new_content(watch, monkeypatch):
     finish, finished = BatchTables.finish, []
     monkeypatch.setattr(BatchTables, "finish", lambda tables: finished.append(finish(tables)))
@@ -244,13 +250,18 @@ def test_a_watch_that_dies_before_any_step_loses_and_repeats_nothing(watch, monk
     assert names(lines + watch(task, [SETTLED])) == done(task) == ["a.png", "b.png", "c.png"]
 
 
-def test_events_alone_bring_a_frame(cli, models, monkeypatch):
+@pytest.mark.parametrize(
+    "name", ["a.png", pytest.param("pr\udcfcf.png", marks=linux)], ids=["event", "not UTF-8"]
+)
+def test_the_library_tells_of_a_frame_or_else_the_search_does(cli, models, monkeypatch, name):
     Path("in").mkdir()
-    monkeypatch.setattr(watching._Watcher, "_search_on", lambda _: None)
-    monkeypatch.setattr(watching, "complain", lambda _: frame("in/a.png"))  # when it says that it is watching
+    if name.isascii():
+        monkeypatch.setattr(watching._Watcher, "_search_on", lambda _: None)
+    # It comes when the command says that it is watching.
+    monkeypatch.setattr(watching, "complain", lambda _: frame("whole.png").rename(Path("in", name)))
     monkeypatch.setattr(watching, "_say", lambda _: signal.raise_signal(signal.SIGINT))
-    cli("inspect", models / "inspect.npz", "in", "--watch", "-o", "out", code=130, text=True)
-    assert done() == ["a.png"]
+    cli("inspect", models / "inspect.npz", "in", "--watch", "--settle", 0, "-o", "out", code=130, text=True)
+    assert len(done()) == 1
 
 
 @linux

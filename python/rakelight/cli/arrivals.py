@@ -26,6 +26,8 @@ _SETTLE_WHEN_CLOSED = 0.02
 """Seconds in which a writer may still rename a file that it has closed."""
 _PATIENCE = 10
 """An item that cannot be read may lack its end, so it has this many times as long before that is an error."""
+_LOOK_EVERY = 0.1
+"""Seconds between looks at an item that waits. No event tells of a change within a capture."""
 _SHARED_FILE_SYSTEMS = ("nfs", "cifs", "smb", "afp", "webdav", "fuse.", "9p", "virtiofs", "vboxsf", "ceph")
 
 
@@ -88,6 +90,7 @@ class Arrival:
     path: Path
     state: str
     since: float
+    last_look: float = 0
     was_unreadable: bool = False
     was_reported_open: bool = False
 
@@ -129,7 +132,11 @@ class Arrivals:
     def complete(self) -> Iterator[Arrival]:
         """Those that are worth reading now."""
         for arrival in list(self._waiting.values()):
-            waited = monotonic() - arrival.since
+            if (now := monotonic()) - arrival.last_look > _LOOK_EVERY:
+                arrival.last_look = now
+                if not self.still_holds(arrival):
+                    continue
+            waited = now - arrival.since
             if waited < self._settle_when_closed or (arrival.was_unreadable and not self.is_overdue(arrival)):
                 continue
             # No one can see whether another photograph is to come.

@@ -6,7 +6,7 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import islice
@@ -96,25 +96,12 @@ class _Watcher:
         self._has_named_subfolder = False
 
     def run(self) -> None:
-        changes = watchfiles.watch(
-            *self._folders,
-            watch_filter=None,
-            recursive=False,
-            force_polling=self._is_shared or None,
-            step=_TICK_MILLISECONDS,
-            debounce=_TICK_MILLISECONDS,
-            rust_timeout=_TICK_MILLISECONDS,
-            yield_on_timeout=True,
-        )
         searching, tidying = _Pace(), _Pace()
-        with closing(changes):
+        with closing(self._changes()) as changes:
             next(changes)  # from here on it hears of all that the search below may miss
             self._catch_up()
             for changed in changes:
-                paths = (Path(name) for _, name in changed)
-                self._notice(
-                    {self._folders[path.parent] / path.name for path in paths if path.parent in self._folders}
-                )
+                self._notice(changed)
                 while self._take(list(islice(self._arrivals.complete(), _MOST_AT_ONCE))):
                     pass
                 if self.stopped_by:
@@ -123,6 +110,25 @@ class _Watcher:
                 tidying.if_due(self._tables.finish_if_stale)
         self._tables.finish_if_stale()
 
+    def _changes(self) -> Generator[set[Path], None, None]:
+        """At each tick, the entries of the folders that have changed."""
+        while True:
+            # The library gives up at a name that is not UTF-8. The search finds what is missed then.
+            with suppress(RuntimeError):
+                for changes in watchfiles.watch(
+                    *self._folders,
+                    watch_filter=None,
+                    recursive=False,
+                    force_polling=self._is_shared or None,
+                    step=_TICK_MILLISECONDS,
+                    debounce=_TICK_MILLISECONDS,
+                    rust_timeout=_TICK_MILLISECONDS,
+                    yield_on_timeout=True,
+                ):
+                    paths = [Path(name) for _, name in changes if Path(name).parent in self._folders]
+                    yield {self._folders[path.parent] / path.name for path in paths}
+            yield set()
+
     def _catch_up(self) -> None:
         """With what a killed run left unsaid, and what came while none ran. Errors get another try."""
         self._tables.finish_if_stale()
@@ -130,6 +136,7 @@ class _Watcher:
             with suppress(FileNotFoundError, ValueError):
                 line, record = path.read_text("utf-8"), self._job.records.read(path.stem)
                 if record and record.entry == json.loads(line)["id"]:  # or else the item is done again
+                    self._job.records.release(path.stem)
                     _say(line)
             path.unlink(missing_ok=True)
         self._notice(path for path in self._each_entry() if self._is_new(path, errors_too=True))
@@ -171,11 +178,13 @@ class _Watcher:
 
     def _place_of(self, path: Path, taken: Container[str] = ()) -> tuple[str, Record | None]:
         """The stem that an item has, with its record; or else the shortest one that is free."""
+        free = None
         for stem in batch.possible_stems(path, self._job.takes_captures):
-            record = self._job.records.read(stem)
-            if record.is_of(path) if record else stem.casefold() not in taken:
-                break
-        return stem, record
+            if (record := self._job.records.read(stem)) and record.is_of(path):
+                return stem, record
+            if not (free or record or stem.casefold() in taken):
+                free = stem
+        return free or stem, None
 
     def _take(self, complete: list[Arrival]) -> bool:
         """Whether more may be waiting."""
