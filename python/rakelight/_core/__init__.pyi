@@ -1,5 +1,6 @@
 # The extension is one module. Its stubs are cut as the files of rust/bindings are.
 # ruff: noqa: F403
+from .acquisition import *
 from .archive import *
 from .arrays import *
 from .checks import *

@@ -4,6 +4,7 @@ from numpy.typing import NDArray
 from .arrays import Array, Encoding, Floats, StackArgument, Vector
 
 CEILING: float
+WHITE_OF_16_BIT_LUMINANCE: float
 
 def decode_stack(stack: StackArgument, first: int, last: int, out: Floats) -> None: ...
 def gather(stack: StackArgument, pixels: NDArray[np.uintp]) -> Floats: ...

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .. import _core
 from ..arrays import Array
-from ..data.light import Light, falloff_on_a_plane
-from ..data.rig import grid_positions
+from ..data.light import Light
 
 _OVERHEAD = 12.0
 """The slant below which a lamp has no side to be brighter on. It takes the median distance of the others."""
@@ -31,9 +31,14 @@ def lamp_distances(
     from scipy.optimize import least_squares
 
     judged, width = [k for k, light in enumerate(lights) if light.slant >= _OVERHEAD], max(shape) * pixel_size
-    x, y = (each / width for each in grid_positions(trend.shape[1:], shape, pixel_size))
-    if len(judged) < 3 or min(x.shape) < 3:
+    nodes = trend.shape[1:]
+    if len(judged) < 3 or min(nodes) < 3:
         return [None] * len(lights)
+    down, across = (
+        np.linspace(-0.5, 0.5, count) * (side - 1) / max(shape)
+        for count, side in zip(nodes, shape, strict=True)
+    )
+    x, y = np.meshgrid(across, -down)
     # The outermost nodes are extrapolated, and may be off the card.
     x, y, seen = x[1:-1, 1:-1], y[1:-1, 1:-1], np.log(trend[judged, 1:-1, 1:-1], dtype=float)
     to_slopes = np.linalg.pinv(np.column_stack([x.ravel(), y.ravel(), np.ones(x.size)]))[:2].T
@@ -41,7 +46,7 @@ def lamp_distances(
     def misfits(nearnesses: Array) -> Array:
         """A nearness is one over the distance in widths, so that a far lamp's is 0."""
         expected = [
-            falloff_on_a_plane(Light(lights[k].tilt, lights[k].slant, 1), x * nearness, y * nearness)
+            _core.falloff_on_a_plane(lights[k], nearness / max(shape), nodes, shape)[1:-1, 1:-1]
             for k, nearness in zip(judged, nearnesses, strict=True)
         ]
         slopes = (seen - np.log(expected)).reshape(len(judged), -1) @ to_slopes

@@ -12,6 +12,7 @@ from .options import (
     Folder,
     Limit,
     ModelPath,
+    PerLength,
     Region,
     Scheduler,
     Settle,
@@ -22,7 +23,7 @@ from .options import (
 from .reading import Reading
 from .terminal import counted, read_as, table
 
-_DECIMALS = ("row", "column", "x", "y", "area", "length", "depth", "score")
+_DECIMALS = ("row", "column", "x", "y", "area", "length", "depth", "score", "strength")
 
 
 @command
@@ -35,6 +36,7 @@ def inspect(
     output: Folder,
     reading: Reading,
     false_alarms: FalseAlarms = None,
+    per_length: PerLength = None,
     smallest: Smallest = None,
     region: Region = None,
     limit: Limit = None,
@@ -69,6 +71,7 @@ def inspect(
         smallest=smallest,
         region=region and region.absolute(),
         limit=limit,
+        per_length=per_length,
     )
     # Bad options are refused once, and not for each part.
     reading.stated()

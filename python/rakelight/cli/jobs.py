@@ -95,6 +95,7 @@ class InspectJob(Job):
     smallest: float | None
     region: Path | None
     limit: float | None
+    per_length: float | None
 
     def usual_outputs(self, folder: Path, stem: str) -> dict[str, Path]:
         overlay, scores = inspection_names(stem)
@@ -108,11 +109,16 @@ class InspectJob(Job):
         inspector = open_model(self.model, Inspector)
         if self.region:
             inspector = _within(inspector, self.region, digest_of(self.region))
-        return inspector.with_settings(self.false_alarms, self.smallest, limit=self.limit)
+        return inspector.with_settings(
+            self.false_alarms, self.smallest, limit=self.limit, per_length=self.per_length
+        )
 
     def work(self, path: Path, outputs: Mapping[str, Path]) -> Row:
         inspector = self.inspector()
-        part = self.reading.part(self.entry(path), inspector.acquisitions)
+        entry, known = self.entry(path), inspector.acquisitions
+        # The inspector reads a photograph itself, in bands if it is long.
+        is_file = entry.kind == "photograph"
+        part = self.reading.photograph_file(path, known) if is_file else self.reading.part(entry, known)
         with about(path):
             result = inspector.inspect(part)
         write_inspection(result, outputs["overlay"], outputs["map"], outputs["mask"])

@@ -50,6 +50,14 @@ Smallest = Annotated[
     float | None,
     Option(metavar="LENGTH", help="Ignore shorter defects; in mm, or pixels.", rich_help_panel=_INSPECTION),
 ]
+PerLength = Annotated[
+    float | None,
+    Option(
+        metavar="LENGTH",
+        help="Of web, for which the share of false alarms holds; in mm, or lines.",
+        rich_help_panel=_INSPECTION,
+    ),
+]
 Limit = Annotated[
     float | None,
     Option(

@@ -19,6 +19,7 @@ from .options import refuse_unless
 
 if TYPE_CHECKING:
     from ..io.datasets import Entry
+    from ..io.images import PhotographFile
 
 Progress = Callable[..., None] | None
 
@@ -116,15 +117,16 @@ class Reading:
 
     def photograph(self, path: Path, known: Sequence[Acquisition] = ()) -> Photograph:
         """What is not stated is as a model has `known` it, or else as is usual for such a file."""
-        from ..io.images import read_photograph, usual_acquisition
-        from ..models.photographs import of_file
+        return self.photograph_file(path, known).read()
+
+    def photograph_file(self, path: Path, known: Sequence[Acquisition] = ()) -> "PhotographFile":
+        """The same, not read yet."""
+        from ..models.photographs import as_file
 
         stated = self.stated()
-        if known:
-            usual = of_file(path, known).stating(pixel_size=known[0].pixel_size)
-        else:
-            usual = Acquisition() if stated["response"] else usual_acquisition(path)
-        return read_photograph(path, usual.stating(**stated))
+        if known and stated["pixel_size"] is None:
+            stated["pixel_size"] = known[0].pixel_size
+        return as_file(path, known or (Acquisition() if stated["response"] else None), **stated)
 
     def normal_map(self, path: Path) -> Surface:
         from ..io.surfaces import load_surface

@@ -16,6 +16,7 @@ from .options import (
     GoodParts,
     LabelFiles,
     Limit,
+    PerLength,
     Region,
     Smallest,
     names_of,
@@ -51,6 +52,7 @@ def train(
     good: GoodParts = None,
     bad: BadParts = None,
     false_alarms: FalseAlarms = None,
+    per_length: PerLength = None,
     limit: Limit = None,
     smallest: Smallest = None,
     region: Region = None,
@@ -87,6 +89,7 @@ def train(
     inspects = task == Inspector.TASK
     refuse_unless(inspects, "--task inspect", false_alarms=false_alarms, smallest=smallest, region=region)
     refuse_unless(inspects, "--task inspect", good=good or None, bad=bad or None, limit=limit)
+    refuse_unless(inspects, "--task inspect", per_length=per_length)
     refuse_unless(not inspects, "classes", method=method != "default")
     refuse_unless(task == Segmenter.TASK, "--task segment", any_rotation=any_rotation)
     sources, labels, good, bad = (each or [] for each in (sources, labels, good, bad))
@@ -109,7 +112,8 @@ def train(
         if inspects:
             model = model or Inspector()
             assert isinstance(model, Inspector)
-            model = model.with_settings(false_alarms, smallest, read_mask(region) if region else None, limit)
+            inside = read_mask(region) if region else None
+            model = model.with_settings(false_alarms, smallest, inside, limit, per_length)
             outcome = from_parts(model, layout, reading, force)
         else:
             model = model or (

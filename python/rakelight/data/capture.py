@@ -92,8 +92,7 @@ class Capture(Realigned):
         if dark is not None:
             stack = replace(stack, dark=finite_plane(dark, "the dark frame", stack.shape))
         elif rig is not None:
-            # The room lights the sample as a second lamp overhead would.
-            self.vectors[:, 2] += rig.ambient / np.array(rig.gains or 1, np.float32)
+            self.vectors = _core.rig_vectors(replace(rig, lights=self.lights))
             if rig.black_level:
                 stack = replace(stack, dark=np.full(stack.shape, rig.black_level, np.float32))
         if (

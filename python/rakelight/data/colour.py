@@ -64,7 +64,7 @@ def stored_as(dtype: np.dtype[np.generic]) -> tuple[Encoding, str]:
     """The encoding of what `write_luminance` puts into this type, and how a clipped sample is marked."""
     if dtype == np.uint8:
         return (255.0, True), "at white"
-    return (65534.0 if dtype == np.uint16 else 1.0, False), "lowest bit"
+    return (_core.WHITE_OF_16_BIT_LUMINANCE if dtype == np.uint16 else 1.0, False), "lowest bit"
 
 
 class ChromaSums:

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import pictures
-from ..arrays import Bytes, Floats, Mask, Realigned, linear
+from .. import _core, pictures
+from ..arrays import Bytes, Doubles, Floats, Mask, Realigned, empty, linear
+from ..errors import InputError
 from .acquisition import Acquisition
 from .photograph import Photograph
 
@@ -64,8 +65,10 @@ class Defect:
     """Along its longest axis."""
     depth: float | None
     """How deep a dent is, or how high a bump. None for the other kinds."""
-    outline: Floats = field(repr=False)
+    outline: Doubles = field(repr=False)
     """(K, 2) rows and columns of a closed line around it, in pixels."""
+    strength: float
+    """Its score in a frame of the good parts' size, at the default settings. No length changes it."""
 
 
 class Squares(NamedTuple):
@@ -79,12 +82,14 @@ class Squares(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Inspection(Realigned):
-    """A verdict on one part. In a notebook it shows as its overlay."""
+    """A verdict on one part, or on one stretch of a strip. In a notebook it shows as its overlay."""
 
+    passed: bool
+    """Whether the part is good."""
     score: float
     """The highest value of the map. Above 1 fails. It is 1 if all defects were too small to count."""
     defects: tuple[Defect, ...]
-    """The worst first. Empty if there is a `fault`."""
+    """The worst first. Where there is a `fault` there are none, but a strip may have some elsewhere."""
     fault: Fault | None
     """Why the frame could not be judged, if it could not. A fault never passes."""
     unit: str
@@ -96,6 +101,10 @@ class Inspection(Realigned):
     cell: int = field(repr=False)
     photograph: Photograph = field(repr=False)
     """What the overlay is drawn on: one photograph of the part, thinned if it is very large."""
+    pictured: range = field(repr=False)
+    """The rows that it shows: all of them, or the worst stretch of a strip."""
+    first_line: int = 0
+    """Of a stretch: the line of the strip at which its map begins. Defects count from the strip's start."""
     nearest: int | None = None
     """The position, among the good parts, of the one that is most like this."""
     nearest_picture: Bytes | None = field(default=None, repr=False)
@@ -103,24 +112,32 @@ class Inspection(Realigned):
     squares: tuple[Squares, ...] = field(default=(), repr=False)
     """Of each defect."""
 
-    @property
-    def passed(self) -> bool:
-        """Whether the part is good."""
-        return self.fault is None and self.score <= 1
-
     @cached_property
     def map(self) -> Floats:
         """(H, W): how strange each place is, on the scale of `score`. 0 where the part was not inspected."""
-        rows, columns = (np.arange(length) // self.cell for length in self.shape)
-        return self.cells.take(columns, 1).take(rows, 0)
+        _core.draw_map(self.cells, self.cell, self.shape, out := empty(self.shape))
+        return out
 
     @cached_property
     def mask(self) -> Mask:
         """(H, W): true on the pixels of the defects."""
-        mask = np.zeros(self.shape, bool)
-        for inside, top, left, side in self.squares:
-            window = mask[top : top + side * inside.shape[0], left : left + side * inside.shape[1]]
-            window |= inside.repeat(side, 0).repeat(side, 1)[: window.shape[0], : window.shape[1]]
+        return self.reduced_mask(1)
+
+    def reduced_mask(self, step: int) -> Mask:
+        """The mask with one value for each square of `step` pixels, for a strip that is too long for `mask`.
+
+        Args:
+            step: The side of a square. With `cell`, the result has the shape of `cells`.
+
+        Example:
+            >>> inspector = rl.Inspector().fit([sample("fracture2", k, 128).capture() for k in range(4)])
+            >>> inspector.inspect(sample("fracture2", 9, 128).capture()).reduced_mask(8).shape
+            (16, 16)
+        """
+        if not isinstance(step, int | np.integer) or step < 1:
+            raise InputError(f"step is {step!r}, and must be a whole number from 1")
+        mask = np.zeros([-(-length // step) for length in self.shape], bool)
+        _core.draw_mask(self.squares, step, mask)
         return mask
 
     def overlay(self, longest: int | None = None) -> Bytes:
@@ -134,8 +151,10 @@ class Inspection(Realigned):
             >>> inspector.inspect(sample("fracture2", 9, 128).capture()).overlay(longest=96).shape[1:]
             (96, 3)
         """
-        picture = _for_screen(self.photograph)
-        beside = [pictures.heat(self.cells, _TOP_OF_MAP)]
+        picture, rows = _for_screen(self.photograph), self.pictured
+        beside = [
+            pictures.heat(self.cells[rows.start // self.cell : -(-rows.stop // self.cell)], _TOP_OF_MAP)
+        ]
         if self.nearest_picture is not None:
             beside.append(_for_screen(Photograph(self.nearest_picture, Acquisition("srgb"))))
         stacked = max(picture.shape) > _SIDE_BY_SIDE
@@ -145,6 +164,8 @@ class Inspection(Realigned):
         sheet = _with_panels(self._outlined(picture), beside, stacked)
         kinds = dict.fromkeys(defect.kind for defect in self.defects)
         words = str(self) + ("" if self.nearest is None else f"; beside good part {self.nearest + 1}")
+        if self.first_line or len(rows) < self.shape[0]:
+            words += f"; lines {self.first_line + rows.start} to {self.first_line + rows.stop - 1}"
         caption = [(word, None) for word in words.split()]
         return pictures.with_caption(sheet, [*caption, *((kind, _colour(kind)) for kind in kinds)])
 
@@ -153,8 +174,11 @@ class Inspection(Realigned):
 
         canvas, scale = Image.fromarray(picture), picture.shape[1] / self.shape[1]
         draw, size = ImageDraw.Draw(canvas), max(13, max(picture.shape) // 70)
+        top = self.first_line + self.pictured.start
         for number, defect in enumerate(self.defects, 1):
-            points, colour = (defect.outline[:, ::-1] + 0.5) * scale - 0.5, _colour(defect.kind)
+            if not 0 <= defect.row + 0.5 - top < len(self.pictured):
+                continue
+            points, colour = (defect.outline[:, ::-1] - (0, top) + 0.5) * scale - 0.5, _colour(defect.kind)
             draw.line(points.ravel().tolist(), colour, width=size // 8, joint="curve")
             if number <= _NUMBERED:
                 beside = np.array([points[:, 0].max() + size / 4, points[:, 1].min() - size / 2])

@@ -115,18 +115,6 @@ def nearest(lights: Iterable[Light], wanted: Light) -> int:
     return int(np.argmax(directions(lights) @ wanted.direction))
 
 
-def falloff_on_a_plane(light: Light, x: Doubles, y: Doubles) -> Doubles:
-    """How bright a level plane is at (x, y) millimetres from its middle, where it is 1.
-
-    The inverse-square law gives two powers of the range to the lamp, and Lambert's cosine the third.
-    """
-    if light.distance is None:
-        return np.ones_like(x)
-    right, up, toward = light.xyz
-    squared_range = (right - x / light.distance) ** 2 + (up - y / light.distance) ** 2 + toward**2
-    return np.maximum(squared_range, np.finfo(np.float32).eps) ** -1.5
-
-
 def degrees_between(a: Light, b: Light) -> float:
     """The angle between two lights."""
     return math.degrees(2 * math.asin(min(math.dist(a.xyz, b.xyz) / 2, 1)))

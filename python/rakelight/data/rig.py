@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..arrays import Doubles, Floats, Realigned, packed, real
+from .. import _core
+from ..arrays import Floats, Realigned, packed, real
 from ..errors import InputError, number, positive
 from .acquisition import Acquisition, as_response
-from .light import Light, as_lights, falloff_on_a_plane
+from .light import Light, as_lights
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,28 +95,5 @@ class Rig(Realigned):
 
         Stereo corrects for the distances of `lights`, by default the rig's, so their falloff is taken out.
         """
-        if self.flat_field is not None and self.shape not in (None, shape):
-            raise InputError(
-                f"the rig's flat field is for photographs of {self.shape} pixels, and these are {shape}; "
-                "calibrate again at this size"
-            )
-        grid, pixel_size = self.flat_field, pixel_size or self.pixel_size
-        if grid is not None and pixel_size is not None:
-            x, y = grid_positions(grid.shape[1:], shape, pixel_size)
-            grid = packed(grid / np.array([falloff_on_a_plane(each, x, y) for each in lights or self.lights]))
-        if self.gains is None:
-            return grid
-        gains = np.array(self.gains, np.float32)[:, None, None]
-        return gains if grid is None else gains * grid
-
-
-def grid_positions(
-    nodes: tuple[int, ...], shape: tuple[int, ...], pixel_size: float
-) -> tuple[Doubles, Doubles]:
-    """x and y, in millimetres from the middle, of a grid of `nodes` that runs from edge to edge."""
-    down, across = (
-        np.linspace(-0.5, 0.5, count) * (side - 1) * pixel_size if count > 1 else np.zeros(1)
-        for count, side in zip(nodes, shape, strict=True)
-    )
-    x, y = np.meshgrid(across, -down)
-    return x, y
+        lit = self if lights is None else replace(self, lights=tuple(lights))
+        return _core.rig_falloff(lit, shape, pixel_size or self.pixel_size)

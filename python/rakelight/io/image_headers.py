@@ -31,6 +31,8 @@ _BYTES = np.dtype(np.uint8)
 _LINEAR_PROFILE = re.compile(r"linear|g10\b|gamma[ =]*1(\.0+)?\b(?!\.)", re.I)
 _PNM_HEADER = re.compile(rb"P[2356](?:(?:\s|#[^\n]*\n)+(\d+)){3}")
 _PNM_HEADER_BYTES = 4096
+_LONGEST_FRAME = 2
+"""Times its width. What is longer may be from a line-scan camera."""
 _TYPES = {"uint8": "u1", "uint16": "u2", "int16": "u2"}
 
 
@@ -134,7 +136,8 @@ def read_header(path: Path) -> Header:
         pages, spec = _full_pages(file)
         if min(spec.height, spec.width, spec.nchannels) < 1 or spec.depth != 1 or spec.deep:
             raise InputError("is not a flat image with pixels in it")
-        limits.check_pixels(spec.height, spec.width)
+        # A line-scan image is read in bands, so its length counts only where it is read whole.
+        limits.check_pixels(min(spec.height, _LONGEST_FRAME * spec.width), spec.width)
         photometric = spec.get_int_attribute("tiff:PhotometricInterpretation", -1)
         if photometric in _RAW:
             raise InputError(f"is a camera's raw file, or a Bayer mosaic; {CONVERT_RAW}")

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from ..data.acquisition import Acquisition, bits_of
 from ..data.colour import write_luminance
 from ..data.photograph import Photograph
 from ..data.white_level import with_white_level
-from ..errors import InputError
+from ..errors import InputError, about
 from .atomic import PathLike, as_path
 from .image_headers import Header, library, opened, read_header, read_single_header
 
@@ -22,6 +23,7 @@ __all__ = [
     "RESULT",
     "SUFFIXES",
     "Header",
+    "PhotographFile",
     "library",
     "linear_luminance",
     "load_image",
@@ -53,7 +55,7 @@ SUFFIXES = frozenset(
 )
 """Of the formats that are both read and written."""
 _BAND_BYTES = 2**21
-_BANDED_FORMATS = ("jpeg", "png", "tiff")
+_BANDED_FORMATS = ("bmp", "jpeg", "png", "tiff")
 """Those in which large photographs come, and which can be read row after row."""
 _FLOAT_HEADROOM = 2.0
 """Floats that stay below this have their white at 1."""
@@ -63,7 +65,8 @@ RESULT, RELIT = "rakelight", "rakelight relight"
 
 def read_channels(header: Header, channels: tuple[int, ...], page: int | None = None) -> Array:
     """(H, W, channels) in the file's own type, of `page` or else the first."""
-    limits.check_memory(2 * header.size, str(header.path))
+    with about(header.path):
+        _check_room(header)
     page, first, last = header.pages[0] if page is None else page, min(channels), max(channels)
     with opened(header.path) as file:
         stored = (
@@ -72,38 +75,65 @@ def read_channels(header: Header, channels: tuple[int, ...], page: int | None = 
             else _type_of_pages(file, header, page)
         )
         values = _read_page(file, header, page, range(first, last + 1), stored)
+    return _chosen(values, channels)
+
+
+def _chosen(values: Array, channels: tuple[int, ...]) -> Array:
+    """From values that have all the channels from the lowest of these to the highest."""
+    first, last = min(channels), max(channels)
     in_order = channels == tuple(range(first, last + 1))
     return values if in_order else values[..., [channel - first for channel in channels]]
 
 
 def _read_page(file: Any, header: Header, page: int, channels: range, stored: Any) -> Array:
-    """The library copies whatever it has read, and holds the GIL for that. So large pages go in bands."""
+    whole = None
+    for top, band in _bands(file, header, page, channels, stored, range(header.shape[0])):
+        if len(band) == header.shape[0]:
+            return band
+        whole = empty((header.shape[0], *band.shape[1:]), band.dtype) if whole is None else whole
+        whole[top : top + len(band)] = band
+    assert whole is not None
+    return whole
 
-    def checked(values: Array | None, rows: int) -> Array:
+
+def _bands(
+    file: Any, header: Header, page: int, channels: range, stored: Any, rows: range
+) -> Iterator[tuple[int, Array]]:
+    """The first row and the values of each band that holds some of the `rows`.
+
+    The library copies whatever it has read, and holds the GIL for that. So large pages go in bands.
+    """
+
+    def checked(values: Array | None, height: int) -> Array:
         # A truncated JPEG gives pixels too, and only the error tells.
-        if file.has_error or values is None or values.shape != (rows, header.shape[1], len(channels)):
+        if file.has_error or values is None or values.shape != (height, header.shape[1], len(channels)):
             raise InputError("is truncated or damaged; copy it again")
         return values
 
-    spec, rows = file.spec_dimensions(page), header.shape[0]
+    spec, length, wanted = (
+        file.spec_dimensions(page),
+        header.shape[0],
+        (channels.start, channels.stop, stored),
+    )
     is_large = header.size > _BAND_BYTES and header.format in _BANDED_FORMATS
-    if (
-        not is_large
-        or spec.tile_width
-        or file.spec(page, 0).get_string_attribute("planarconfig") == "separate"
-    ):
-        return checked(file.read_image(page, 0, channels.start, channels.stop, stored), rows)
-    height, whole = max(rows * _BAND_BYTES // header.size, 1), None
-    for top in range(0, rows, height):
-        bottom = min(top + height, rows)
-        band = file.read_scanlines(
-            page, 0, spec.y + top, spec.y + bottom, 0, channels.start, channels.stop, stored
-        )
-        band = checked(band, bottom - top)
-        whole = empty((rows, *band.shape[1:]), band.dtype) if whole is None else whole
-        whole[top:bottom] = band
-    assert whole is not None
-    return whole
+    if not is_large or file.spec(page, 0).get_string_attribute("planarconfig") == "separate":
+        _check_room(header)
+        yield 0, checked(file.read_image(page, 0, *wanted), length)
+        return
+    tile = max(spec.tile_height, 1)
+    height = max(length * _BAND_BYTES // header.size // tile, 1) * tile
+    for top in range(rows.start // height * height, rows.stop, height):
+        down = spec.y + top, spec.y + min(top + height, length)
+        if spec.tile_width:
+            band = file.read_tiles(page, 0, spec.x, spec.x + spec.width, *down, 0, 1, *wanted)
+        else:
+            band = file.read_scanlines(page, 0, *down, 0, *wanted)
+        yield top, checked(band, down[1] - down[0])
+
+
+def _check_room(header: Header) -> None:
+    limits.check_pixels(*header.shape)
+    limits.check_memory(2 * header.size, str(header.path))
 
 
 def _type_of_pages(file: Any, header: Header, page: int) -> Any:
@@ -115,7 +145,10 @@ def _type_of_pages(file: Any, header: Header, page: int) -> Any:
 
 def read_levels(header: Header, page: int | None = None) -> Array:
     """(H, W, 1 or 3) levels of `header.dtype`, in the sensor's order, with zero as black."""
-    levels = read_channels(header, header.planes, page)
+    return _as_levels(read_channels(header, header.planes, page), header)
+
+
+def _as_levels(levels: Array, header: Header) -> Array:
     if levels.dtype == np.int16:
         return np.maximum(levels, 0).view(np.uint16)
     if levels.dtype != header.dtype:
@@ -131,8 +164,37 @@ def linear_luminance(levels: Array, response: str, white_level: float | None) ->
 
 def read_photograph(path: PathLike, known: Acquisition) -> Photograph:
     """The levels as they are stored, and what they mean, given what is `known`."""
-    header = read_single_header(as_path(path))
-    levels = read_levels(header)
+    return PhotographFile(read_single_header(as_path(path)), known).read()
+
+
+@dataclass(frozen=True)
+class PhotographFile:
+    """A photograph that is not read yet. One from a line-scan camera may be too long to read whole."""
+
+    header: Header
+    acquisition: Acquisition
+    """What is known beforehand."""
+
+    def read(self) -> Photograph:
+        """All of it."""
+        return _photograph(read_levels(self.header), self.header, self.acquisition)
+
+    def bands(self, rows: range | None = None) -> Iterator[Photograph]:
+        """These `rows`, or all, a few megabytes at a time."""
+        header, rows = self.header, rows or range(self.header.shape[0])
+        page, channels = header.pages[0], range(min(header.planes), max(header.planes) + 1)
+        with opened(header.path) as file:
+            for top, band in _bands(file, header, page, channels, file.spec_dimensions(page).format, rows):
+                band = _chosen(band[max(rows.start - top, 0) : rows.stop - top], header.planes)
+                yield _photograph(_as_levels(band, header), header, self.acquisition)
+
+    def lines(self, rows: range) -> Photograph:
+        """These `rows`, in one piece."""
+        bands = list(self.bands(rows))
+        return replace(bands[0], levels=np.concatenate([band.levels for band in bands]))
+
+
+def _photograph(levels: Array, header: Header, known: Acquisition) -> Photograph:
     acquisition = replace(
         known,
         white_level=header.as_read(known.white_level),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from .. import _core
 from ..data.inspection import Inspection
 from .atomic import PathLike
 from .image_writer import write_image
@@ -11,7 +12,7 @@ from .image_writer import write_image
 VERDICT_COLUMNS = ("verdict", "score", "defects", "fault")
 DEFECT_COLUMNS = (
     *("defect", "kind", "row", "column", "x", "y"),
-    *("area", "length", "depth", "unit", "score", "outline"),
+    *("area", "length", "depth", "unit", "score", "strength", "outline"),
 )
 _OUTLINE_POINTS = 200
 """A spreadsheet cuts a cell off at 32,767 characters."""
@@ -32,7 +33,8 @@ def defect_rows(result: Inspection) -> list[list[str]]:
         texts = ["" if size is None else f"{size:.6g}" for size in sizes]
         points = defect.outline[:: -(-len(defect.outline) // _OUTLINE_POINTS)].clip(0)
         outline = "|".join(f"{row:.1f} {column:.1f}" for row, column in points.tolist())
-        rows.append([str(number), defect.kind, *place, *texts, result.unit, f"{defect.score:.4f}", outline])
+        scores = [f"{defect.score:.4f}", f"{defect.strength:.4f}"]
+        rows.append([str(number), defect.kind, *place, *texts, result.unit, *scores, outline])
     return rows
 
 
@@ -49,8 +51,12 @@ def mask_name(stem: str) -> str:
 def write_inspection(
     result: Inspection, overlay_path: PathLike, map_path: PathLike, mask_path: PathLike | None = None
 ) -> None:
-    """The map is written as floats, in which 1 is the limit. The mask is white on the defects."""
+    """The map is written as floats, in which 1 is the limit. The mask is white on the defects.
+
+    Those of a very long strip have one pixel for each cell.
+    """
+    is_reduced = result.cell > _core.MAP_CELL
     write_image(overlay_path, result.overlay())
-    write_image(map_path, result.map)
+    write_image(map_path, result.cells if is_reduced else result.map)
     if mask_path is not None:
-        write_image(mask_path, result.mask * np.uint8(255))
+        write_image(mask_path, result.reduced_mask(result.cell if is_reduced else 1) * np.uint8(255))

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from .. import _core
 from ..arrays import RESPONSES, Array
 from ..data.acquisition import Acquisition
-from ..data.white_level import stated_white_level, white_level
 from ..errors import InputError
 from ..stereo.response import JUDGED_PIXELS, can_tell_response, misfit, winner
 from .assembly import Assembly
@@ -100,9 +100,11 @@ class LevelSurvey:
             sample = np.concatenate([self._samples[k].ravel() for k in sorted(self._peaks)])
             if white is None:
                 # A converter that adds a profile also fills the range.
-                white = white_level(sample, max(self._peaks.values()), response, guess=not self._has_profile)
+                white = _core.white_level(
+                    sample, max(self._peaks.values()), response == "srgb", not self._has_profile
+                )
             else:
-                white = stated_white_level(white, sample)
+                white = _core.stated_white_level(white, sample)
         return replace(self._stated, response=response, white_level=white)
 
     def _residuals(self) -> dict[str, float]:

@@ -1,11 +1,11 @@
-"""The core's verdict as an `Inspection`: with units, messages and pictures."""
+"""The core's verdict as an `Inspection`, with its pictures."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 from .. import _core
-from ..arrays import Array, Bytes
+from ..arrays import Bytes
 from ..data.acquisition import Acquisition
 from ..data.capture import Capture
 from ..data.inspection import Defect, Fault, Inspection, Squares
@@ -14,84 +14,54 @@ from ..data.photograph import Photograph
 from ..data.surface import Surface
 
 _LONGEST_PICTURE = 4096
-_FAULTS = {
-    "dead lamp": ("dead lamp", "far darker than in the good parts: {photographs}; check the lamps"),
-    "blank": ("blank frame", "it shows almost nothing; check the lamps and that a part is in view"),
-    "exposure": (
-        "exposure",
-        "the frame is {ratio:.2g} times as bright as the good parts; "
-        "check the lamps, the exposure and the white level",
-    ),
-    "focus": (
-        "lost focus",
-        "{ratio:.0%} of the good parts' fine detail is left; check the focus, and that the part stood still",
-    ),
-    "misplaced": (
-        "misplaced",
-        "it does not match the good parts' layout; it may be another part, or lie as none of them did",
-    ),
-    "contrast": ("wrong part", "as a whole it has {ratio:.2g} times the good parts' relief or contrast"),
-    "material": ("wrong part", "no place on it looks like any on the good parts"),
-    "colour": ("wrong part", "as a whole it has {ratio:.2g} times the good parts' red or blue"),
-}
-"""The name and the message for each thing that the core can see."""
 
 
-def inspection_of(
-    found: _core.Inspection,
-    part: Photograph | Capture | Surface,
-    pixel_size: float | None,
-    nearest_picture: Bytes | None,
-) -> Inspection:
-    defects, fault = found.defects, None
-    if found.fault:
-        seen, ratio, dark = found.fault
-        name, message = _FAULTS[seen]
-        photographs = " and ".join(part.names[k] for k in dark) if isinstance(part, Capture) else ""
-        fault = Fault(name, message.format(ratio=ratio, photographs=photographs))
+def inspection_of(found: _core.Inspection, photograph: Photograph, nearest: Bytes | None) -> Inspection:
+    """`photograph` shows the worst lines, and `nearest` the good part that is most like them."""
+    defects = found.defects
     return Inspection(
+        found.passed,
         found.score,
-        tuple(_defect(each, pixel_size or 1.0) for each in defects),
-        fault,
-        "px" if pixel_size is None else "mm",
-        part.levels.shape[:2] if isinstance(part, Photograph) else part.shape,
+        tuple(map(_defect, defects)),
+        Fault(*found.fault) if found.fault else None,
+        found.unit,
+        found.shape,
         found.cells,
         found.cell,
-        _picture(part, found.exposures),
+        _thinned(photograph),
+        range(*found.worst_lines),
+        found.first_line,
         found.nearest,
-        nearest_picture,
-        tuple(Squares(each.squares, each.origin[0], each.origin[1], each.step) for each in defects),
+        nearest,
+        tuple(Squares(*each.squares) for each in defects),
     )
 
 
-def _defect(found: _core.Defect, unit: float) -> Defect:
+def _defect(found: _core.Defect) -> Defect:
     row, column = found.middle
+    sizes = found.area, found.length, found.depth
     return Defect(
-        found.name or found.kind,
-        found.score,
-        row,
-        column,
-        x=(column + 0.5) * unit,
-        y=(row + 0.5) * unit,
-        area=found.area * unit**2,
-        length=found.length * unit,
-        depth=None if found.depth is None else found.depth * unit,
-        outline=found.outline,
+        found.kind, found.score, row, column, found.x, found.y, *sizes, found.outline, found.strength
     )
 
 
-def _picture(part: Photograph | Capture | Surface, exposures: Sequence[float]) -> Photograph:
+def names_in(part: Photograph | Capture | Surface) -> Sequence[str]:
+    """Of its photographs, for the message of a dead lamp."""
+    return part.names if isinstance(part, Capture) else ()
+
+
+def picture_of(part: Photograph | Capture | Surface, exposures: Sequence[float], rows: slice) -> Photograph:
     """What the overlay is drawn on. Of a capture it is the first photograph, unless that is dark."""
     if isinstance(part, Photograph):
-        return _thinned(part.levels, part.acquisition)
+        return Photograph(part.levels[rows], part.acquisition)
     if isinstance(part, Surface):
-        return _thinned(part.render(TOP_LEFT, "self"), Acquisition())
+        return Photograph(part.render(TOP_LEFT, "self")[rows])
     white, srgb = part.stack.encoding
     shown = exposures.index(max(exposures)) if exposures[0] < max(exposures) / 2 else 0
-    return _thinned(part.stack.levels[shown], Acquisition("srgb" if srgb else "linear", white))
+    return Photograph(part.stack.levels[shown, rows], Acquisition("srgb" if srgb else "linear", white))
 
 
-def _thinned(levels: Array, acquisition: Acquisition) -> Photograph:
+def _thinned(photograph: Photograph) -> Photograph:
     """A copy, since a camera's buffer may be written again before the overlay is drawn."""
-    step = -(-max(levels.shape) // _LONGEST_PICTURE)
-    return Photograph(levels[::step, ::step].copy(), acquisition)
+    step = -(-max(photograph.shape) // _LONGEST_PICTURE)
+    return Photograph(photograph.levels[::step, ::step].copy(), photograph.acquisition)

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _core, pictures
+from .. import _core, limits, pictures
 from ..arrays import Bytes, Mask, mask_of, real
 from ..data.acquisition import Acquisition
 from ..data.capture import Capture
@@ -18,10 +18,12 @@ from ..data.inspection import Inspection
 from ..data.photograph import Photograph
 from ..data.surface import Surface
 from ..errors import InputError, about, number, positive, warn
-from .inspections import inspection_of
-from .photographs import Known, as_source
+from ..io.images import PhotographFile
+from .inspections import inspection_of, names_in, picture_of
+from .photographs import Known, as_file, as_source
 from .saved import Saved
 from .sources import with_room
+from .strips import Strip
 
 PartLike: TypeAlias = Capture | Surface | Photograph | ArrayLike | str | os.PathLike[str]
 BadPart: TypeAlias = PartLike | tuple[PartLike, ArrayLike | None]
@@ -40,6 +42,8 @@ class Inspector(Saved):
         region: (H, W), true where parts are inspected. They must then have this shape.
         layout: Whether to look for a shape, print or embossing that the good parts share.
         limit: Every score is divided by this. So 1.2 passes what would score up to 1.2.
+        per_length: For a web: `false_alarms` is then the share of good pieces of this length that may fail,
+            however long each image is. In millimetres with a pixel size, or else in lines.
 
     Example:
         >>> from rakelight.synthetic import flawed
@@ -58,8 +62,10 @@ class Inspector(Saved):
         region: ArrayLike | None = None,
         layout: bool = True,
         limit: float = 1.0,
+        per_length: float | None = None,
     ) -> None:
-        self._take(_in_region(_core.Inspector(_checked(false_alarms, smallest, limit, layout)), region))
+        settings = _checked(false_alarms, smallest, limit, layout, per_length)
+        self._take(_in_region(_core.Inspector(settings), region))
 
     def _take(self, model: _core.Inspector) -> Self:
         self._model = model
@@ -144,21 +150,30 @@ class Inspector(Saved):
             warn(remark)
         return self
 
-    def inspect(self, part: PartLike) -> Inspection:
+    def inspect(self, part: PartLike | PhotographFile) -> Inspection:
         """The verdict on one part, with its map and its defects.
 
         Args:
             part: Of the kind that was learnt from. A path or an array is read as the good parts were.
+                A line-scan image may have any number of rows, and is inspected in bounded memory.
 
         Example:
             >>> inspector = Inspector().fit([sample("fracture2", k, 128).capture() for k in range(6)])
             >>> inspector.inspect(sample("fracture2", 9, 128).capture()).passed
             True
         """
-        source = with_room(as_source(part, self.acquisitions))
-        found = self._model.inspect(source)
-        pixel_size = source.acquisition.pixel_size or self.acquisition.pixel_size
-        result = inspection_of(found, source, pixel_size, self._picture(found.nearest))
+        if isinstance(part, str | os.PathLike):
+            part = as_file(part, self.acquisitions)
+        if isinstance(part, PhotographFile):
+            if self._model.is_strip(part.header.shape):
+                found = self._model.inspect_blocks(part.header.shape, part.bands())
+                return self._result(found, part.lines(range(*found.worst_lines)))
+            part = part.read()
+        source = as_source(part, self.acquisitions, any_size=True)
+        if not self._model.is_strip(source.shape) or source.mask is not None:
+            limits.check_pixels(*with_room(source).shape)
+        found = self._model.inspect(source, names_in(source))
+        result = self._result(found, picture_of(source, found.exposures, slice(*found.worst_lines)))
         is_floats = isinstance(part, np.ndarray) and part.dtype.kind == "f"
         if is_floats and not result.passed and all(each.response == "srgb" for each in self.acquisitions):
             warn(
@@ -166,6 +181,22 @@ class Inspector(Saved):
                 "give the levels themselves"
             )
         return result
+
+    def strip(self) -> Strip:
+        """Begins a web whose lines come in blocks, and may never end. It needs `per_length`.
+
+        Example:
+            >>> good = [sample("linen", k, 128).photograph((0, 45)) for k in range(4)]
+            >>> strip = Inspector(per_length=10_000).fit(good).strip()
+            >>> strip.add(sample("linen", 9, 128).photograph((0, 45)))
+            []
+            >>> strip.finish().passed
+            True
+        """
+        return Strip(self._model.strip(), self.acquisitions, self._result)
+
+    def _result(self, found: _core.Inspection, photograph: Photograph) -> Inspection:
+        return inspection_of(found, photograph, self._picture(found.nearest))
 
     def _picture(self, number: int | None) -> Bytes | None:
         if number is not None and number not in self._pictures:
@@ -181,6 +212,7 @@ class Inspector(Saved):
         smallest: float | None = None,
         region: ArrayLike | None = None,
         limit: float | None = None,
+        per_length: float | None = None,
     ) -> Self:
         """Another inspector that knows the same parts. What is not given stays.
 
@@ -189,6 +221,7 @@ class Inspector(Saved):
             smallest: Likewise; 0 ignores nothing.
             region: Likewise; one that is true everywhere inspects everything. It takes as long as `fit`.
             limit: Likewise.
+            per_length: Likewise; with 0, `false_alarms` holds for each part again.
 
         Example:
             >>> Inspector(smallest=5).with_settings(false_alarms=0.001)
@@ -199,6 +232,7 @@ class Inspector(Saved):
             self.smallest if smallest is None else smallest,
             self.limit if limit is None else limit,
             self.layout,
+            self.per_length if per_length is None else per_length,
         )
         return type(self)()._take(_in_region(self._model.with_settings(settings), region))
 
@@ -233,6 +267,11 @@ class Inspector(Saved):
     def layout(self) -> bool:
         """Whether `fit` looks for a layout."""
         return self._model.settings[3]
+
+    @property
+    def per_length(self) -> float | None:
+        """The length of web for which `false_alarms` holds. None is each part."""
+        return self._model.settings[4]
 
     @property
     def region(self) -> Mask | None:
@@ -301,7 +340,10 @@ class Inspector(Saved):
             named = f", with the defects {', '.join(self.kinds)}" if self.kinds else ""
             lines.append(f"Taught by {bad} bad part{'s' * (bad > 1)}{named}.")
         lines += [f"{remark.capitalize()}." for remark in self._remarks()]
-        lines.append(f"Expect about {100 * self.expected_false_alarms:.2g}% of good parts to fail.")
+        pieces, unit = "parts", "lines" if self.acquisition.pixel_size is None else "mm"
+        if self.per_length:
+            pieces = f"lengths of {self.per_length:,.10g} {unit}"
+        lines.append(f"Expect about {100 * self.expected_false_alarms:.2g}% of good {pieces} to fail.")
         return "\n".join(lines)
 
     def _remarks(self) -> list[str]:
@@ -336,7 +378,8 @@ class Inspector(Saved):
     def __repr__(self) -> str:
         settings = f"false_alarms={self.false_alarms}, smallest={self.smallest}"
         limit = f", limit={self.limit}" if self.limit != 1 else ""
-        return f"<Inspector({settings}{limit}) of {self.part_count} good parts>"
+        length = f", per_length={self.per_length}" if self.per_length else ""
+        return f"<Inspector({settings}{limit}{length}) of {self.part_count} good parts>"
 
     @property
     def _fitted(self) -> _core.Inspector:
@@ -346,10 +389,11 @@ class Inspector(Saved):
 
 
 def _checked(
-    false_alarms: float, smallest: float | None, limit: float, layout: bool
-) -> tuple[float, float | None, float, bool]:
+    false_alarms: float, smallest: float | None, limit: float, layout: bool, per_length: float | None
+) -> tuple[float, float | None, float, bool, float | None]:
     shortest = None if smallest is None or smallest == 0 else positive("smallest", smallest)
-    return number("false_alarms", false_alarms), shortest, positive("limit", limit), bool(layout)
+    length = None if per_length is None or per_length == 0 else positive("per_length", per_length)
+    return number("false_alarms", false_alarms), shortest, positive("limit", limit), bool(layout), length
 
 
 def _in_region(model: _core.Inspector, region: ArrayLike | None) -> _core.Inspector:

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .. import limits
+from .. import _core, limits
 from ..arrays import grey_or_colour, mask_of, packed, stored_type
 from ..data.acquisition import Acquisition, bits_of
 from ..data.capture import Capture
@@ -18,19 +18,22 @@ from ..data.photograph import Photograph
 from ..data.surface import Surface
 from ..data.white_level import with_white_level
 from ..errors import InputError, warn
+from ..io.atomic import as_path
+from ..io.images import PhotographFile, read_single_header, usual_acquisition
 
 Known: TypeAlias = Acquisition | Sequence[Acquisition] | None
 """How a model's training photographs were acquired, the commonest first. None while it is trained."""
 
 
-def as_photograph(image: Any, known: Known = None, **stated: Any) -> Photograph:
+def as_photograph(image: Any, known: Known = None, *, any_size: bool = False, **stated: Any) -> Photograph:
     """With checked levels that the core can read. What is `stated` overrules all else.
 
     A file, and an array of its levels, are read as the `known` photographs of that depth were.
     With none known, a file is read as such files usually are, and an array is linear.
+    With `any_size`, it is for the caller to check the limit on an array's pixels.
     """
     if isinstance(image, str | os.PathLike):
-        image = _read(image, known, stated)
+        image = as_file(image, known, **stated).read()
     elif isinstance(image, Photograph):
         image = replace(image, acquisition=image.acquisition.stating(**stated))
     else:
@@ -38,7 +41,8 @@ def as_photograph(image: Any, known: Known = None, **stated: Any) -> Photograph:
         acquisition = of_array(levels.dtype, known, **stated)
         image = Photograph(levels, with_white_level(levels, acquisition) if known else acquisition)
     levels = grey_or_colour(image.levels, "the image", 2)
-    limits.check_pixels(*levels.shape[:2])
+    if not any_size:
+        limits.check_pixels(*levels.shape[:2])
     if levels.dtype != stored_type(levels) or not levels.flags.aligned:
         levels = packed(levels, stored_type(levels))
     acquisition = image.acquisition.stating(
@@ -54,42 +58,29 @@ def as_source(source: Any, known: Known = None, **stated: Any) -> Photograph | C
 
 def of_array(dtype: np.dtype[Any], known: Known, **stated: Any) -> Acquisition:
     """What the levels of an array mean. Floats are linear, since that is what rakelight itself gives."""
-    bits = bits_of(dtype)
-    if not known or dtype.kind != "u" or dtype.itemsize > 2:
-        return Acquisition().stating(**stated)
-    usual = _at_depth(known, bits)
-    if bits == 8 and usual.bits not in (8, None):
-        if usual.response != "linear" and stated.get("response") is None:
-            warn(
-                "an 8-bit array is read as linear, since the model's sRGB photographs had more bits; "
-                "if it is sRGB too, give it as a Photograph that says so"
-            )
-        usual = Acquisition()
-    elif (usual.white_level or 0) > 2**bits:  # that white is of a deeper camera
-        usual = replace(usual, white_level=None)
+    bits, choices = bits_of(dtype), _listed(known)
+    usual = Acquisition(*_core.acquisition_of_array(choices, bits))
+    is_of_other_depth = bits == 8 and usual.bits is None and stated.get("response") is None
+    if is_of_other_depth and usual.response != _at_depth(choices, bits).response:
+        warn(
+            "an 8-bit array is read as linear, since the model's sRGB photographs had more bits; "
+            "if it is sRGB too, give it as a Photograph that says so"
+        )
     return usual.stating(**stated)
 
 
-def _read(path: str | os.PathLike[str], known: Known, stated: dict[str, Any]) -> Photograph:
-    from ..io.images import read_photograph, usual_acquisition
-
+def as_file(path: str | os.PathLike[str], known: Known, **stated: Any) -> PhotographFile:
+    """A file that is not read yet, with what its levels mean."""
     if Path(path).is_dir():
         raise InputError(f"{path}: is a folder; read a capture with load_capture, or list its photographs")
-    return read_photograph(
-        path, (of_file(path, known) if known else usual_acquisition(path)).stating(**stated)
-    )
-
-
-def of_file(path: str | os.PathLike[str], known: Acquisition | Sequence[Acquisition]) -> Acquisition:
-    """What the levels of a file mean to a model."""
-    from ..io.atomic import as_path
-    from ..io.images import read_single_header
-
-    return _at_depth(known, bits_of(read_single_header(as_path(path)).dtype))
+    header = read_single_header(as_path(path))
+    usual = _at_depth(known, bits_of(header.dtype)) if known else usual_acquisition(path)
+    return PhotographFile(header, usual.stating(**stated))
 
 
 def _at_depth(known: Acquisition | Sequence[Acquisition], bits: int) -> Acquisition:
-    """The first that has so many `bits`, or else the first. Only a query itself can state its pixel size."""
-    choices = [known] if isinstance(known, Acquisition) else known
-    usual = next((each for each in choices if each.bits == bits), choices[0])
-    return replace(usual, pixel_size=None, channels=1)
+    return Acquisition(*_core.acquisition_at_depth(_listed(known), bits))
+
+
+def _listed(known: Known) -> Sequence[Acquisition]:
+    return [known] if isinstance(known, Acquisition) else known or []

@@ -1,20 +1,24 @@
 //! The inspector.
 
 use ndarray::{Array2, Array3, ArrayView2};
-use numpy::{IntoPyArray, PyArray2, PyArray3, PyReadonlyArray2, PyUntypedArrayMethods, ToPyArray};
+use numpy::{
+    IntoPyArray, PyArray2, PyArray3, PyReadonlyArray2, PyReadwriteArray2, PyUntypedArrayMethods, ToPyArray,
+};
 use pyo3::prelude::*;
-use rakelight_core::inspect::{self, Fault, Kind, Settings};
+use pyo3::types::PyIterator;
+use rakelight_core::Shape;
+use rakelight_core::inspect::{self, Fault, Measures, Settings, Squares, WholeStrip};
 
 use crate::archive::Archive;
 use crate::arrays::*;
 use crate::runtime::{InputError, refusal, run};
 use crate::source::{AcquisitionFields, SourceArg, acquisition_fields};
 
-/// The share of false alarms, the smallest defect, the limit, and whether to look for a layout.
-type SettingsFields = (f64, Option<f64>, f64, bool);
+/// The share of false alarms, the smallest defect, the limit, whether to look for a layout, and the length of web.
+type SettingsFields = (f64, Option<f64>, f64, bool, Option<f64>);
 
-fn settings((false_alarms, smallest, limit, layout): SettingsFields) -> Settings {
-    Settings { false_alarms, smallest, limit, layout }
+fn settings((false_alarms, smallest, limit, layout, per_length): SettingsFields) -> Settings {
+    Settings { false_alarms, smallest, limit, layout, per_length }
 }
 
 #[pyclass(frozen, module = "rakelight._core")]
@@ -44,22 +48,29 @@ impl Inspector {
         Ok(Training(Some(self.0.adding().map_err(refusal)?)))
     }
 
-    fn inspect(&self, py: Python, part: SourceArg) -> PyResult<Inspection> {
+    fn inspect(&self, py: Python, part: SourceArg, names: Vec<String>) -> PyResult<Inspection> {
         let source = part.get()?;
-        let found = run(py, || self.0.inspect(source))?;
-        Ok(Inspection {
-            score: found.score,
-            defects: found
-                .defects
-                .iter()
-                .map(|defect| Py::new(py, Defect::new(py, defect)))
-                .collect::<PyResult<_>>()?,
-            fault: found.fault.map(fault_fields),
-            cells: found.cells.view().array().to_pyarray(py).unbind(),
-            cell: inspect::CELL,
-            nearest: found.nearest,
-            exposures: found.exposures,
-        })
+        Inspection::new(py, run(py, || self.0.inspect(source))?, &names)
+    }
+
+    fn is_strip(&self, shape: Shape) -> bool {
+        self.0.is_strip(shape)
+    }
+
+    /// Of a strip of this shape, from its blocks in order.
+    fn inspect_blocks(&self, py: Python, shape: Shape, blocks: Bound<PyIterator>) -> PyResult<Inspection> {
+        let (mut strip, mut whole) = run(py, || Ok((self.0.strip(Some(shape[0]))?, WholeStrip::new(shape))))?;
+        for block in blocks {
+            let block: SourceArg = block?.extract()?;
+            let block = block.get()?;
+            run(py, || strip.add(block, |stretch| whole.add(&stretch)))?;
+        }
+        whole.add(&run(py, || strip.finish())?);
+        Inspection::new(py, whole.finish(), &[])
+    }
+
+    fn strip(&self) -> PyResult<Strip> {
+        Ok(Strip(Some(self.0.strip(None).map_err(refusal)?)))
     }
 
     /// (rows, columns, channels), in sRGB from 0 to about 1.
@@ -74,8 +85,8 @@ impl Inspector {
 
     #[getter]
     fn settings(&self) -> SettingsFields {
-        let Settings { false_alarms, smallest, limit, layout } = self.0.settings();
-        (false_alarms, smallest, limit, layout)
+        let Settings { false_alarms, smallest, limit, layout, per_length } = self.0.settings();
+        (false_alarms, smallest, limit, layout, per_length)
     }
 
     #[getter]
@@ -144,92 +155,138 @@ impl Inspector {
 #[pyclass(module = "rakelight._core")]
 struct Training(Option<inspect::Training>);
 
-fn finished() -> PyErr {
-    InputError::new_err("this training has finished")
+fn finished(what: &str) -> PyErr {
+    InputError::new_err(format!("this {what} has finished"))
 }
 
 #[pymethods]
 impl Training {
     fn good(&mut self, py: Python, part: SourceArg) -> PyResult<()> {
-        let (training, source) = (self.0.as_mut().ok_or_else(finished)?, part.get()?);
+        let (training, source) = (self.0.as_mut().ok_or_else(|| finished("training"))?, part.get()?);
         run(py, || training.good(source))
     }
 
     fn bad(&mut self, py: Python, part: SourceArg, kind: Option<&str>, marked: MaskArg) -> PyResult<()> {
-        let (training, source, marked) = (self.0.as_mut().ok_or_else(finished)?, part.get()?, mask(&marked)?);
+        let (training, source, marked) =
+            (self.0.as_mut().ok_or_else(|| finished("training"))?, part.get()?, mask(&marked)?);
         run(py, || training.bad(source, kind, marked))
     }
 
     fn finish(&mut self, py: Python) -> PyResult<Inspector> {
-        let training = self.0.take().ok_or_else(finished)?;
+        let training = self.0.take().ok_or_else(|| finished("training"))?;
         run(py, || training.finish()).map(Inspector)
+    }
+}
+
+/// It is empty once it has finished.
+#[pyclass(module = "rakelight._core")]
+struct Strip(Option<inspect::Strip>);
+
+#[pymethods]
+impl Strip {
+    fn add(&mut self, py: Python, block: SourceArg, names: Vec<String>) -> PyResult<Vec<Inspection>> {
+        let (strip, block) = (self.0.as_mut().ok_or_else(|| finished("strip"))?, block.get()?);
+        let mut stretches = Vec::new();
+        run(py, || strip.add(block, |stretch| stretches.push(stretch)))?;
+        stretches.into_iter().map(|stretch| Inspection::new(py, stretch, &names)).collect()
+    }
+
+    fn finish(&mut self, py: Python, names: Vec<String>) -> PyResult<Inspection> {
+        let strip = self.0.take().ok_or_else(|| finished("strip"))?;
+        Inspection::new(py, run(py, || strip.finish())?, &names)
     }
 }
 
 #[pyclass(frozen, get_all, module = "rakelight._core")]
 struct Inspection {
+    passed: bool,
     score: f32,
     defects: Vec<Py<Defect>>,
-    fault: Option<FaultFields>,
+    /// Its name and its message.
+    fault: Option<(&'static str, String)>,
+    unit: &'static str,
+    shape: (usize, usize),
     cells: Py<PyArray2<f32>>,
     cell: usize,
+    first_line: usize,
+    worst_lines: (usize, usize),
     nearest: Option<usize>,
     exposures: Vec<f32>,
 }
 
-/// What was seen, the ratio that showed it, and the photographs that it concerns.
-type FaultFields = (&'static str, f32, Vec<usize>);
-
-fn fault_fields(fault: Fault) -> FaultFields {
-    match fault {
-        Fault::DeadLamps(dark) => ("dead lamp", 1.0, dark),
-        Fault::Blank => ("blank", 1.0, Vec::new()),
-        Fault::Exposure(ratio) => ("exposure", ratio, Vec::new()),
-        Fault::LostFocus(share) => ("focus", share, Vec::new()),
-        Fault::WrongMaterial => ("material", 1.0, Vec::new()),
-        Fault::Misplaced => ("misplaced", 1.0, Vec::new()),
-        Fault::WrongContrast(ratio) => ("contrast", ratio, Vec::new()),
-        Fault::WrongColour(ratio) => ("colour", ratio, Vec::new()),
+impl Inspection {
+    /// `names` are those of a capture's photographs.
+    fn new(py: Python, found: inspect::Inspection, names: &[String]) -> PyResult<Self> {
+        let defect = |defect| Py::new(py, Defect::new(py, defect, found.measures(defect)));
+        Ok(Self {
+            passed: found.passed(),
+            score: found.score,
+            defects: found.defects.iter().map(defect).collect::<PyResult<_>>()?,
+            fault: found.fault.as_ref().map(Fault::name).zip(found.fault_message(names)),
+            unit: found.unit(),
+            shape: found.shape.into(),
+            cells: found.cells.view().array().to_pyarray(py).unbind(),
+            cell: found.cell,
+            first_line: found.first_line,
+            worst_lines: (found.worst_lines.start, found.worst_lines.end),
+            nearest: found.nearest,
+            exposures: found.exposures,
+        })
     }
 }
 
 #[pyclass(frozen, get_all, module = "rakelight._core")]
 struct Defect {
-    kind: &'static str,
-    name: Option<String>,
+    kind: String,
     score: f32,
-    middle: [f32; 2],
-    area: usize,
-    length: f32,
-    depth: Option<f32>,
-    outline: Py<PyArray2<f32>>,
-    origin: [usize; 2],
-    step: usize,
-    squares: Py<PyArray2<bool>>,
+    strength: f32,
+    middle: [f64; 2],
+    x: f64,
+    y: f64,
+    area: f64,
+    length: f64,
+    depth: Option<f64>,
+    outline: Py<PyArray2<f64>>,
+    /// As in [`SquaresArg`].
+    squares: (Py<PyArray2<bool>>, usize, usize, usize),
 }
 
 impl Defect {
-    fn new(py: Python, defect: &inspect::Defect) -> Self {
+    fn new(py: Python, defect: &inspect::Defect, measures: Measures) -> Self {
+        let Measures { middle, x, y, area, length, depth, outline } = measures;
+        let Squares { origin: [top, left], side, inside } = defect.squares();
         Self {
-            kind: match defect.kind {
-                Kind::Dent => "dent",
-                Kind::Bump => "bump",
-                Kind::Mark => "mark",
-                Kind::Texture => "texture",
-                Kind::Anomaly => "anomaly",
-            },
-            name: defect.name.clone(),
+            kind: defect.label().to_owned(),
             score: defect.score,
-            middle: defect.middle(),
-            area: defect.area(),
-            length: defect.length(),
-            depth: defect.depth,
-            outline: Array2::from(defect.outline()).into_pyarray(py).unbind(),
-            origin: defect.origin,
-            step: defect.step,
-            squares: booleans(py, defect.squares()).unbind(),
+            strength: defect.strength,
+            middle,
+            x,
+            y,
+            area,
+            length,
+            depth,
+            outline: Array2::from(outline).into_pyarray(py).unbind(),
+            squares: (inside.to_pyarray(py).unbind(), top, left, side),
         }
     }
+}
+
+#[pyfunction]
+fn draw_map(py: Python, cells: PlaneArg, cell: usize, shape: Shape, mut out: Out) -> PyResult<()> {
+    let (cells, out) = (view(&cells)?, flat_mut(&mut out)?);
+    run(py, || inspect::draw_map(cells, cell, shape, out))
+}
+
+/// Which squares belong to a defect, the row and the column at which they begin, and their side.
+type SquaresArg<'py> = (PyReadonlyArray2<'py, bool>, usize, usize, usize);
+
+#[pyfunction]
+fn draw_mask(defects: Vec<SquaresArg>, step: usize, mut out: PyReadwriteArray2<bool>) -> PyResult<()> {
+    let mut out = strided_mut(&mut out)?;
+    for (inside, top, left, side) in &defects {
+        Squares { origin: [*top, *left], side: *side, inside: strided(inside)? }.draw(&mut out, step, true);
+    }
+    Ok(())
 }
 
 fn booleans<'py>(py: Python<'py>, (shape, values): ([usize; 2], &[bool])) -> Bound<'py, PyArray2<bool>> {
@@ -239,6 +296,10 @@ fn booleans<'py>(py: Python<'py>, (shape, values): ([usize; 2], &[bool])) -> Bou
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Inspector>()?;
     module.add_class::<Training>()?;
+    module.add_class::<Strip>()?;
+    module.add("MAP_CELL", inspect::CELL)?;
+    module.add_function(wrap_pyfunction!(draw_map, module)?)?;
+    module.add_function(wrap_pyfunction!(draw_mask, module)?)?;
     module.add_class::<Inspection>()?;
     module.add_class::<Defect>()
 }

@@ -2,6 +2,7 @@
 //!
 //! Each file here has its type stubs under the same name in `python/rakelight/_core/`.
 
+mod acquisition;
 mod archive;
 mod arrays;
 mod checks;
@@ -25,6 +26,7 @@ use pyo3::prelude::*;
 
 #[pymodule]
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
+    acquisition::register(module)?;
     archive::register(module)?;
     arrays::register(module)?;
     checks::register(module)?;

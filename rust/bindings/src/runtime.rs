@@ -40,10 +40,7 @@ pub fn run<T: Send>(py: Python, work: impl FnOnce() -> Result<T, Error> + Send) 
             Err(RAISED.take().unwrap_or_else(|| PyKeyboardInterrupt::new_err(())))
         }
         Err(payload) => match payload.downcast::<OutOfMemory>() {
-            Ok(wanted) => Err(PyMemoryError::new_err(format!(
-                "rakelight could not get another {} MB of memory; use fewer or smaller images",
-                wanted.bytes.div_ceil(1_000_000)
-            ))),
+            Ok(wanted) => Err(PyMemoryError::new_err(wanted.to_string())),
             Err(payload) => resume_unwind(payload),
         },
     }

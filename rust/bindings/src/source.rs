@@ -54,7 +54,7 @@ impl From<LampArg> for Lamp {
     }
 }
 
-fn lamps(object: &Bound<PyAny>) -> PyResult<Vec<Lamp>> {
+pub fn lamps(object: &Bound<PyAny>) -> PyResult<Vec<Lamp>> {
     Ok(object.extract::<Vec<LampArg>>()?.into_iter().map(Lamp::from).collect())
 }
 

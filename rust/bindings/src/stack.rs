@@ -167,6 +167,7 @@ fn coloured(py: Python, luminance: PlaneArg, chroma: PyReadonlyArray3<f32>, mut 
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("CEILING", image::CEILING)?;
+    module.add("WHITE_OF_16_BIT_LUMINANCE", image::LUMINANCE_OF_16_BITS.white)?;
     module.add_function(wrap_pyfunction!(decode_stack, module)?)?;
     module.add_function(wrap_pyfunction!(regrid, module)?)?;
     module.add_function(wrap_pyfunction!(gather, module)?)?;

@@ -13,7 +13,7 @@ use rakelight_core::classes::Learner;
 use rakelight_core::image::Pixels;
 use rakelight_core::model::Model;
 use rakelight_core::segment::Request;
-use rakelight_core::source::{Acquisition, Photograph, Source};
+use rakelight_core::source::{Photograph, Source, Stated};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let [_, model, frame, width, result] = &std::env::args().collect::<Vec<_>>()[..] else {
@@ -26,10 +26,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (levels, width) = (fs::read(frame)?, width.parse()?);
     let height = levels.len().checked_div(width).filter(|height| height * width == levels.len());
     let shape = [height.ok_or("the frame is not made of rows of that width")?, width, 1];
-    // The camera is taken to have the response that training had.
-    let trained = segmenter.acquisitions().first().copied().unwrap_or_default();
-    let acquisition = Acquisition { response: trained.response, ..Acquisition::default() };
-    let photograph = Photograph::new(Pixels::U8(ArrayView3::from_shape(shape, &levels)?), acquisition, None)?;
+    let pixels = Pixels::U8(ArrayView3::from_shape(shape, &levels)?);
+    let photograph = Photograph::of_frame(pixels, &segmenter.acquisitions(), Stated::default(), None)?;
 
     let labels = segmenter.segment(&Source::Photograph(photograph), Request::default())?.labels;
 

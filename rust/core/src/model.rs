@@ -3,11 +3,13 @@
 use std::path::Path;
 
 use crate::archive::Archive;
+use crate::classes::Learner;
 use crate::classes::file::is_painted;
 use crate::inspect::Inspector;
 use crate::recognize::Recognizer;
 use crate::runtime::error::{Error, Result};
 use crate::segment::{SampleSegmenter, SceneSegmenter};
+use crate::source::Acquisition;
 
 /// A model of any task.
 #[allow(clippy::large_enum_variant, reason = "a program has few")]
@@ -61,6 +63,35 @@ impl Model {
             Self::SceneSegmenter(model) => model.prepare_all().and_then(|()| model.to_archive())?.save(path),
             Self::Recognizer(model) => model.to_archive().save(path),
             Self::Inspector(model) => model.to_archive().save(path),
+        }
+    }
+
+    /// Learns what its file lacks, which would otherwise delay the first query.
+    pub fn prepare(&self) -> Result<()> {
+        match self {
+            Self::SampleSegmenter(model) => model.prepare(),
+            Self::SceneSegmenter(model) => model.prepare(),
+            Self::Recognizer(_) | Self::Inspector(_) => Ok(()),
+        }
+    }
+
+    /// Of its classes, or of the kinds of defect that an inspector was taught.
+    pub fn names(&self) -> Vec<&str> {
+        match self {
+            Self::SampleSegmenter(model) => model.names(),
+            Self::SceneSegmenter(model) => model.classes().iter().map(|class| class.name.as_str()).collect(),
+            Self::Recognizer(model) => model.names(),
+            Self::Inspector(model) => model.kinds(),
+        }
+    }
+
+    /// How its training photographs were acquired, the commonest way first. A camera's frames are read with them.
+    pub fn acquisitions(&self) -> Vec<Acquisition> {
+        match self {
+            Self::SampleSegmenter(model) => model.acquisitions(),
+            Self::SceneSegmenter(model) => model.acquisitions(),
+            Self::Recognizer(model) => model.acquisitions(),
+            Self::Inspector(model) => model.acquisitions(),
         }
     }
 

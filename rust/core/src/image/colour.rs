@@ -37,11 +37,15 @@ impl Grey for f32 {
     }
 }
 
-/// Linear, with white at 65,534. The lowest bit marks clipping.
+/// What a luminance in 16 bits means.
+pub const LUMINANCE_OF_16_BITS: Encoding = Encoding { response: Response::Linear, white: 65534.0 };
+
+/// The lowest bit marks clipping.
 impl Grey for u16 {
     #[inline(always)]
     fn new(luminance: f32, clipped: u32) -> Self {
-        ((luminance.clamp(0.0, 1.0) * 32767.0 + ROUNDER).to_bits() << 1 | clipped) as u16
+        let steps = LUMINANCE_OF_16_BITS.white / 2.0;
+        ((luminance.clamp(0.0, 1.0) * steps + ROUNDER).to_bits() << 1 | clipped) as u16
     }
 }
 
@@ -112,12 +116,23 @@ pub fn luminance_and_chroma<Out: Grey>(
     out: &mut [Out],
     chroma: [&mut [f32]; 2],
 ) -> Result<()> {
-    let reduction = Reduction::new(encoding, can_clip, [1.0; 3]);
+    let len = 3 * chroma[0].len().max(1);
     match rgb {
-        Levels::U8(rgb) => reduction.apply_to_all(rgb, out, chroma),
-        Levels::U16(rgb) => reduction.apply_to_all(rgb, out, chroma),
-        Levels::F32(rgb) => reduction.apply_to_all(rgb, out, chroma),
+        Levels::U8(rgb) => luminances(&Vec::from_iter(rgb.chunks(len)), encoding, can_clip, out, chroma),
+        Levels::U16(rgb) => luminances(&Vec::from_iter(rgb.chunks(len)), encoding, can_clip, out, chroma),
+        Levels::F32(rgb) => luminances(&Vec::from_iter(rgb.chunks(len)), encoding, can_clip, out, chroma),
     }
+}
+
+/// The same for photographs that lie apart in memory.
+pub(crate) fn luminances<T: Level, Out: Grey>(
+    photographs: &[&[T]],
+    encoding: Encoding,
+    can_clip: bool,
+    out: &mut [Out],
+    chroma: [&mut [f32]; 2],
+) -> Result<()> {
+    Reduction::new(encoding, can_clip, [1.0; 3]).apply_to_all(photographs, out, chroma)
 }
 
 struct Reduction {
@@ -133,13 +148,13 @@ impl Reduction {
 
     fn apply_to_all<T: Level, Out: Grey>(
         &self,
-        rgb: &[T],
+        photographs: &[&[T]],
         out: &mut [Out],
         [red, blue]: [&mut [f32]; 2],
     ) -> Result<()> {
         let pixels = red.len().max(1);
-        let whole = out.len() / pixels * pixels;
-        expect_shape("the colour images", &[rgb.len(), out.len(), blue.len()], &[3 * whole, whole, pixels])?;
+        expect_shape("the output", &[out.len(), blue.len()], &[photographs.len() * pixels, pixels])?;
+        photographs.iter().try_for_each(|rgb| expect_shape("a colour image", &[rgb.len()], &[3 * pixels]))?;
         let mut outs: Vec<_> = out.chunks_mut(pixels).map(|out| out.chunks_mut(GRAIN)).collect();
         let pieces = red.chunks_mut(GRAIN).zip(blue.chunks_mut(GRAIN)).enumerate().map(|(piece, chroma)| {
             (piece * GRAIN, outs.iter_mut().filter_map(Iterator::next).collect::<Vec<_>>(), chroma)
@@ -147,8 +162,8 @@ impl Reduction {
         for_each(pieces, |(start, outs, (red, blue))| {
             let mut weight = Buffer::filled(red.len(), 0.0);
             [&mut *red, blue].into_iter().for_each(|sum| sum.fill(0.0));
-            for (k, out) in outs.into_iter().enumerate() {
-                let rgb = &rgb[3 * (k * pixels + start)..][..3 * out.len()];
+            for (rgb, out) in photographs.iter().zip(outs) {
+                let rgb = &rgb[3 * start..][..3 * out.len()];
                 self.apply_to_piece(rgb, out, Some([red, blue, &mut weight]));
             }
             [red, blue].into_iter().for_each(|sum| divide_by_weight(sum, &weight));

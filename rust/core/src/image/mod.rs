@@ -14,14 +14,17 @@ mod stack;
 mod tests;
 
 pub(crate) use cells::Cells;
-pub use colour::{ColourSums, Grey, LUMINANCE, coloured, luminance, luminance_and_chroma};
-pub(crate) use encoding::linear_to_srgb;
+pub(crate) use colour::luminances;
+pub use colour::{
+    ColourSums, Grey, LUMINANCE, LUMINANCE_OF_16_BITS, coloured, luminance, luminance_and_chroma,
+};
 pub use encoding::{CEILING, Clipping, Encoding, Levels, Response};
+pub(crate) use encoding::{Level, linear_to_srgb};
 pub use grid::regrid;
 pub use light::{Light, NearLamp};
 pub use mask::bounds;
-pub(crate) use photograph::halve_rows;
 pub use photograph::{Image, Pixels};
+pub(crate) use photograph::{halve_rows, with_run};
 pub use plane::{Border, Plane, Shape, View, Window};
 pub use quantise::{Curve, Quantised, quantise};
 pub use stack::Stack;

@@ -37,6 +37,17 @@ macro_rules! any_pixels {
     };
 }
 
+impl Pixels<'_> {
+    /// Of the stored type: 8, 16, or 32 for floats.
+    pub fn bits(&self) -> u8 {
+        match self {
+            Self::U8(_) => 8,
+            Self::U16(_) => 16,
+            Self::F32(_) | Self::F64(_) => 32,
+        }
+    }
+}
+
 /// A photograph that is never copied whole. Pixels that are not finite read as a near one that is.
 #[derive(Debug, Clone, Copy)]
 pub struct Image<'a> {
@@ -80,6 +91,13 @@ impl<'a> Image<'a> {
     pub(crate) fn read_colours(&self, y: usize, out: [&mut [f32]; 3]) {
         any_pixels!(self.pixels, array => {
             with_run(array, y, 0..self.shape()[1], |levels| split_channels(levels, self.encoding, out))
+        })
+    }
+
+    /// The stored levels of row `y` as floats, with their channels interleaved.
+    pub(crate) fn read_levels(&self, y: usize, out: &mut [f32]) {
+        any_pixels!(self.pixels, array => {
+            with_run(array, y, 0..self.shape()[1], |levels| Encoding::LINEAR.decode(levels, out))
         })
     }
 
@@ -298,7 +316,7 @@ impl<'a> Image<'a> {
 }
 
 /// Calls `work` on the interleaved levels of some columns of a row, copied only if they are not contiguous.
-fn with_run<T: Level>(
+pub(crate) fn with_run<T: Level>(
     array: ArrayView3<T>,
     y: usize,
     columns: std::ops::Range<usize>,
@@ -307,6 +325,11 @@ fn with_run<T: Level>(
     let (row, channels) = (array.index_axis(Axis(0), y), array.dim().2);
     match row.as_slice() {
         Some(levels) => work(&levels[columns.start * channels..columns.end * channels]),
+        // As in frames of BGR or RGBA. This is several times as fast as the general copy.
+        None if channels == 3 => {
+            let pixels: Vec<[T; 3]> = columns.map(|x| [row[[x, 0]], row[[x, 1]], row[[x, 2]]]).collect();
+            work(pixels.as_flattened())
+        }
         None => work(row.slice(s![columns, ..]).as_standard_layout().as_slice().expect("it was made so")),
     }
 }

@@ -1,13 +1,18 @@
 //! What a peak of the map is: its kind, its outline and its depth, measured on the part's own pixels.
 
+use std::ops::Range;
+
+use ndarray::ArrayView2;
+
 use super::extent::Extent;
 use super::fields::{Fields, Pyramid, level_within};
 use super::filters::{Field, HIGH, LEVELS, Measure, Reading, Scorer};
+use super::inspection::Squares;
 use super::limit::CELL;
 use super::peaks::Peak;
 use super::region::Region;
 use crate::filter::blurred;
-use crate::image::{Plane, Shape, Window};
+use crate::image::{Plane, Window};
 use crate::runtime::error::Result;
 use crate::surface::{Surface, height};
 
@@ -55,6 +60,8 @@ pub struct Defect {
     pub name: Option<String>,
     /// Its highest value in the map.
     pub score: f32,
+    /// Its score in a frame of the good parts' size, at the default settings. No length of strip changes it.
+    pub strength: f32,
     /// How deep a dent is, or how high a bump.
     pub depth: Option<f32>,
     /// The row and the column of the frame at which its squares begin.
@@ -74,6 +81,7 @@ impl Defect {
             kind,
             name: None,
             score: peak.score,
+            strength: peak.score,
             depth: None,
             origin,
             step,
@@ -87,16 +95,28 @@ impl Defect {
         Self::new(kind, peak, peak.window.each_ref().map(|span| CELL * span.start), CELL, &peak.core)
     }
 
-    fn in_frame(&self, place: [f32; 2]) -> [f32; 2] {
-        [0, 1].map(|axis| self.origin[axis] as f32 + (place[axis] + 0.5) * self.step as f32 - 0.5)
+    /// In double precision, since a strip may have more lines than single precision can count.
+    fn in_frame(&self, place: [f32; 2]) -> [f64; 2] {
+        [0, 1].map(|axis| self.origin[axis] as f64 + (f64::from(place[axis]) + 0.5) * self.step as f64 - 0.5)
+    }
+
+    /// The user's name for it, or else that of its kind.
+    pub fn label(&self) -> &str {
+        self.name.as_deref().unwrap_or(match self.kind {
+            Kind::Dent => "dent",
+            Kind::Bump => "bump",
+            Kind::Mark => "mark",
+            Kind::Texture => "texture",
+            Kind::Anomaly => "anomaly",
+        })
     }
 
     /// The row and the column of its middle.
-    pub fn middle(&self) -> [f32; 2] {
+    pub fn middle(&self) -> [f64; 2] {
         self.in_frame(self.squares.middle())
     }
 
-    /// Its pixels.
+    /// In pixels.
     pub fn area(&self) -> usize {
         self.squares.count() * self.step * self.step
     }
@@ -107,13 +127,29 @@ impl Defect {
     }
 
     /// The rows and columns of a closed line around it.
-    pub fn outline(&self) -> Vec<[f32; 2]> {
+    pub fn outline(&self) -> Vec<[f64; 2]> {
         self.squares.outline().into_iter().map(|place| self.in_frame(place)).collect()
     }
 
-    /// The shape of its grid of squares, and row after row whether each belongs to it.
-    pub fn squares(&self) -> (Shape, &[bool]) {
-        (self.squares.shape, &self.squares.inside)
+    /// Its pixels.
+    pub fn squares(&self) -> Squares<'_> {
+        let inside = ArrayView2::from_shape(self.squares.shape, &self.squares.inside);
+        Squares { origin: self.origin, side: self.step, inside: inside.expect("a region fills its shape") }
+    }
+
+    /// The rows of the frame that it reaches.
+    pub(super) fn rows(&self) -> Range<usize> {
+        self.origin[0]..self.origin[0] + self.step * self.squares.shape[0]
+    }
+
+    /// Its squares that begin in these `rows`, with the first of those as row 0. `None` if it has none there.
+    pub(super) fn within(&self, rows: &Range<usize>) -> Option<Self> {
+        let kept = Region::from_fn(self.squares.shape, |y, x| {
+            rows.contains(&(self.origin[0] + y * self.step)) && self.squares.has(y as isize, x as isize)
+        });
+        let bounds = kept.inside.contains(&true).then(|| kept.bounds())?;
+        let [top, left] = [0, 1].map(|axis| self.origin[axis] + self.step * bounds[axis].start);
+        Some(Self { origin: [top - rows.start, left], squares: kept.crop(&bounds), ..self.clone() })
     }
 
     /// Whether a pixel lies within `reach` of the rectangle around it.

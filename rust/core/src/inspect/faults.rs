@@ -48,6 +48,53 @@ pub enum Fault {
     WrongMaterial,
 }
 
+impl Fault {
+    /// As users see it.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::DeadLamps(_) => "dead lamp",
+            Self::Blank => "blank frame",
+            Self::Exposure(_) => "exposure",
+            Self::LostFocus(_) => "lost focus",
+            Self::Misplaced => "misplaced",
+            Self::WrongContrast(_) | Self::WrongColour(_) | Self::WrongMaterial => "wrong part",
+        }
+    }
+
+    /// What was seen, and what to check. Photographs that have no `names` are numbered.
+    pub fn message(&self, names: &[String]) -> String {
+        let two_digits = |ratio: &f32| format!("{ratio:.1e}").parse().unwrap_or(*ratio);
+        let name = |&k: &usize| names.get(k).cloned().unwrap_or_else(|| format!("photograph {}", k + 1));
+        match self {
+            Self::DeadLamps(dark) => format!(
+                "far darker than in the good parts: {}; check the lamps",
+                dark.iter().map(name).collect::<Vec<_>>().join(" and ")
+            ),
+            Self::Blank => "it shows almost nothing; check the lamps and that a part is in view".into(),
+            Self::Exposure(ratio) => format!(
+                "the frame is {} times as bright as the good parts; \
+                 check the lamps, the exposure and the white level",
+                two_digits(ratio)
+            ),
+            Self::LostFocus(share) => format!(
+                "{:.0}% of the good parts' fine detail is left; check the focus, and that the part stood still",
+                100.0 * share
+            ),
+            Self::Misplaced => {
+                "it does not match the good parts' layout; it may be another part, or lie as none of them did"
+                    .into()
+            }
+            Self::WrongContrast(ratio) => {
+                format!("as a whole it has {} times the good parts' relief or contrast", two_digits(ratio))
+            }
+            Self::WrongColour(ratio) => {
+                format!("as a whole it has {} times the good parts' red or blue", two_digits(ratio))
+            }
+            Self::WrongMaterial => "no place on it looks like any on the good parts".into(),
+        }
+    }
+}
+
 /// Samples of the linear values of a frame's photographs. A surface has none.
 #[derive(Debug, Clone, Default)]
 pub struct Exposures {

@@ -18,7 +18,7 @@ use crate::source::Acquisition;
 
 /// The first format in which an inspector keeps whole examples.
 const WITH_EXAMPLES: u32 = 4;
-const OPTIONS: [&str; 4] = ["false_alarms", "smallest", "limit", "layout"];
+const OPTIONS: [&str; 5] = ["false_alarms", "smallest", "limit", "layout", "per_length"];
 
 /// What the header says of one part. Its pieces are given by their origins.
 #[derive(Serialize, Deserialize)]

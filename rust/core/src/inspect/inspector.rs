@@ -5,12 +5,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::examples::{BadExample, Example, Share, overview_scale};
+use super::inspection::Inspection;
 use super::knowledge::{Knowledge, Notes};
 use super::learning::{Lesson, learn};
+use super::lines::Lines;
 use super::memory::picture;
 use super::part::{Part, with_part};
 use super::region::Region;
-use super::verdict::{Criteria, Inspection, judge};
+use super::verdict::{Criteria, judge};
 use crate::image::{Plane, Shape};
 use crate::runtime::error::{Error, Result, expect_range, expect_shape};
 use crate::runtime::parallel::map;
@@ -31,11 +33,14 @@ pub struct Settings {
     pub limit: f64,
     /// Whether to look for a shape, print or embossing that the good parts share.
     pub layout: bool,
+    /// The length of web for which `false_alarms` holds, in the unit of `smallest`. `None` is each part.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub per_length: Option<f64>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { false_alarms: 0.01, smallest: None, limit: 1.0, layout: true }
+        Self { false_alarms: 0.01, smallest: None, limit: 1.0, layout: true, per_length: None }
     }
 }
 
@@ -49,6 +54,8 @@ impl Settings {
             "a share above 0 and at most 0.5, such as 0.01",
         )?;
         expect_range("smallest", smallest, smallest > 0.0, "above 0")?;
+        let length = self.per_length.unwrap_or(1.0);
+        expect_range("per_length", length, length > 0.0 && length <= 1e15, "above 0 and at most 1e15")?;
         expect_range("limit", self.limit, (1e-9..=1e9).contains(&self.limit), "from 1e-9 to 1e9, such as 1.2")
     }
 }
@@ -137,13 +144,33 @@ impl Inspector {
     }
 
     /// The verdict on one part, with its map and its defects.
+    ///
+    /// One that [`Self::is_strip`] is inspected a stretch at a time, in bounded memory.
     pub fn inspect(&self, source: Source) -> Result<Inspection> {
-        let known = self.known()?;
-        let pixel_size = self.pixel_size().map(|usual| source.acquisition().pixel_size.unwrap_or(usual));
+        if self.is_strip(source.shape()) && Lines::admit(&source).is_ok() {
+            self.inspect_strip(source)
+        } else {
+            self.inspect_frame(source, source.shape()[0])
+        }
+    }
+
+    /// Of a frame that is cut from a part of so many `lines`. Those set the limit, unless `per_length` does.
+    pub(super) fn inspect_frame(&self, source: Source, lines: usize) -> Result<Inspection> {
+        let (known, shape) = (self.known()?, source.shape());
+        if let Some(region) = self.region.as_ref().filter(|it| it.shape != shape && it.shape[1] == shape[1])
+            && let Some(region) = region.lengthened(shape[0]).filter(|_| !self.has_layout())
+        {
+            return Self { region: Some(Arc::new(region)), ..self.clone() }.inspect_frame(source, lines);
+        }
+        let pixel_size = source.acquisition().pixel_size.or(self.pixel_size());
+        // The settings are in millimetres only if the good parts were.
+        let in_pixels = |length: f64| length / self.pixel_size().and(pixel_size).unwrap_or(1.0);
         let criteria = Criteria {
             false_alarms: self.settings.false_alarms,
             limit: self.settings.limit as f32,
-            shortest: (self.settings.smallest.unwrap_or(0.0) / pixel_size.unwrap_or(1.0)) as f32,
+            shortest: in_pixels(self.settings.smallest.unwrap_or(0.0)) as f32,
+            frames: self.settings.per_length.map_or(lines as f64, in_pixels) / shape[0] as f64,
+            pixel_size,
         };
         if let (Source::Capture(capture), fewest) = (source, known.usual.fewest_lamps())
             && capture.lights.len() < fewest
@@ -195,7 +222,7 @@ impl Inspector {
         self.known.as_ref().map_or(0, |known| known.variants.len())
     }
 
-    fn has_layout(&self) -> bool {
+    pub(super) fn has_layout(&self) -> bool {
         self.variant_count() > 0
     }
 
@@ -221,7 +248,7 @@ impl Inspector {
         self.learnt_again
     }
 
-    fn known(&self) -> Result<&Knowledge> {
+    pub(super) fn known(&self) -> Result<&Knowledge> {
         self.known
             .as_deref()
             .ok_or_else(|| Error::Refused("the Inspector knows no good parts yet; call fit first".into()))

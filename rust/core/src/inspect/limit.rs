@@ -84,7 +84,7 @@ pub struct Tail {
     count: f64,
     area: f64,
     /// The area of the largest good part.
-    largest: f64,
+    pub largest: f64,
     parts: usize,
 }
 

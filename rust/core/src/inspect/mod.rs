@@ -8,6 +8,8 @@
 //! 4. `template` and `filters`: what stands out at full size, once the mean good part is taken away?
 //! 5. `verdict`: both are put on the scale of their `limit`s, and the peaks become `defects`.
 //!
+//! The result is an `inspection`. A line-scan image goes through these stages a stretch at a time, as a `strip`.
+//!
 //! `learning` sets each stage up from the `examples`, by scoring each good part as if it were new. Bad parts add `teaching`.
 
 mod cache;
@@ -19,17 +21,20 @@ mod faults;
 mod fields;
 mod file;
 mod filters;
+mod inspection;
 mod inspector;
 mod knowledge;
 mod layout;
 mod learning;
 mod limit;
+mod lines;
 mod memory;
 mod older;
 mod part;
 mod peaks;
 mod pose;
 mod region;
+mod strip;
 mod subtraction;
 mod teaching;
 mod template;
@@ -37,7 +42,8 @@ mod verdict;
 
 pub use defects::{Defect, Kind};
 pub use faults::Fault;
+pub use inspection::{FAULT_SCORE, Inspection, Measures, Squares, draw_map};
 pub use inspector::{Inspector, Settings, Training};
 pub use knowledge::Notes;
 pub use limit::CELL;
-pub use verdict::{FAULT_SCORE, Inspection};
+pub use strip::{Strip, WholeStrip};

@@ -67,6 +67,13 @@ impl Region {
         })
     }
 
+    /// The same columns in a frame of so many rows, if it is made of whole columns.
+    pub fn lengthened(&self, rows: usize) -> Option<Self> {
+        let first = self.inside.get(..self.shape[1]).filter(|row| !row.is_empty())?;
+        let is_columns = self.inside.chunks(first.len()).all(|row| row == first);
+        is_columns.then(|| Self { shape: [rows, first.len()], inside: first.repeat(rows) })
+    }
+
     /// The mean of its places.
     pub fn middle(&self) -> [f32; 2] {
         let sums = self.places().fold([0, 0], |sums, [y, x]| [sums[0] + y, sums[1] + x]);

@@ -3,6 +3,8 @@
 use super::defects::{Defect, Gauge, Kind};
 use super::faults::{Condition, Fault};
 use super::fields::{OwnedFields, Pyramid};
+use super::inspection::{Inspection, score_of};
+use super::inspector::Settings;
 use super::knowledge::{Findings, Knowledge, Scale};
 use super::limit::CELL;
 use super::memory::{SPACING, fill_unseen};
@@ -15,8 +17,6 @@ use crate::runtime::error::Result;
 use crate::runtime::parallel::for_rows;
 use crate::runtime::simd::*;
 
-/// The score of a frame that cannot be judged: higher than any defect's, and finite.
-pub const FAULT_SCORE: f32 = 1000.0;
 /// That one result lists.
 const MOST_DEFECTS: usize = 100;
 /// The memory sees a point as a peak of up to so many of its cells across, and an area about so many cells too long.
@@ -37,30 +37,10 @@ pub struct Criteria {
     pub limit: f32,
     /// In pixels.
     pub shortest: f32,
-}
-
-/// A verdict on one part.
-#[derive(Debug)]
-pub struct Inspection {
-    /// The highest value of the map, or of any defect that counts. Above 1 fails.
-    pub score: f32,
-    /// The worst first. Empty if there is a fault.
-    pub defects: Vec<Defect>,
-    /// Why the frame could not be judged, if it could not.
-    pub fault: Option<Fault>,
-    /// The map, in squares of [`CELL`] pixels. It is 0 where nothing was inspected.
-    pub cells: Plane,
-    /// The number of the good part that is most like this one.
-    pub nearest: Option<usize>,
-    /// The mean linear value of each photograph.
-    pub exposures: Vec<f32>,
-}
-
-impl Inspection {
-    /// Whether the part is good.
-    pub fn passed(&self) -> bool {
-        self.fault.is_none() && self.score <= 1.0
-    }
+    /// `false_alarms` holds for so many such frames together. It is 1 unless they are pieces of a web.
+    pub frames: f64,
+    /// In millimetres, for the measures of the defects.
+    pub pixel_size: Option<f64>,
 }
 
 /// One part on its way to a verdict.
@@ -71,6 +51,10 @@ struct Judge<'a> {
     criteria: Criteria,
     /// Of the memory and of the filters.
     scales: [Scale; 2],
+    /// The same for the strength of a defect.
+    own_scales: [Scale; 2],
+    /// In pixels: that for which the share of false alarms holds.
+    area: f64,
     to_memory: Pose,
     /// What teaching multiplies the score of each cell by.
     gains: Option<Plane>,
@@ -103,14 +87,15 @@ pub fn judge(known: &Knowledge, part: Part, criteria: Criteria) -> Result<Inspec
         .iter_mut()
         .for_each(|defect| defect.origin = [0, 1].map(|axis| defect.origin[axis] + part.origin[axis]));
     Ok(Inspection {
-        score: if fault.is_some() {
-            FAULT_SCORE
-        } else {
-            defects.first().map_or(cells[top].min(1.0), |worst| worst.score)
-        },
+        score: score_of(fault.as_ref(), &defects, cells[top]),
         defects,
         fault,
         cells: in_frame(cells, part.origin, part.frame),
+        cell: CELL,
+        shape: part.frame,
+        first_line: 0,
+        worst_lines: 0..part.frame[0],
+        pixel_size: criteria.pixel_size,
         nearest: found.recalled.as_ref().and_then(|(_, recall)| recall.nearest),
         exposures: condition.exposures,
     })
@@ -157,8 +142,20 @@ impl<'a> Judge<'a> {
         let gains = sharpened.map(|(sharpener, (described, _))| {
             on_map(&gains(sharpener, described), to_memory, found.strangeness.cells.shape(), f32::MAX)
         });
-        let scales = known.limits.scales(criteria.false_alarms, part.level(0).area());
-        Self { known, part, found, criteria, scales, to_memory, gains }
+        let area = part.level(0).area() * criteria.frames;
+        let scales = known.limits.scales(criteria.false_alarms, area);
+        let own_scales = known.limits.scales(Settings::default().false_alarms, known.limits.filters.largest);
+        Self { known, part, found, criteria, scales, own_scales, area, to_memory, gains }
+    }
+
+    fn gain(&self, at: usize) -> f32 {
+        self.gains.as_ref().map_or(1.0, |gains| gains[at]) / self.known.taught.limit
+    }
+
+    /// Of a peak of the memory's scores.
+    fn strength_of_area(&self, area: &Peak) -> f32 {
+        let distance = self.scales[0].value(area.score * self.criteria.limit / self.gain(area.top));
+        self.own_scales[0].score(distance) * self.gain(area.top)
     }
 
     fn scores(&self, mut values: Plane, scale: Scale) -> Plane {
@@ -219,15 +216,17 @@ impl<'a> Judge<'a> {
                 within(defect)
                     || defect.is_near([area.top / cols, area.top % cols].map(|at| at * CELL), reach)
             };
+            let strength = self.strength_of_area(area);
             if let Some(cause) =
                 defects.iter_mut().find(|defect| is_near(defect) && self.explains(defect, area))
             {
                 cause.score = cause.score.max(area.score);
+                cause.strength = cause.strength.max(strength);
             } else if area.length() - reach >= self.criteria.shortest || self.criteria.shortest == 0.0 {
-                let score = defects
+                let (score, strength) = defects
                     .extract_if(.., |defect| within(defect))
-                    .fold(area.score, |score, it| score.max(it.score));
-                defects.push(Defect { score, ..Defect::of_cells(Kind::Anomaly, area) });
+                    .fold((area.score, strength), |high, it| (high.0.max(it.score), high.1.max(it.strength)));
+                defects.push(Defect { score, strength, ..Defect::of_cells(Kind::Anomaly, area) });
             }
         }
         defects.retain(|defect| defect.score > 1.0);
@@ -267,7 +266,7 @@ impl<'a> Judge<'a> {
             fields: departure.map_or(whole, |it| it.plain.view()),
             scored: departure.map_or(whole, |it| it.weighted.view()),
             strangeness: &strangeness.cells,
-            limit: self.known.limits.filters.limit(self.criteria.false_alarms, whole.area()),
+            limit: self.known.limits.filters.limit(self.criteria.false_alarms, self.area),
             of_relief: whole.slopes.map(|_| self.known.scorer.of_relief()),
         };
         // Where the memory fails the part, a peak of the filters needs no margin to be measured.
@@ -281,7 +280,8 @@ impl<'a> Judge<'a> {
             if taken[peak.top] || counted.len() == MOST_DEFECTS {
                 continue;
             }
-            let defect = Defect { score: of_filters[peak.top], ..gauge.measure(&peak, reading)? };
+            let strength = self.own_scales[1].score(strangeness.cells[peak.top]) * self.gain(peak.top);
+            let defect = Defect { score: of_filters[peak.top], strength, ..gauge.measure(&peak, reading)? };
             let [y, x] = defect.middle().map(|at| at as usize / CELL);
             if taken[y.min(map.rows - 1) * cols + x.min(cols - 1)] {
                 continue;

@@ -12,7 +12,8 @@ use bytemuck::Zeroable;
 const HEADROOM: usize = 8 << 20;
 
 /// The payload that unwinds a call which has found no memory.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("rakelight could not get another {} MB of memory; use fewer or smaller images", bytes.div_ceil(1_000_000))]
 pub struct OutOfMemory {
     /// The size that was asked for.
     pub bytes: usize,

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 pub use super::interrupt::{Interrupted, set_interrupt_check};
 use super::pool::run_shared;
-pub use super::pool::{set_threads, threads, work_alone};
+pub use super::pool::{set_threads, stop_workers, threads, work_alone};
 
 /// Pixels in one piece of per-pixel work. Less than this is not worth a second thread.
 pub(crate) const GRAIN: usize = 1 << 15;

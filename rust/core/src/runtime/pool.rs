@@ -8,9 +8,10 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
 use std::sync::{Arc, Mutex, OnceLock, TryLockError};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 
 use super::contention::Contention;
 use super::interrupt::poll_interrupt;
@@ -23,6 +24,7 @@ const CALLER_SPIN: Duration = Duration::from_millis(1);
 
 pub(super) struct Pool {
     workers: ThreadPool,
+    handles: Vec<JoinHandle<()>>,
     /// After `fork`, the threads exist in this process only.
     process: u32,
     placement: Placement,
@@ -54,6 +56,16 @@ pub fn threads() -> usize {
 /// Keeps every later call of this thread on it: for the workers of a caller who fills the processors already.
 pub fn work_alone() {
     ALONE.set(true);
+}
+
+/// Ends the workers and waits for them, unless a call has them. A later call starts others.
+pub fn stop_workers() {
+    let Ok(mut slot) = POOL.try_lock() else { return };
+    let own = slot.take_if(|pool| pool.process == std::process::id());
+    if let Some(Pool { workers, handles, .. }) = own.and_then(Arc::into_inner) {
+        drop(workers);
+        handles.into_iter().for_each(|handle| drop(handle.join()));
+    }
 }
 
 /// The pool, started on first use. Its lock is only tried: `fork` may have left it held.
@@ -92,10 +104,14 @@ fn run_on_caller(step: &dyn Fn(bool) -> bool) {
 
 impl Pool {
     pub(super) fn new(workers: usize) -> Option<Self> {
-        let workers =
-            ThreadPoolBuilder::new().num_threads(workers).start_handler(|_| work_alone()).build().ok()?;
+        let mut handles = Vec::new();
+        let builder = ThreadPoolBuilder::new().num_threads(workers).start_handler(|_| work_alone());
+        let spawn = |worker: ThreadBuilder| {
+            std::thread::Builder::new().spawn(|| worker.run()).map(|handle| handles.push(handle))
+        };
+        let workers = builder.spawn_handler(spawn).build().ok()?;
         let placement = Placement::of(&workers);
-        Some(Self { workers, process: std::process::id(), placement, in_use: Mutex::default() })
+        Some(Self { workers, handles, process: std::process::id(), placement, in_use: Mutex::default() })
     }
 
     /// With as many workers as `contention` allows. A long loop outlasts a pause, and then goes on with all of them.

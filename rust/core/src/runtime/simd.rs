@@ -269,6 +269,12 @@ mod tests {
     use super::*;
 
     #[test]
+    #[cfg(target_arch = "aarch64")]
+    fn arm_runs_on_neon() {
+        assert!(level().as_neon().is_some());
+    }
+
+    #[test]
     fn approximations_match_the_standard_library() {
         let x: Vec<f32> = (1..999).map(|i| i as f32 * 0.05).collect();
         let (mut powers, mut logarithms) = (x.clone(), x.clone());

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
-use crate::image::{Light, Response};
+use crate::image::{Encoding, Light, Response};
 use crate::runtime::error::{Result, expect_range};
 
 /// What the stored levels of a photograph mean, and how large its pixels are.
@@ -38,7 +38,67 @@ impl Default for Acquisition {
     }
 }
 
+/// What a user says of some levels. It overrules what a model has known.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Stated {
+    /// As in [`Acquisition`].
+    pub response: Option<Response>,
+    /// Likewise.
+    pub white_level: Option<f64>,
+    /// Likewise.
+    pub pixel_size: Option<f64>,
+}
+
+impl Stated {
+    /// With what `other` states, where this does not.
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            response: self.response.or(other.response),
+            white_level: self.white_level.or(other.white_level),
+            pixel_size: self.pixel_size.or(other.pixel_size),
+        }
+    }
+}
+
 impl Acquisition {
+    /// The first among a model's `known` ones that has so many `bits`, or else the first.
+    ///
+    /// Only a query itself can state its pixel size.
+    pub fn at_depth(known: &[Self], bits: u8) -> Self {
+        let usual = known.iter().find(|each| each.bits == Some(bits)).or(known.first());
+        Self { pixel_size: None, channels: 1, ..usual.copied().unwrap_or_default() }
+    }
+
+    /// What levels in memory mean to a model. Floats are linear, since that is what rakelight itself gives.
+    pub fn of_array(known: &[Self], bits: u8) -> Self {
+        let usual = Self::at_depth(known, bits);
+        if bits > 16 || bits == 8 && usual.bits.is_some_and(|own| own != 8) {
+            return Self::default();
+        }
+        // A higher white is that of a deeper camera.
+        Self { white_level: usual.white_level.filter(|&white| white <= f64::from(1 << bits)), ..usual }
+    }
+
+    /// The same, but for what is stated.
+    pub fn stating(self, stated: Stated) -> Self {
+        Self {
+            response: stated.response.unwrap_or(self.response),
+            white_level: stated.white_level.or(self.white_level),
+            pixel_size: stated.pixel_size.or(self.pixel_size),
+            ..self
+        }
+    }
+
+    /// What a stored level means.
+    pub(crate) fn encoding(&self) -> Encoding {
+        let range = match self.bits {
+            Some(8) => u8::MAX.into(),
+            Some(16) => u16::MAX.into(),
+            _ => 1.0,
+        };
+        Encoding { response: self.response, white: self.white_level.unwrap_or(range) as f32 }
+    }
+
     /// Refuses values that no camera has.
     pub fn check(&self) -> Result<()> {
         expect_size("the white level", self.white_level)?;
@@ -104,8 +164,12 @@ impl Lamp {
 
     /// The unit vector toward it.
     pub fn direction(&self) -> Light {
+        Light(self.xyz().map(|part| part as f32))
+    }
+
+    pub(super) fn xyz(&self) -> [f64; 3] {
         let (tilt, slant) = (self.tilt.to_radians(), self.slant.to_radians());
-        Light([tilt.cos() * slant.sin(), tilt.sin() * slant.sin(), slant.cos()].map(|part| part as f32))
+        [tilt.cos() * slant.sin(), tilt.sin() * slant.sin(), slant.cos()]
     }
 
     /// Refuses a place that no lamp has.

@@ -43,7 +43,7 @@ impl Recovery {
 pub struct Capture<'a> {
     pub(crate) stack: Stack<'a>,
     pub(crate) lights: &'a [Lamp],
-    vectors: Option<&'a [Light]>,
+    pub(crate) vectors: Option<&'a [Light]>,
     pub(crate) mask: Option<&'a [bool]>,
     pub(crate) chroma: Option<[View<'a>; 2]>,
     pub(crate) acquisition: Acquisition,

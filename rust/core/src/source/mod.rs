@@ -1,28 +1,35 @@
 //! What every model takes: a photograph, a capture or a surface, with how it was acquired.
 //!
 //! A [`Source`] borrows its pixels. A model keeps a [`Crop`] of it, which is owned and rounded, holds nothing
-//! that a mask hid, and goes into an archive. [`Zoom`] changes the pixel size.
+//! that a mask hid, and goes into an archive. [`Zoom`] changes the pixel size. [`Frames`] makes a capture of a
+//! camera's buffers and their [`Rig`].
 
 mod acquisition;
 mod capture;
 mod crop;
 mod crop_file;
+mod frames;
 mod masks;
 mod photograph;
+mod rig;
 mod rounding;
 mod surface;
 #[cfg(test)]
 mod tests;
+mod white_level;
 mod zoom;
 
-pub use acquisition::{Acquisition, Lamp};
+pub use acquisition::{Acquisition, Lamp, Stated};
 pub use capture::{Capture, Recovery};
 pub use crop::Crop;
 pub use crop_file::CropHeader;
+pub use frames::Frames;
 pub use masks::{area, fill_outside, intersection};
 pub(crate) use masks::{cut, set_outside};
 pub use photograph::{OwnedPhotograph, Photograph};
+pub use rig::{Rig, falloff_on_a_plane};
 pub use surface::{OwnedSurface, SurfaceMaps};
+pub use white_level::{stated_white_level, white_level};
 pub use zoom::Zoom;
 
 use crate::image::Shape;

@@ -19,16 +19,11 @@ impl<'a> Photograph<'a> {
     /// `mask` is true on the sample, row by row.
     pub fn new(pixels: Pixels<'a>, acquisition: Acquisition, mask: Option<&'a [bool]>) -> Result<Self> {
         acquisition.check()?;
-        let (range, bits) = match pixels {
-            Pixels::U8(_) => (u8::MAX.into(), 8),
-            Pixels::U16(_) => (u16::MAX.into(), 16),
-            Pixels::F32(_) | Pixels::F64(_) => (1.0, 32),
-        };
-        let white = acquisition.white_level.unwrap_or(range) as f32;
-        let image = Image::new(pixels, Encoding { response: acquisition.response, white })?;
+        let acquisition = Acquisition { bits: Some(pixels.bits()), ..acquisition };
+        let image = Image::new(pixels, acquisition.encoding())?;
         expect_mask(mask, image.shape())?;
         let channels = if image.has_colour() { 3 } else { 1 };
-        Ok(Self { image, mask, acquisition: Acquisition { channels, bits: Some(bits), ..acquisition } })
+        Ok(Self { image, mask, acquisition: Acquisition { channels, ..acquisition } })
     }
 
     /// Rows and columns.

@@ -4,7 +4,7 @@ use super::acquisition::{Acquisition, Lamp};
 use super::masks::expect_mask;
 use crate::image::{Plane, Shape, View};
 use crate::runtime::error::{Result, expect_shape};
-use crate::surface::{Gloss, Surface};
+use crate::surface::{Gloss, Surface, normals};
 
 /// Slopes, albedo and gloss, with their colour and how they were acquired.
 #[derive(Debug, Clone, Copy)]
@@ -96,6 +96,16 @@ pub struct OwnedSurface {
 }
 
 impl OwnedSurface {
+    /// The albedo, row after row.
+    pub fn albedo(&self) -> &[f32] {
+        &self.fields[2]
+    }
+
+    /// Writes unit normals, with x, y and z interleaved.
+    pub fn normals_into(&self, out: &mut [f32]) -> Result<()> {
+        normals(self.view().surface, out)
+    }
+
     /// Borrows it.
     pub fn view(&self) -> SurfaceMaps<'_> {
         let measured = self.measured.as_deref().or(self.mask.as_deref());
