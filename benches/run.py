@@ -21,6 +21,7 @@ def main():
     for pinned in "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE":  # set on some machines, and they slow the peers
         os.environ.pop(pinned, None)
     sys.path.append(str(ROOT / "tests"))
+    import interfaces
     import kernels
     import network
     import pipelines
@@ -39,7 +40,7 @@ def main():
     arguments = parser.parse_args()
     jobs = [kernels.kernels, pipelines.pipelines, pipelines.recognition, production.sizes, production.memory]
     jobs += [production.loading, production.commands, production.overhead, quality.honesty, survey.survey]
-    jobs += [network.encoder, network.scenes, stages.stages, watch.watch]
+    jobs += [network.encoder, network.scenes, stages.stages, interfaces.interfaces, watch.watch]
     tables = {job.__name__: job for job in jobs}
     if real := {path.name: rl.load_capture(path) for path in arguments.data}:
         flat = {name: capture for name, capture in real.items() if capture.mask is None}
