@@ -1,4 +1,4 @@
-"""Sets up tox in `.venv` and runs it: `python dev.py demo`, `test`, `lowest` or `bench`, and arguments."""
+"""Sets up tox in `.venv` and runs it: `python dev.py demo`, `test`, `lowest`, `cross` or `bench`."""
 
 import os
 import shutil
@@ -8,7 +8,13 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-ENVIRONMENTS = {"demo": "demo", "test": "rust,python,lint", "bench": "bench", "lowest": "lowest"}
+ENVIRONMENTS = {
+    "demo": "demo",
+    "test": "rust,python,lint",
+    "bench": "bench",
+    "lowest": "lowest",
+    "cross": "cross",
+}
 
 
 def main(arguments: list[str]) -> int | str:
