@@ -16,10 +16,12 @@ from scenes import quantised, rows_of, write
 from timing import ms, table
 from watches import Watch
 
-FRAMES, PER_SECOND, SIDE = 10_000, 85, 64
+FRAMES, PER_SECOND, SIDE = 10_000, 100, 64
 KILLED_AT = (1500, 3000)
 """Early, so that the last run is long enough to show a leak."""
 SPANS = ((500, 1500), (4000, 5000), (9000, 10_000))
+IN_MEMORY = "/dev/shm"
+"""Linux's. The 50,000 files take 400 MB, and a disk may need minutes only to delete them."""
 KINDS, HOLED_EVERY = 100, 20
 
 
@@ -30,7 +32,7 @@ def frame(seed):
 
 
 def watch():
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory(dir=IN_MEMORY) as name:
         folder = Path(name)
         rl.Inspector().fit([frame(KINDS + seed) for seed in range(20)]).save(folder / "model.npz")
         files = [write(folder / "frame.png", frame(seed)).read_bytes() for seed in range(KINDS)]

@@ -16,7 +16,6 @@ from ..errors import InputError
 from ..io import folders
 from ..io.atomic import real_path
 from ..io.image_writer import has_its_ending
-from ..io.text import natural_key
 from .contents import digest_of_data, state_of
 from .terminal import complain
 
@@ -46,11 +45,11 @@ def state_of_item(item: Path) -> str:
     return ""
 
 
-def order_of_arrival(item: Path) -> tuple[int, tuple[list[str], str]]:
-    """For sorting those that are found together."""
+def order_of_arrival(item: Path) -> tuple[int, int, str]:
+    """For sorting those that are found together. Within one tick of the clock, 9.png comes before 10.png."""
     with suppress(OSError):
-        return item.stat().st_ctime_ns, natural_key(item.name)
-    return 0, natural_key(item.name)
+        return item.stat().st_ctime_ns, len(item.name), item.name
+    return 0, 0, item.name
 
 
 def _files_of(item: Path) -> list[Path]:
