@@ -10,6 +10,7 @@ import pytest
 import tifffile
 
 import rakelight as rl
+from rakelight.models.photographs import as_file
 from rakelight.synthetic import flawed, sample
 from scenes import RING, quantised, read, write
 
@@ -158,6 +159,14 @@ def test_a_file_that_is_read_in_bands_gives_the_verdict_of_its_levels(inspector,
         write(tmp_path / name, levels)
     found, expected = inspector.inspect(tmp_path / name), inspector.inspect(levels)
     assert summary(found) == summary(expected) and np.array_equal(found.overlay(), expected.overlay())
+
+
+def test_a_tiff_may_have_millions_of_lines_unless_it_is_read_whole(tmp_path):
+    tifffile.memmap(tmp_path / "web.tif", shape=(6_000_000, WIDTH), dtype=np.uint8)[-1] = 7
+    file = as_file(tmp_path / "web.tif", rl.Acquisition())
+    assert file.lines(range(5_999_998, 6_000_000)).levels.tolist() == [[0] * WIDTH, [7] * WIDTH]
+    with pytest.raises(rl.InputError, match="500 megapixels"):
+        file.read()
 
 
 PEAK = """

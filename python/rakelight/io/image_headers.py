@@ -94,6 +94,9 @@ def library() -> Any:
     # Files are spread over the cores instead. Its own pools would hang after a fork.
     OpenImageIO.attribute("threads", 1)
     OpenImageIO.attribute("exr_threads", -1)
+    # A line-scan image may have any length. Our own limits hold for whatever is read whole.
+    OpenImageIO.attribute("limits:resolution", 0)
+    OpenImageIO.attribute("limits:imagesize_MB", 0)
     return OpenImageIO
 
 
@@ -119,7 +122,8 @@ def opened(path: Path) -> Iterator[Any]:
         if file is None:
             library().geterror()
             raise InputError(
-                "is not an image that can be read, or is damaged; use PNG, TIFF, JPEG, BMP or EXR"
+                "is not an image that can be read, or is damaged; use PNG, TIFF, JPEG, BMP or EXR, "
+                "and TIFF for one of over 65,000 lines"
             )
         try:
             yield file
