@@ -149,6 +149,14 @@ def test_what_cannot_be_a_strip_is_refused(inspector, tmp_path):
     assert summary(strip.finish()) == summary(inspector.with_settings(per_length=1e4).inspect(levels))
 
 
+def test_a_strip_does_not_go_on_after_a_block_has_failed_halfway(inspector):
+    strip = inspector.with_settings(per_length=1e4).strip()
+    with pytest.raises(rl.InputError, match="must be a photograph"):
+        strip.add(rl.Capture(np.tile(images(20), (1, 3, 1)), RING))
+    with pytest.raises(rl.InputError, match="some lines have no verdict"):
+        strip.finish()
+
+
 @pytest.mark.parametrize("name", ["web.png", "web.bmp", "web.pgm", "web.tif", "tiled.tif"])
 def test_a_file_that_is_read_in_bands_gives_the_verdict_of_its_levels(inspector, tmp_path, monkeypatch, name):
     monkeypatch.setattr("rakelight.io.images._BAND_BYTES", 30_000)

@@ -325,9 +325,12 @@ pub(crate) fn with_run<T: Level>(
     let (row, channels) = (array.index_axis(Axis(0), y), array.dim().2);
     match row.as_slice() {
         Some(levels) => work(&levels[columns.start * channels..columns.end * channels]),
-        // As in frames of BGR or RGBA. This is several times as fast as the general copy.
+        // Frames of BGR and of RGBA are common, and the general copy is slow.
         None if channels == 3 => {
-            let pixels: Vec<[T; 3]> = columns.map(|x| [row[[x, 0]], row[[x, 1]], row[[x, 2]]]).collect();
+            let pixels: Vec<[T; 3]> = match row.as_slice_memory_order().filter(|_| row.strides() == [3, -1]) {
+                Some(bgr) => bgr.as_chunks().0[columns].iter().map(|&[b, g, r]| [r, g, b]).collect(),
+                None => columns.map(|x| [row[[x, 0]], row[[x, 1]], row[[x, 2]]]).collect(),
+            };
             work(pixels.as_flattened())
         }
         None => work(row.slice(s![columns, ..]).as_standard_layout().as_slice().expect("it was made so")),

@@ -37,6 +37,8 @@ pub struct Strip {
     /// The first line that is held, and the first that has no verdict yet.
     held_from: usize,
     judged: usize,
+    /// Whether a block failed or was interrupted after some of its lines had been taken.
+    is_broken: bool,
 }
 
 impl Inspector {
@@ -56,7 +58,15 @@ impl Inspector {
             return refused("say with per_length for what length of web the share of false alarms holds");
         }
         let length = length.unwrap_or_default();
-        Ok(Strip { inspector: self.clone(), length, margin, lines: None, held_from: 0, judged: 0 })
+        Ok(Strip {
+            inspector: self.clone(),
+            length,
+            margin,
+            lines: None,
+            held_from: 0,
+            judged: 0,
+            is_broken: false,
+        })
     }
 
     /// Whether a part of this shape is so long, and so much longer than the good ones, that it is taken as a strip.
@@ -82,12 +92,14 @@ impl Inspector {
 impl Strip {
     /// Takes the next lines, as a photograph or a capture. Calls `judged` on each stretch that they complete.
     pub fn add(&mut self, block: Source, mut judged: impl FnMut(Inspection)) -> Result<()> {
+        self.expect_whole()?;
         Lines::admit(&block)?;
         let mut taken = 0;
         while taken < block.shape()[0] {
             let lines =
                 self.lines.get_or_insert_with(|| Lines::new(&block, MARGINS_IN_A_FRAME * self.margin));
             taken = lines.take(&block, taken)?;
+            self.is_broken = true;
             if lines.is_full() {
                 let frame = lines.with_frame(|frame| self.inspector.inspect_frame(frame, self.length))?;
                 let end = seam(&frame.defects, lines.count / 2..lines.count - self.margin);
@@ -97,11 +109,18 @@ impl Strip {
                 self.held_from = self.judged - self.margin;
             }
         }
+        self.is_broken = false;
         Ok(())
+    }
+
+    fn expect_whole(&self) -> Result<()> {
+        let cause = "an earlier block failed halfway, so some lines have no verdict; begin another strip";
+        if self.is_broken { Err(Error::Refused(cause.into())) } else { Ok(()) }
     }
 
     /// The verdict on the last stretch.
     pub fn finish(self) -> Result<Inspection> {
+        self.expect_whole()?;
         let mut lines = self.lines.ok_or(Error::Empty("the strip"))?;
         lines.shrink();
         let frame = lines.with_frame(|frame| self.inspector.inspect_frame(frame, self.length))?;
