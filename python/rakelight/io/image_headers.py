@@ -100,8 +100,8 @@ def library() -> Any:
     return OpenImageIO
 
 
-@cache
 def _as_stored() -> Any:
+    """Not cached: Qt would keep it past the exit, and the library would print a report of leaks."""
     options = library().ImageSpec()
     options["oiio:UnassociatedAlpha"], options["oiio:reorient"] = 1, 0
     return options
