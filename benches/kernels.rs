@@ -1,17 +1,18 @@
 //! Each kernel, from Rust. `run.py` writes the inputs and sets `RAKELIGHT_BENCH_INPUT`; without it they are made here.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use ndarray::{Array2, Array3, ArrayView2};
+use rakelight_core::classes::Learner;
 use rakelight_core::features::{CELL, FeatureSet, spectra};
 use rakelight_core::filter::{GaborBank, gaussian};
 use rakelight_core::image::{Encoding, Levels, Light, Stack};
-use rakelight_core::recognize::{Gallery, Matcher, Signature, Templates, Variant};
+use rakelight_core::recognize::Recognizer;
 use rakelight_core::segment::{
     Classifier, Content, Labeller, Options, Outputs, Published, Query, Specimen, Subject,
 };
+use rakelight_core::source::{Acquisition, Source, SurfaceMaps};
 use rakelight_core::stats::class_moments;
 use rakelight_core::stereo::*;
 use rakelight_core::surface::*;
@@ -141,14 +142,14 @@ fn kernels(criterion: &mut Criterion) {
     time_segmenter("default", CELL, &|out| {
         classifier.segment(&subject, Query { light: Some(lights[0]), ..Query::default() }, out).unwrap();
     });
-    let gallery =
-        Gallery::new(pieces.map(|piece| Arc::new(Signature::learn(&[piece.into()]).unwrap())).to_vec())
-            .unwrap();
-    let templates = pieces.map(|piece| Arc::new(Templates::learn(&[piece]).unwrap())).to_vec();
-    let matcher =
-        Matcher::new(templates, Variant { gradient: true, albedo: true, two_dimensional: true }).unwrap();
-    time("recognize 256 px, default", &mut || drop(gallery.recognize(pieces[0].into())));
-    time("recognize 256 px, wu2003", &mut || drop(matcher.recognize(pieces[0])));
+    let sources =
+        pieces.map(|piece| [Source::Surface(SurfaceMaps::new(piece, Acquisition::default()).unwrap())]);
+    let names: Vec<String> = (0..sources.len()).map(|class| class.to_string()).collect();
+    let classes: Vec<_> = names.iter().zip(&sources).map(|(name, source)| (&name[..], &source[..])).collect();
+    for method in ["default", "wu2003"] {
+        let model = Recognizer::new(method.parse().unwrap()).extended(&classes).unwrap();
+        time(&format!("recognize 256 px, {method}"), &mut || drop(model.recognize(&sources[0][0], 0.0)));
+    }
 
     // One transform in the first cache: the rate that bounds the pipelines.
     let plan = FftPlanner::new().plan_fft_forward(512);

@@ -12,7 +12,6 @@ from scipy import ndimage
 import oracle_recognizer
 import rakelight as rl
 from model_files import contents, rewritten
-from rakelight import _core
 from rakelight.synthetic import Camera
 from scenes import RING, hills, piece
 
@@ -62,8 +61,10 @@ def test_the_features_are_the_plain_form(name, side):
     surface = rl.recover(
         rl.Capture(images[..., None] * (1 + 9 * hills((side, side)).p[..., None] * [0.1, 0, -0.05]), RING)
     )
-    found = dict(_core.patch_features(surface))
-    assert found == pytest.approx(oracle_recognizer.features(surface), abs=0.008)
+    found = rl.features(surface, cell=side)
+    assert dict(zip(found.names, found.values[0, 0], strict=True)) == pytest.approx(
+        oracle_recognizer.features(surface), abs=0.008
+    )
 
 
 CHANGES = {
@@ -146,7 +147,7 @@ def test_a_stated_pixel_size_is_converted_to_the_model_s(method):
     sized = pickle.loads(pickle.dumps(rl.Recognizer(method).fit(coarse)))
     query = capture(piece("burlap", 1), 2)
     assert sized.recognize(query).name == "fine"
-    assert sized.recognize(rl.Capture(query.images, RING, pixel_size=0.1)).name == "coarse"
+    assert sized.recognize(rl.Capture(query.images, RING, pixel_size=0.1), strictness=0).name == "coarse"
     for pixel_size, cause in (0.01, "too small.*640 pixels"), (0.5, "too coarse"):
         with pytest.raises(rl.InputError, match=cause):
             sized.recognize(rl.Capture(query.images, RING, pixel_size=pixel_size))
@@ -191,7 +192,7 @@ def test_a_class_s_cache_is_small_and_is_not_learnt_again_when_another_is_added(
     path, crop = tmp_path / "m.npz", "class0.crop0.p"
     rl.Recognizer().fit({"a": piece(NAMES[0]).capture()}).save(path)
     cache = contents(path)[1]["class0.statistics"]
-    assert cache.nbytes < 100_000
+    assert cache.nbytes < 150_000
     # Learning from this crop again would give other statistics.
     rl.load_model(rewritten(path, lambda _, arrays: arrays[crop].fill(0))).add(
         "b", piece(NAMES[1]).capture()

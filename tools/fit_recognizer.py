@@ -1,14 +1,13 @@
-"""Fits the four constants at the head of rust/core/src/recognize/gallery.rs on simulated materials.
+"""Fits `TEMPER` in rust/core/src/recognize/gallery.rs on simulated materials.
 
-It prints the values to put there, and the table of docs/recognize.md. Run it again after a change of those
-values, for the table. It takes about a minute.
+It prints the value to put there, and the table of docs/recognize.md. Run it again after a change of that
+value, for the table. It takes about a minute.
 """
 
 from __future__ import annotations
 
 import io
 import re
-import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -24,8 +23,6 @@ RING = [(tilt, 45) for tilt in (0, 90, 180, 270)]
 OTHER_RIGS = [[(0, 50), (90, 50), (180, 50)], [(tilt, 35) for tilt in (30, 150, 270)]]
 CONDITIONS = ("as trained", "out of focus", "nearer or further", "noisy JPEG", "another rig")
 SIDES = (256, 128, 64)
-UNTRAINED_SHARE = 1 / 6
-"""Of the queries, for which the chances are honest."""
 FOLDS = 3
 """Each material is left out of one of this many models."""
 
@@ -35,7 +32,7 @@ class Query:
     name: str
     condition: str
     side: int
-    surface: rl.Surface
+    source: rl.Surface | np.ndarray
 
 
 def uneven(name: str, seed: int) -> Sample:
@@ -87,8 +84,10 @@ def queries_of(name: str, rng: np.random.Generator) -> list[Query]:
     for seed in 1, 2:
         piece = replace(MAKERS[name](name, seed), size=256)
         for condition in CONDITIONS:
-            surface = rl.recover(captured(piece.turned(rng.uniform(0, 360)), condition, rng))
+            capture = captured(piece.turned(rng.uniform(0, 360)), condition, rng)
+            surface, photograph = rl.recover(capture), capture.image(0)
             queries += [Query(name, condition, n, surface.crop(slice(n), slice(n))) for n in SIDES]
+            queries += [Query(name, condition, n, photograph[:n, :n]) for n in SIDES]
     return queries
 
 
@@ -110,42 +109,13 @@ def fitted_temper(answers: list[tuple[Query, rl.Match]]) -> float:
     return constant("TEMPER") * optimize.minimize_scalar(loss, bounds=(0.1, 5)).x
 
 
-def fitted_novelty(trained: list[float], untrained: list[float]) -> tuple[float, float]:
-    """Logistic regression on the logarithm of the novelty."""
-    known, unknown = (np.log(np.clip(each, 1e-3, 1e3)) for each in (trained, untrained))
-
-    def loss(parameters: np.ndarray) -> float:
-        centre, power = parameters
-        of_known = special.log_expit(power * (centre - known)).mean()
-        of_unknown = special.log_expit(power * (unknown - centre)).mean()
-        return -(1 - UNTRAINED_SHARE) * of_known - UNTRAINED_SHARE * of_unknown
-
-    centre, power = optimize.minimize(loss, [0, 3]).x
-    return constant("TEXTURE_LIMIT") * np.exp(centre), power
-
-
-def fitted_enough_patches(surfaces: dict[str, rl.Surface]) -> float:
-    """From how much stranger a far corner of a piece seems to a small class than to a large one."""
-    last = slice(-SIDES[-1], None)
-
-    def raw_novelty(side: int) -> float:
-        inflation = max(constant("ENOUGH_PATCHES") * (SIDES[-1] / side) ** 2, 1)
-        models = {
-            name: rl.Recognizer().fit({name: each.crop(slice(side), slice(side))})
-            for name, each in surfaces.items()
-        }
-        return inflation * np.median(
-            [models[name].recognize(each.crop(last, last)).novelty for name, each in surfaces.items()]
-        )
-
-    warnings.simplefilter("ignore", rl.InputWarning)
-    large = raw_novelty(384)
-    return np.mean([raw_novelty(side) / large * (side / SIDES[-1]) ** 2 for side in (64, 96, 128)])
-
-
 def print_table(trained: list[tuple[Query, rl.Match]], untrained: list[tuple[Query, rl.Match]]) -> None:
     def row(title: str, answers: list[tuple[Query, bool]]) -> None:
-        shares = [np.mean([yes for query, yes in answers if query.side == side]) for side in SIDES]
+        shares = [
+            np.mean([yes for query, yes in answers if query.side == side and isinstance(query.source, kind)])
+            for kind in (rl.Surface, np.ndarray)
+            for side in SIDES
+        ]
         print(f"| {title} | " + " | ".join(f"{100 * share:.1f}" for share in shares) + " |")
 
     for condition in CONDITIONS:
@@ -159,21 +129,17 @@ def print_table(trained: list[tuple[Query, rl.Match]], untrained: list[tuple[Que
 
 def main() -> None:
     rng, names = np.random.default_rng(0), list(MAKERS)
-    surfaces = {name: rl.recover(make(name, 0).capture(RING)) for name, make in MAKERS.items()}
+    captures = {name: make(name, 0).capture(RING) for name, make in MAKERS.items()}
     models = [
-        rl.Recognizer().fit({name: surfaces[name] for name in names if name not in names[fold::FOLDS]})
+        rl.Recognizer().fit({name: captures[name] for name in names if name not in names[fold::FOLDS]})
         for fold in range(FOLDS)
     ]
     trained, untrained = [], []
     for name in names:
         for query in queries_of(name, rng):
             for model in models:
-                (trained if name in model.names else untrained).append(
-                    (query, model.recognize(query.surface))
-                )
-    limit, power = fitted_novelty(*([match.novelty for _, match in each] for each in (trained, untrained)))
-    print(f"TEMPER {fitted_temper(trained):.2f}, TEXTURE_LIMIT {limit:.2f}, NOVELTY_POWER {power:.1f}")
-    print(f"ENOUGH_PATCHES {fitted_enough_patches(surfaces):.0f}")
+                (trained if name in model.names else untrained).append((query, model.recognize(query.source)))
+    print(f"TEMPER {fitted_temper(trained):.2f}")
     print_table(trained, untrained)
 
 

@@ -23,6 +23,8 @@ from .io.rigs import save_rig as save_rig
 from .io.surfaces import load_surface as load_surface
 from .io.surfaces import save_surface as save_surface
 from .io.viewer import view as view
+from .models.features import FeatureExtractor as FeatureExtractor
+from .models.features import features as features
 from .models.inspector import Inspector as Inspector
 from .models.loading import load_model as load_model
 from .models.painting import painted as painted

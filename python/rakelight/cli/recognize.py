@@ -1,5 +1,6 @@
 """`recognize`."""
 
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -22,7 +23,8 @@ _RANKS_KEPT = 5
 def recognize(
     model: ModelPath,
     captures: Annotated[
-        list[Path], Argument(metavar="CAPTURE...", help="Captures, folders of them, or normal maps.")
+        list[Path],
+        Argument(metavar="SAMPLE...", help="Photographs, captures, normal maps, or folders of them."),
     ],
     reading: Reading,
     csv: Annotated[bool, Option("--csv", help="Print the result as CSV.")] = False,
@@ -33,7 +35,7 @@ def recognize(
     force: Force = False,
     scheduler: Scheduler = None,
 ) -> Outcome:
-    """Name the material of each capture, and say how far it is turned.
+    """Name the material of each photograph or capture, and say how far it is turned.
 
     Example: rakelight recognize names.npz unknown/ --csv
     """
@@ -41,12 +43,11 @@ def recognize(
     from ..io.tables import csv_text, write_csv, write_json
     from ..models.recognizer import Recognizer
     from .batch import threads_for
-    from .items import captures_among
     from .models import open_model
 
     open_model(model, Recognizer)
     reading.stated()  # bad options are refused once, and not for each capture
-    paths, matches = [inner for path in captures for inner in captures_among([path])], []
+    paths, matches = [inner for path in captures for inner in _samples_in(path, reading)], []
     options = {} if strictness is None else {"strictness": strictness}
     work = partial(_match, model.absolute(), reading.absolute(), force, options)
     with writing(named=[output] if output else [], inputs=[model, *reading.inputs(*paths)]):
@@ -71,30 +72,45 @@ def recognize(
         ]
         text = csv_text(harmless, _COLUMNS).splitlines()
     elif done:
-        header = ("capture", "material", "rotation", "confidence", "nearest other")
+        header = ("sample", "material", "rotation", "confidence", "nearest other")
         text = [*table(header, list(map(_row, done))), read_as(match["response"] for match in done)]
     return Outcome({"matches": matches}, text, BAD_INPUT if len(done) < len(matches) else 0)
+
+
+def _samples_in(path: Path, reading: Reading) -> Iterator[Path]:
+    """A folder that has no lights, and gets none from the options, stands for each of its images."""
+    from ..io.datasets import entries_in, is_capture
+    from .items import captures_among
+
+    for found in captures_among([path]):
+        is_loose = found.is_dir() and not is_capture(found, reading.has_lights)
+        yield from ([entry.path for entry in entries_in(found)] if is_loose else []) or [found]
 
 
 def _match(
     model: Path, reading: Reading, force: bool, options: dict[str, float], path: Path
 ) -> dict[str, Any]:
-    """The answer for one capture, as plain data. A bad one gives its error.
+    """The answer for one sample, as plain data. A bad one gives its error.
 
-    Its warnings come with it, so that they are shown in the order of the captures.
+    Its warnings come with it, so that they are shown in the order of the samples.
     """
+    from ..io.datasets import entry_at
     from ..models.recognizer import Recognizer
     from .models import open_model
 
     try:
         with collected_warnings() as messages, about(path):
-            source = reading.capture_or_normal_map(path, force)
-            match = open_model(model, Recognizer).recognize(source, **options)
+            recognizer = open_model(model, Recognizer)
+            if path.is_file() and entry_at(path).kind == "photograph":
+                source: Any = reading.photograph(path, recognizer.acquisitions)
+            else:
+                source = reading.capture_or_normal_map(path, force)
+            match = recognizer.recognize(source, **options)
     except InputError as error:
         return {"error": str(error), "warnings": messages}
     answer = {name: getattr(match, name) for name in ("name", "rotation", "period", "confidence", "novelty")}
     ranking = [{"name": name, "confidence": chance} for name, chance in match.ranking[:_RANKS_KEPT]]
-    return {**answer, "ranking": ranking, "response": source.response, "warnings": messages}
+    return {**answer, "ranking": ranking, "response": source.acquisition.response, "warnings": messages}
 
 
 def _row(match: dict[str, Any]) -> tuple[object, ...]:

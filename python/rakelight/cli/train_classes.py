@@ -36,11 +36,11 @@ def from_classes(model: Classifier, layout: Layout, reading: Reading, force: boo
         if example.name in model.names:
             raise InputError(f"the model that is added to already has a class {example.name!r}")
         classes.setdefault(str(example.name), []).append(example.entry)
-    if isinstance(model, Recognizer) or model.method != "default":
+    if model.method != "default":
         for name, entries in classes.items():
             if any(entry.kind == "photograph" for entry in entries):
                 raise InputError(
-                    f"class {name!r} has photographs without lights, from which only the default segmenter "
+                    f"class {name!r} has photographs without lights, from which only the default method "
                     "learns; add a light list (.lp, lights.csv), or give a rig"
                 )
     usual = model.acquisitions if model.names else ()

@@ -194,7 +194,6 @@ def _tallies(model: Segmenter | Recognizer, piece: Piece, label: int) -> Iterato
         for photograph, light in _photographs(piece):
             yield tally(truth, model.segment(photograph, light).labels, classes)
         return
-    assert not isinstance(piece, Photograph)  # a recognizer has refused to learn from those
     for square in _squares(piece):
         name = model.recognize(square).name
         yield tally(label, -1 if name is None else model.names.index(name), classes)
@@ -212,9 +211,9 @@ def _photographs(piece: Piece) -> Iterator[tuple[Any, Light | None]]:
         yield piece.image(k, colour), piece.lights[k]
 
 
-def _squares(piece: Capture | Surface) -> list[Capture | Surface]:
+def _squares(piece: Piece) -> list[Piece]:
     """Squares that overlap by half, so that one piece gives several answers."""
-    if piece.mask is not None:
+    if piece.mask is not None or isinstance(piece, Photograph):
         return [piece]
     side = min(piece.shape)
     down, across = (range(0, length - side + 1, side // 2) for length in piece.shape)

@@ -68,7 +68,7 @@ class Model(Saved, Generic[S]):
 
     @property
     def acquisition(self) -> Acquisition:
-        """The commonest levels among the training photographs, and the first pixel size that they state."""
+        """The commonest levels among the training photographs, with the model's pixel size."""
         return self.acquisitions[0]
 
     @property
@@ -90,8 +90,9 @@ class Model(Saved, Generic[S]):
         """Learns the named classes, and forgets any others.
 
         Args:
-            classes: For each name a capture, a surface, or a list of them. The default segmenter also takes
-                plain photographs, as arrays, paths or `Photograph` values, and what `painted` gives.
+            classes: For each name a capture, a surface, or a list of them. The default methods also take
+                plain photographs, as arrays, paths or `Photograph` values, and a segmenter
+                what `painted` gives.
             progress: Called with each name as its class is read.
         """
         _check_names(classes)

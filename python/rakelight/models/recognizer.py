@@ -9,12 +9,11 @@ from typing import Any, Self
 
 from .. import _core
 from ..arrays import Array, Floats
-from ..data.capture import Capture
-from ..data.surface import Surface
-from ..errors import InputError, choice
+from ..errors import choice
 from .classes import SampledClasses
 from .model import Model, as_strictness
-from .sources import Source, with_room
+from .photographs import as_source
+from .sources import Part, Source, with_room
 
 VARIANTS = tuple(method for method in _core.Recognizer.METHODS if method != "default")
 """Wu and Chantler's six classifiers."""
@@ -22,7 +21,7 @@ VARIANTS = tuple(method for method in _core.Recognizer.METHODS if method != "def
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """The answer of `Recognizer.recognize` for one capture.
+    """The answer of `Recognizer.recognize` for one query.
 
     Example:
         >>> model = rl.Recognizer().fit({"linen": sample("linen", size=128).capture()})
@@ -32,7 +31,7 @@ class Match:
     """
 
     name: str | None
-    """None for a material that was not trained, and for a blank capture."""
+    """None for a material that was not trained, and for a blank query."""
     rotation: float | None
     """Counter-clockwise from the class's first piece, from 0 to below `period`; None without a direction."""
     period: float | None
@@ -55,7 +54,7 @@ class Match:
 
 
 class Recognizer(Model[SampledClasses[_core.Recognizer]]):
-    """Names the material in a capture of 64 pixels or more, and tells how far it is turned.
+    """Names the material in a photograph or a capture of 64 pixels or more, and tells how far it is turned.
 
     Args:
         method: "default" bears another rig and a camera that drifts, and answers None for what it has not
@@ -73,22 +72,18 @@ class Recognizer(Model[SampledClasses[_core.Recognizer]]):
     def __init__(self, method: str = "default") -> None:
         super().__init__(method)
 
-    def recognize(self, capture: Capture | Surface, *, strictness: float = 0.5) -> Match:
-        """The material that a capture shows.
+    def recognize(self, capture: Part, *, strictness: float = 0.5) -> Match:
+        """The material that a photograph, a capture or a surface shows.
 
         Args:
-            capture: Or its surface. A mask limits it to a region. A pixel size is converted to the model's.
-            strictness: From 0, which rejects only a blank capture, to 1. The name is None where the novelty
+            capture: Or its surface; or one photograph, as an array, a file or a `Photograph`. A mask limits
+                it to a region. A pixel size is converted to the model's.
+            strictness: From 0, which rejects only what is blank, to 1. The name is None where the novelty
                 is over 0.5 / strictness. The paper's methods find nothing novel.
         """
         trained, strictness = self._trained, as_strictness(strictness)
-        if not isinstance(capture, Capture | Surface):
-            raise InputError(
-                f"recognize takes a Capture or a Surface, not {type(capture).__name__}; see load_capture"
-            )
-        best, confidence, novelty, turn, order, chances = trained.core.recognize(
-            with_room(capture), strictness
-        )
+        source = with_room(as_source(capture, trained.acquisitions))
+        best, confidence, novelty, turn, order, chances = trained.core.recognize(source, strictness)
         name, (rotation, period) = None if best is None else trained.names[best], turn or (None, None)
         return Match(name, rotation, period, confidence, novelty, trained.names, order, chances)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
@@ -11,7 +12,7 @@ from ..io.atomic import write_bytes
 
 
 class Saved(ABC):
-    """A model that can be saved and pickled."""
+    """A model that can be saved, pickled and cloned."""
 
     TASK: ClassVar[str]
     """As its file states it."""
@@ -28,6 +29,14 @@ class Saved(ABC):
             ('oats',)
         """
         write_bytes(path, self._to_file().to_bytes(packed=True))
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments, whatever `deep` is."""
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def __sklearn_clone__(self) -> Self:
+        """What scikit-learn's `clone` gives: an untrained model with the same settings."""
+        return type(self)(**self.get_params())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._from_bytes, (self._to_archive().to_bytes(packed=False),)

@@ -1,6 +1,6 @@
 //! Spectra and the recognizer.
 
-use numpy::{IntoPyArray, PyArray1, PyArray2};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3};
 use pyo3::prelude::*;
 use rakelight_core::classes::Learner;
 use rakelight_core::recognize::{self as core, Method, Recognition};
@@ -9,7 +9,7 @@ use crate::archive::Archive;
 use crate::arrays::*;
 use crate::classes::{self, Sources};
 use crate::runtime::{refusal, run};
-use crate::source::{AcquisitionFields, SourceArg, SurfaceMapsArg, acquisition_fields};
+use crate::source::{AcquisitionFields, SourceArg, acquisition_fields};
 
 type Vector<'py, T = f32> = Bound<'py, PyArray1<T>>;
 /// The plane, the polar and the radial spectrum, and the frequencies of the last.
@@ -17,11 +17,16 @@ type Spectra<'py> = (Bound<'py, PyArray2<f32>>, Vector<'py>, Vector<'py>, Vector
 /// The class, the confidence, the novelty, the rotation with its period, and all classes with their chances.
 type Answer<'py> = (Option<usize>, f32, f32, Option<(f32, f32)>, Vector<'py, usize>, Vector<'py>);
 
-/// The default recognizer's features of one square patch, each with its name.
+/// The names of the default recognizer's features, and their values on each cell.
 #[pyfunction]
-fn patch_features(py: Python, surface: SurfaceMapsArg) -> PyResult<Vec<(&'static str, f32)>> {
-    let piece = surface.get()?.into();
-    Ok(core::feature_names().zip(run(py, || core::patch_features(piece))?).collect())
+fn features<'py>(
+    py: Python<'py>,
+    source: SourceArg,
+    cell: Option<usize>,
+) -> PyResult<(Vec<String>, Bound<'py, PyArray3<f32>>)> {
+    let source = source.get()?;
+    let core::Features { names, values } = run(py, || core::features(&source, cell))?;
+    Ok((names, values.into_pyarray(py)))
 }
 
 /// Of p, q and the albedo.
@@ -67,8 +72,9 @@ impl Recognizer {
         classes::with_class(&self.0, name, sources).map(|(model, weakness)| (Self(model), weakness))
     }
 
-    fn settled(&self) -> Self {
-        Self(self.0.settled())
+    fn settled(&self, py: Python) -> PyResult<Self> {
+        let model = self.0.settled();
+        run(py, || model.prepare()).map(|()| Self(model))
     }
 
     fn variant(&self, method: &str) -> PyResult<Self> {
@@ -93,7 +99,7 @@ impl Recognizer {
     /// Whether colour counts, and whether relief does.
     #[getter]
     fn uses(&self) -> (bool, bool) {
-        (self.0.uses_colour(), true)
+        (self.0.uses_colour(), self.0.uses_relief())
     }
 
     #[getter]
@@ -118,7 +124,7 @@ impl Recognizer {
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Recognizer>()?;
-    module.add_function(wrap_pyfunction!(patch_features, module)?)?;
+    module.add_function(wrap_pyfunction!(features, module)?)?;
     module.add_function(wrap_pyfunction!(spectra, module)?)?;
     Ok(())
 }

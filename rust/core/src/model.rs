@@ -71,7 +71,8 @@ impl Model {
         match self {
             Self::SampleSegmenter(model) => model.prepare(),
             Self::SceneSegmenter(model) => model.prepare(),
-            Self::Recognizer(_) | Self::Inspector(_) => Ok(()),
+            Self::Recognizer(model) => model.prepare(),
+            Self::Inspector(_) => Ok(()),
         }
     }
 

@@ -1,18 +1,20 @@
 //! Seeded properties of the kernels at awkward sizes. Debug builds fill scratch memory with NaN, so a read
 //! before a write shows here as a value that is not finite.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use ndarray::{Array2, Array3};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use rakelight_core::classes::Learner;
 use rakelight_core::features::{CELL, FeatureSet};
 use rakelight_core::filter::{GaborBank, gaussian};
 use rakelight_core::image::{Encoding, Levels, Light, Stack};
-use rakelight_core::recognize::{Gallery, Matcher, Signature, Templates, Variant};
+use rakelight_core::recognize::Recognizer;
 use rakelight_core::segment::{
     Classifier, Content, Labeller, Options, Outputs, Published, Query, Specimen, Subject,
 };
+use rakelight_core::source::{Acquisition, Source, SurfaceMaps};
 use rakelight_core::stereo::*;
 use rakelight_core::surface::*;
 use rakelight_core::{Border, Plane, Shape};
@@ -129,11 +131,10 @@ proptest! {
     fn both_recognizers_tell_rough_from_smooth(shape in [64usize..150, 64usize..150]) {
         let scaled = |shape, seed, depth: f32| fields(shape, seed).map(|field| Plane::from_fn(shape, |y, x| depth * field.row(y)[x]));
         let (known, query) = ([0.3, 1.0].map(|depth| scaled([128, 128], 0, depth)), scaled(shape, 4, 1.0));
-        let gallery = Gallery::new(known.iter().map(|each| Arc::new(Signature::learn(&[surface(each).into()]).unwrap())).collect());
-        let templates = known.iter().map(|each| Arc::new(Templates::learn(&[surface(each)]).unwrap())).collect();
-        let matcher = Matcher::new(templates, Variant { gradient: true, albedo: true, two_dimensional: true });
-        for found in [gallery.unwrap().recognize(surface(&query).into()), matcher.unwrap().recognize(surface(&query))] {
-            let (class, chance) = found.unwrap().ranking[0];
+        let [smooth, rough, query] = [&known[0], &known[1], &query].map(|each| Source::Surface(SurfaceMaps::new(surface(each), Acquisition::default()).unwrap()));
+        for method in ["default", "wu2003"] {
+            let model = Recognizer::new(method.parse().unwrap()).extended(&[("smooth", &[smooth]), ("rough", &[rough])]).unwrap();
+            let (class, chance) = model.recognize(&query, 0.0).unwrap().found.ranking[0];
             prop_assert!(class == 1 && chance > 0.5);
         }
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::image::{Plane, Shape, bounds};
+use crate::image::{Plane, Shape, Window, bounds};
 use crate::runtime::error::{Error, Result};
 use crate::runtime::parallel::map;
 use crate::runtime::simd::*;
@@ -14,7 +14,7 @@ pub(crate) const SIDES: [usize; 3] = [64, 128, 256];
 pub(crate) const STEEPEST: f32 = 3.0;
 /// The share of a patch that must lie in the mask. The smallest may hold a narrow or round region.
 const LEAST_COVER: f32 = 0.9;
-const LEAST_COVER_OF_SMALLEST: f32 = 0.45;
+pub(crate) const LEAST_COVER_OF_SMALLEST: f32 = 0.45;
 /// Patches whose cover is this near the best are as good.
 const COVER_SLACK: f32 = 0.05;
 /// A mask may have any shape, so this many times more places are tried along each axis.
@@ -22,7 +22,12 @@ const MASK_TRIES: usize = 4;
 /// The most patches along each axis: of a query, and of a class of one surface. More would add little.
 const QUERY_PATCHES: usize = 4;
 const TRAINING_PATCHES: f32 = 9.0;
-const TOO_SMALL: Error = Error::TooSmall { what: "the sample", side: SIDES[0] };
+pub(crate) const TOO_SMALL: Error = Error::TooSmall { what: "the sample", side: SIDES[0] };
+
+/// Its index in [`SIDES`].
+pub(crate) fn size_of_side(side: usize) -> usize {
+    SIDES.iter().position(|&known| known == side).expect("patches are cut to these sides")
+}
 
 /// The slopes about their means, the albedo over its mean less one, and all zero outside the mask.
 pub(crate) struct Patch {
@@ -34,7 +39,7 @@ pub(crate) struct Patch {
 impl Patch {
     /// The index of its side in [`SIDES`].
     pub fn size(&self) -> usize {
-        SIDES.iter().position(|&side| side == self.fields[0].rows).expect("patches are cut to these sides")
+        size_of_side(self.fields[0].rows)
     }
 
     pub fn cut(surface: Surface, [top, left]: [usize; 2], shape: Shape) -> Self {
@@ -57,6 +62,7 @@ impl Patch {
     }
 
     /// From p, q and the albedo as they are.
+    #[cfg(test)]
     pub fn of_fields(mut fields: [Plane; 3], weight: Option<Plane>) -> Self {
         for (field, is_slope) in fields.iter_mut().zip([true, true, false]) {
             centre(field, weight.as_ref(), is_slope);
@@ -87,7 +93,51 @@ fn starts(span: &Range<usize>, len: usize, side: usize, stride: usize, most: usi
 
 /// The corners of patches of one side, at most `stride` apart and `most` along each axis, within the mask.
 pub(crate) fn corners(surface: Surface, side: usize, stride: usize, most: usize) -> Vec<[usize; 2]> {
-    let (shape, extent) = (surface.shape(), bounds(surface.mask, surface.shape()));
+    corners_within(surface.shape(), surface.mask, side, stride, most)
+}
+
+/// The share of a window that lies in a mask of `cols` columns. Every other row is enough to tell.
+pub(crate) fn cover(mask: Option<&[bool]>, cols: usize, [down, across]: &Window) -> f32 {
+    let Some(mask) = mask else { return 1.0 };
+    let inside = |y: usize| mask[y * cols..][across.clone()].iter().map(|&v| u32::from(v)).sum::<u32>();
+    down.clone().step_by(2).map(inside).sum::<u32>() as f32 / (down.len().div_ceil(2) * across.len()) as f32
+}
+
+/// Windows within the mask that hardly overlap, `most` along each axis. Each is from `side` to twice that across,
+/// so that together they leave nothing out.
+pub(crate) fn tiles(shape: Shape, mask: Option<&[bool]>, side: usize, most: usize) -> Vec<Window> {
+    let [down, across] = bounds(mask, shape).map(|span| {
+        let (parts, kept) = (span.len() / side, (span.len() / side).min(most));
+        let edge = |part: usize| span.start + part * span.len() / parts;
+        (0..kept)
+            .map(|i| (2 * i + 1) * parts / (2 * kept))
+            .map(|part| edge(part)..edge(part + 1))
+            .collect::<Vec<_>>()
+    });
+    let even: Vec<Window> =
+        down.iter().flat_map(|rows| across.iter().map(|cols| [rows.clone(), cols.clone()])).collect();
+    if !even.is_empty() && even.iter().all(|tile| cover(mask, shape[1], tile) >= LEAST_COVER) {
+        return even;
+    }
+    let mut apart: Vec<Window> = Vec::new();
+    for corner in corners_within(shape, mask, side, side, most) {
+        let is_apart =
+            |tile: &Window| (0..2).any(|axis| 4 * tile[axis].start.abs_diff(corner[axis]) >= 3 * side);
+        if apart.iter().all(is_apart) {
+            apart.push(corner.map(|at| at..at + side));
+        }
+    }
+    apart
+}
+
+fn corners_within(
+    shape: Shape,
+    mask: Option<&[bool]>,
+    side: usize,
+    stride: usize,
+    most: usize,
+) -> Vec<[usize; 2]> {
+    let extent = bounds(mask, shape);
     if shape[0].min(shape[1]) < side || extent[0].is_empty() {
         return Vec::new();
     }
@@ -95,14 +145,7 @@ pub(crate) fn corners(surface: Surface, side: usize, stride: usize, most: usize)
         let [down, across] = [0, 1].map(|axis| starts(&extent[axis], shape[axis], side, stride, most));
         down.iter().flat_map(|&y| across.iter().map(move |&x| [y, x])).collect()
     };
-    let Some(mask) = surface.mask else { return grid(stride, most) };
-
-    // Every other row is enough to tell.
-    let cover = |&[top, left]: &[usize; 2]| {
-        let inside =
-            |y: usize| mask[y * shape[1] + left..][..side].iter().map(|&v| u32::from(v)).sum::<u32>();
-        (top..top + side).step_by(2).map(inside).sum::<u32>() as f32 / (side.div_ceil(2) * side) as f32
-    };
+    let cover = |corner: &[usize; 2]| cover(mask, shape[1], &corner.map(|at| at..at + side));
     let usual = grid(stride, most);
     if usual.iter().all(|corner| cover(corner) >= 1.0 - COVER_SLACK) {
         return usual;

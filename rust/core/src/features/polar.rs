@@ -116,7 +116,8 @@ pub fn spectra(surface: Surface) -> Result<[Spectra; 3]> {
         return Err(Error::TooSmall { what: "the surface", side: SMALLEST });
     }
     let grid = PolarGrid::new(side, shape);
-    let halves = densities(&Patch::cut(surface, [0, 0], surface.shape()), &hann(surface.shape()));
+    let Patch { fields, weight } = Patch::cut(surface, [0, 0], surface.shape());
+    let halves = densities(&fields, weight.as_ref(), &hann(surface.shape()));
     let all = map(&halves, |half| {
         let polar = grid.sample(half);
         Spectra {

@@ -36,21 +36,25 @@ pub(crate) fn half_plane([rows, cols]: Shape) -> Shape {
     [cols + 1, (rows / 2 + 1).next_multiple_of(LANES)]
 }
 
-/// The power densities of p, q and the albedo, on the half plane `ky >= 0`, with `ky` counted down the image.
+/// The power densities of some fields, on the half plane `ky >= 0`, with `ky` counted down the image.
 ///
 /// There is a row for each `kx` from minus to plus half the columns, and a column for each `ky` and a few more.
 /// Patches that are not of a fast size are padded with zeros.
-pub(crate) fn densities(patch: &Patch, window: &Plane) -> [Plane; 3] {
+pub(crate) fn densities<const N: usize>(
+    fields: &[Plane; N],
+    weight: Option<&Plane>,
+    window: &Plane,
+) -> [Plane; N] {
     let ([rows, cols], padded) = (window.shape(), window.shape().map(next_fast));
     // A mask's edge is tapered too, or it would spread power over all frequencies.
-    let masked = patch.weight.as_ref().map(|weight| {
+    let masked = weight.map(|weight| {
         let mut soft = blurred(weight.view(), MASK_TAPER);
         each_lane!(&mut soft, cover, |window| cover.mul_add(2.0, -1.0).max(0.0) * window);
         soft
     });
     let window = masked.as_ref().unwrap_or(window);
     let scale = dot(window, window).max(1.0).recip() as f32;
-    let planes = map(&patch.fields, |field| {
+    let planes = map(fields, |field| {
         let spectrum = Spectrum::of(padded, |y, row| {
             if y >= rows || cols < row.len() {
                 row.fill(0.0);
@@ -70,12 +74,12 @@ pub(crate) fn densities(patch: &Patch, window: &Plane) -> [Plane; 3] {
         });
         density
     });
-    planes.try_into().expect("three fields")
+    planes.try_into().expect("one for each field")
 }
 
 /// The gradient spectrum M = |P|^2 + |Q|^2 (Wu 6), which has no direction of its own, and the albedo's (Wu 7).
 pub(crate) fn gradient_and_albedo(patch: &Patch, window: &Plane) -> [Plane; 2] {
-    let [mut gradient, q, albedo] = densities(patch, window);
+    let [mut gradient, q, albedo] = densities(&patch.fields, patch.weight.as_ref(), window);
     each_lane!(&mut gradient, p, |q| p + q);
     [gradient, albedo]
 }

@@ -39,7 +39,7 @@ impl Method {
     /// Raise it with any change of what the method learns or answers. A file of another is learnt again.
     pub fn version(self) -> u32 {
         match self {
-            Self::Default => 2,
+            Self::Default => 3,
             Self::Wu2003(_) => 1,
         }
     }

@@ -1,29 +1,32 @@
 //! The recognizer as a model: its classes, its answer and its file.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use serde_json::json;
 
 use super::answer::Match;
-use super::conversion::Converted;
+use super::conversion::{self, Converted};
 use super::gallery::Gallery;
-use super::matcher::{Matcher, Templates};
+use super::matcher::{Matcher, Variant};
+use super::member::Member;
 use super::method::Method;
-use super::piece::Piece;
-use super::signature::Signature;
+use super::piece::{Kind, OwnedPiece};
 use crate::archive::{Archive, damaged};
 use crate::classes::file::{entry, is_of_version, read_classes, read_method, read_options, write_classes};
 use crate::classes::{Class, Cutter, Learner, untrained};
+use crate::features::patches::{SIDES, TOO_SMALL, tiles};
+use crate::runtime::deferred::Deferred;
 use crate::runtime::error::{Error, Result, expect_range};
-use crate::source::{Source, SurfaceMaps, area};
+use crate::source::{Acquisition, Crop, Source, SurfaceMaps, area};
 
 /// At this strictness, a query is rejected from the novelty at which it is as likely untrained as not.
 pub const USUAL_STRICTNESS: f32 = 0.5;
 
-/// The answer for one capture.
+/// The answer for one query.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Recognition {
-    /// Its index. `None` for a material that was not trained, and for a blank capture.
+    /// Its index. `None` for a material that was not trained, and for a blank query.
     pub class: Option<usize>,
     /// The chance that `class` is right.
     pub confidence: f32,
@@ -31,28 +34,22 @@ pub struct Recognition {
     pub found: Match,
 }
 
-/// What was learnt from one class alone, at the model's pixel size.
-#[derive(Clone)]
-enum Learnt {
-    Signature(Arc<Signature>),
-    Templates(Arc<Templates>),
-}
-
-/// What compares a query with all the classes.
-enum Judge {
-    Gallery(Gallery),
-    Matcher(Matcher),
-}
-
-/// Names the material in a capture, and tells how far it is turned. It learns through [`Learner`].
+/// Names the material in a capture, a surface or a photograph, and tells how far it is turned. It learns through
+/// [`Learner`].
 pub struct Recognizer {
     method: Method,
-    classes: Vec<(Arc<Class>, Learnt)>,
-    /// The first that a class states. Other classes, and queries, are converted to it.
+    members: Vec<Arc<Member>>,
+    /// The indices of the members in the order of their names. All is computed in this order, so that no rounding
+    /// depends on the order in which they came.
+    by_name: Vec<usize>,
+    /// Classes and queries are converted to it.
     pixel_size: Option<f64>,
-    /// `None` without classes.
-    judge: Option<Judge>,
+    /// Whether its first classes have all come.
+    is_settled: bool,
     learnt_again: bool,
+    /// One for each [`Kind`].
+    galleries: [Deferred<Gallery>; 2],
+    matcher: Deferred<Matcher>,
 }
 
 impl Recognizer {
@@ -61,25 +58,14 @@ impl Recognizer {
 
     /// Without classes.
     pub fn new(method: Method) -> Self {
-        Self { method, classes: Vec::new(), pixel_size: None, judge: None, learnt_again: false }
+        Self::of(method, Vec::new(), None, false)
     }
 
-    /// `classes` were learnt by the default method, or all by the published ones, as `method` is.
-    fn of(method: Method, classes: Vec<(Arc<Class>, Learnt)>) -> Result<Self> {
-        let (mut signatures, mut templates) = (Vec::new(), Vec::new());
-        for (_, learnt) in &classes {
-            match learnt {
-                Learnt::Signature(signature) => signatures.push(signature.clone()),
-                Learnt::Templates(spectra) => templates.push(spectra.clone()),
-            }
-        }
-        let judge = match method {
-            _ if classes.is_empty() => None,
-            Method::Default => Some(Judge::Gallery(Gallery::new(signatures)?)),
-            Method::Wu2003(variant) => Some(Judge::Matcher(Matcher::new(templates, variant)?)),
-        };
-        let pixel_size = classes.iter().find_map(|(class, _)| class.pixel_size());
-        Ok(Self { method, classes, pixel_size, judge, learnt_again: false })
+    fn of(method: Method, members: Vec<Arc<Member>>, pixel_size: Option<f64>, is_settled: bool) -> Self {
+        let mut by_name: Vec<usize> = (0..members.len()).collect();
+        by_name.sort_by_key(|&index| members[index].class.name());
+        let (galleries, matcher) = Default::default();
+        Self { method, members, by_name, pixel_size, is_settled, learnt_again: false, galleries, matcher }
     }
 
     /// As it was made with.
@@ -92,6 +78,11 @@ impl Recognizer {
         self.method == Method::Default && self.classes().any(Class::has_colour)
     }
 
+    /// Whether captures are compared by their surfaces. They are unless a class has plain photographs.
+    pub fn uses_relief(&self) -> bool {
+        self.classes().all(Class::has_relief)
+    }
+
     /// Whether its file was made by another version of the method, so that it was learnt again from the crops.
     pub fn learnt_again(&self) -> bool {
         self.learnt_again
@@ -102,26 +93,67 @@ impl Recognizer {
         if [self.method, method].contains(&Method::Default) {
             return Err(Error::Refused("only the methods of wu2003 are variants of one another".into()));
         }
-        Self::of(method, self.classes.clone())
+        Ok(Self::of(method, self.members.clone(), self.pixel_size, self.is_settled))
     }
 
-    /// The material that a capture or a surface shows.
+    /// Learns each class now, and not at the first query. A model of captures learns what their photographs look
+    /// like only when it is first asked about one.
+    pub fn prepare(&self) -> Result<()> {
+        match self.method {
+            _ if self.members.is_empty() => Ok(()),
+            Method::Default => self.gallery(self.kind()).map(drop),
+            Method::Wu2003(variant) => self.matcher(variant).map(drop),
+        }
+    }
+
+    /// What its classes were given as.
+    fn kind(&self) -> Kind {
+        if self.uses_relief() { Kind::Surface } else { Kind::Photograph }
+    }
+
+    /// What `learn` gives for each class, in the order of their names.
+    fn of_each<T>(&self, learn: impl Fn(&Member) -> Result<T>) -> Result<Vec<T>> {
+        let named = |member: &Member| {
+            learn(member).map_err(|error| Error::Refused(format!("class {:?}: {error}", member.class.name())))
+        };
+        self.by_name.iter().map(|&index| named(&self.members[index])).collect()
+    }
+
+    fn gallery(&self, kind: Kind) -> Result<&Gallery> {
+        self.galleries[kind as usize]
+            .get_or_make(|| Gallery::new(self.of_each(|member| member.signature(kind))?))
+    }
+
+    fn matcher(&self, variant: Variant) -> Result<&Matcher> {
+        self.matcher.get_or_make(|| Matcher::new(self.of_each(Member::templates)?, variant))
+    }
+
+    /// The material that a photograph, a capture or a surface shows.
     ///
     /// `strictness` is from 0, which rejects only a blank, to 1. A novelty over 0.5 / strictness is rejected.
     pub fn recognize(&self, source: &Source, strictness: f32) -> Result<Recognition> {
-        let judge = self.judge.as_ref().ok_or_else(untrained)?;
+        if self.members.is_empty() {
+            return Err(untrained());
+        }
         expect_range("strictness", strictness.into(), (0.0..=1.0).contains(&strictness), "from 0 to 1")?;
-        let found = match source {
-            Source::Surface(maps) => self.compare(judge, *maps)?,
-            Source::Capture(capture) => {
-                capture.with_surface(self.method.recovery(), |maps| self.compare(judge, maps))?
+        let mut found = match (source, self.uses_relief()) {
+            (Source::Surface(maps), true) => self.compare_surface(*maps)?,
+            (Source::Capture(capture), true) => {
+                capture.with_surface(self.method.recovery(), |maps| self.compare_surface(maps))?
             }
-            Source::Photograph(_) => {
+            (Source::Capture(capture), false) => {
+                self.compare_photographs(&conversion::of_capture(capture, self.pixel_size)?)?
+            }
+            (Source::Photograph(photograph), _) => {
+                self.compare_photographs(&[conversion::of_photograph(photograph, self.pixel_size)?])?
+            }
+            (Source::Surface(_), false) => {
                 return Err(Error::Refused(
-                    "a recognizer takes a capture or a surface, and not one photograph".into(),
+                    "this model was trained on plain photographs; give it a photograph or a capture, and not a surface".into(),
                 ));
             }
         };
+        found.ranking.iter_mut().for_each(|(class, _)| *class = self.by_name[*class]);
         if found.novelty.is_infinite() || found.novelty * strictness > USUAL_STRICTNESS {
             let of_any: f32 = found.ranking.iter().map(|(_, chance)| chance).sum();
             let found = Match { rotation: None, ..found };
@@ -131,33 +163,44 @@ impl Recognizer {
         Ok(Recognition { class: Some(class), confidence, found })
     }
 
-    fn compare(&self, judge: &Judge, maps: SurfaceMaps) -> Result<Match> {
+    fn compare_photographs(&self, photographs: &[OwnedPiece]) -> Result<Match> {
+        if self.method != Method::Default {
+            return Err(Error::Refused(
+                "this method takes a capture or a surface; the default one also takes a photograph".into(),
+            ));
+        }
+        self.gallery(Kind::Photograph)?
+            .recognize(&photographs.iter().map(OwnedPiece::piece).collect::<Vec<_>>())
+    }
+
+    fn compare_surface(&self, maps: SurfaceMaps) -> Result<Match> {
         let converted = Converted::new(maps, self.pixel_size)?;
-        let found = match judge {
-            Judge::Gallery(gallery) => gallery.recognize(converted.piece()),
-            Judge::Matcher(matcher) => matcher.recognize(converted.piece().surface),
+        let found = match self.method {
+            Method::Default => self.gallery(Kind::Surface)?.recognize(&[converted.piece()]),
+            Method::Wu2003(variant) => self.matcher(variant)?.recognize(converted.surface()),
         };
         let is_mostly_unmeasured =
             || 2 * area(maps.surface.mask, maps.shape()) < area(maps.mask, maps.shape());
         match found {
             // No patch was found because the capture is black or saturated, and not because it is small.
             Err(Error::TooSmall { .. }) if is_mostly_unmeasured() => {
-                let ranking = (0..self.classes.len()).map(|class| (class, 0.0)).collect();
+                let ranking = (0..self.members.len()).map(|class| (class, 0.0)).collect();
                 Ok(Match { ranking, novelty: f32::INFINITY, rotation: None })
             }
             found => found,
         }
     }
 
-    /// Its crops, and as a cache what the default method learnt from each class.
+    /// Its crops, and as a cache what the default method learnt from each class as it was given.
     pub fn to_archive(&self) -> Archive {
         let mut archive = Archive::new(Self::TASK, self.method.version());
         archive.set("method", self.method.name());
         archive.set("options", json!({}));
-        archive.set("uses", json!({ "colour": self.uses_colour(), "relief": true }));
+        archive.set("uses", json!({ "colour": self.uses_colour(), "relief": self.uses_relief() }));
+        archive.set("pixel_size", self.pixel_size);
         write_classes(&mut archive, self.classes());
-        for (index, (_, learnt)) in self.classes.iter().enumerate() {
-            if let Learnt::Signature(signature) = learnt {
+        for (index, member) in self.members.iter().enumerate().filter(|_| self.method == Method::Default) {
+            if let Ok(signature) = member.signature(self.kind()) {
                 archive.insert_values(entry(index, "statistics"), &signature.values());
             }
         }
@@ -169,51 +212,75 @@ impl Recognizer {
         let method: Method = read_method(archive, Self::TASK, str::parse)?;
         read_options(archive, &[])?;
         let (classes, is_current) = (read_classes(archive)?, is_of_version(archive, method.version())?);
-        let pixel_size = classes.iter().find_map(Class::pixel_size);
-        let with_learnt = |(index, class): (usize, Class)| {
+        // A file that states none has the first that its classes state.
+        let stated: Option<f64> = archive.get("pixel_size")?;
+        let pixel_size = stated.or_else(|| classes.iter().find_map(Class::pixel_size));
+        Acquisition { pixel_size, ..Acquisition::default() }.check().map_err(damaged)?;
+        let is_settled = !classes.is_empty();
+        let members = classes.into_iter().map(|class| Arc::new(Member::new(Arc::new(class), pixel_size)));
+        let model = Self::of(method, members.collect(), pixel_size, is_settled);
+        for (index, member) in
+            model.members.iter().enumerate().filter(|_| method == Method::Default && is_current)
+        {
             let cache = entry(index, "statistics");
-            let learnt = if method == Method::Default && is_current && archive.has(&cache) {
-                Learnt::Signature(Arc::new(Signature::from_values(archive.values(&cache)?).map_err(damaged)?))
-            } else {
-                learn(method, &class, pixel_size)?
-            };
-            Ok((Arc::new(class), learnt))
-        };
-        let classes = classes.into_iter().enumerate().map(with_learnt).collect::<Result<_>>()?;
-        Ok(Self { learnt_again: !is_current, ..Self::of(method, classes)? })
-    }
-}
-
-fn learn(method: Method, class: &Class, pixel_size: Option<f64>) -> Result<Learnt> {
-    let converted: Vec<Converted> =
-        class.surfaces()?.into_iter().map(|maps| Converted::new(maps, pixel_size)).collect::<Result<_>>()?;
-    let pieces: Vec<Piece> = converted.iter().map(Converted::piece).collect();
-    Ok(match method {
-        Method::Default => Learnt::Signature(Arc::new(Signature::learn(&pieces)?)),
-        Method::Wu2003(_) => {
-            let surfaces: Vec<_> = pieces.iter().map(|piece| piece.surface).collect();
-            Learnt::Templates(Arc::new(Templates::learn(&surfaces)?))
+            if archive.has(&cache) {
+                member.restore(model.kind(), archive.values(&cache)?).map_err(damaged)?;
+            }
         }
-    })
+        model.prepare()?;
+        Ok(Self { learnt_again: !is_current, ..model })
+    }
 }
 
 impl Learner for Recognizer {
     fn classes(&self) -> impl Iterator<Item = &Class> {
-        self.classes.iter().map(|(class, _)| class.as_ref())
+        self.members.iter().map(|member| member.class.as_ref())
     }
 
     fn cutter(&self, sources: usize) -> Result<Cutter> {
-        Cutter::new(sources, self.method.recovery(), false)
+        Cutter::new(sources, self.method.recovery(), self.method == Method::Default)
     }
 
-    /// It learns only the new class. If that brings the first pixel size, the others are taken to have it.
+    /// If a later class brings the first pixel size, the others are taken to have it.
     fn with_class(&self, class: Class) -> Result<Self> {
         self.admit(class.name())?;
-        let learnt = learn(self.method, &class, self.pixel_size.or(class.pixel_size()))?;
-        Self::of(self.method, self.classes.iter().cloned().chain([(Arc::new(class), learnt)]).collect())
+        if self.method != Method::Default {
+            class.surfaces()?;
+        } else if self.is_settled && self.uses_relief() && !class.has_relief() {
+            return Err(Error::Refused(
+                "is of plain photographs, and this model names captures by their relief; \
+                 give a capture of it, or fit a model on all the classes together"
+                    .into(),
+            ));
+        }
+        let pixel_size = self.pixel_size.or(class.pixel_size());
+        // Learning would find this too, but only once all the other classes are read.
+        let has_no_tile = |crop: &Crop| tiles(crop.shape, crop.mask.as_deref(), SIDES[0], 1).is_empty();
+        if class.pixel_size().is_none() && class.crops().iter().all(has_no_tile) {
+            return Err(TOO_SMALL);
+        }
+        let members =
+            self.members.iter().cloned().chain([Arc::new(Member::new(Arc::new(class), pixel_size))]);
+        Ok(Self::of(self.method, members.collect(), pixel_size, self.is_settled))
     }
 
+    /// The model's pixel size is then the commonest among the classes, and of several the finest.
     fn settled(&self) -> Self {
-        Self::of(self.method, self.classes.clone()).expect("this model was made of the same")
+        if self.is_settled {
+            return Self::of(self.method, self.members.clone(), self.pixel_size, true);
+        }
+        let mut stated: Vec<f64> = self.classes().filter_map(Class::pixel_size).collect();
+        stated.sort_by(f64::total_cmp);
+        let pixel_size =
+            stated.chunk_by(|a, b| a == b).min_by_key(|same| Reverse(same.len())).map(|same| same[0]);
+        let members =
+            self.members.iter().map(|member| Arc::new(Member::new(member.class.clone(), pixel_size)));
+        Self::of(self.method, members.collect(), pixel_size, true)
+    }
+
+    fn acquisitions(&self) -> Vec<Acquisition> {
+        let crops = self.by_name.iter().flat_map(|&index| self.members[index].class.crops());
+        let all = Acquisition::commonest_first(crops.map(|crop| crop.acquisition)).into_iter();
+        all.map(|each| Acquisition { pixel_size: self.pixel_size, ..each }).collect()
     }
 }

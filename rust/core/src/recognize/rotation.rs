@@ -5,19 +5,20 @@ use std::sync::LazyLock;
 
 use num_complex::Complex32;
 
+use super::piece::Kind;
 use crate::features::descriptor::bands::{BANDS, HARMONICS, centre};
 use crate::features::patches::SIDES;
 use crate::filter::correlation::vertex;
 use crate::filter::resample::weighted_sum;
 
-/// The harmonics of a patch: those of each band, of the gradient and of the albedo.
-pub(super) const WAVES: usize = 2 * BANDS * HARMONICS;
 /// The turns that are tried, over 180 degrees. A parabola places the best between them.
 const STEPS: usize = 360;
 /// What the square grid of pixels alone can leave in a harmonic's mean.
 const GRID_BIAS: f32 = 0.02;
-/// What the shadows and the noise of a lopsided rig can leave in the first.
-const RIG_BIAS: f32 = 0.06;
+/// What the light can leave in the first two. In a surface it is the shadows and the noise of a lopsided rig. In a
+/// photograph, one lamp shows the slopes that face it and hides those across it.
+const RIG_BIAS: [f32; 2] = [0.06, GRID_BIAS];
+const LAMP_BIAS: [f32; 2] = [0.2, 0.05];
 /// The squared mean of a harmonic counts beyond this many variances of that mean, which chance passes once
 /// in ninety times, and beyond this many squares of its bias.
 const CHANCE_VARIANCES: f32 = 4.5;
@@ -32,6 +33,7 @@ const DIRECTIONAL: f32 = 25.0;
 const ASYMMETRY: f32 = 0.08;
 
 /// The harmonics of a class's patches of one size.
+#[derive(Debug, PartialEq)]
 pub(super) struct HarmonicStatistics {
     pub means: Vec<Complex32>,
     /// Of one patch.
@@ -49,12 +51,13 @@ pub(super) struct AngularTemplate {
 
 impl AngularTemplate {
     /// `size` is the index of the patches' side.
-    pub fn new(statistics: &HarmonicStatistics, size: usize) -> Self {
+    pub fn new(statistics: &HarmonicStatistics, size: usize, kind: Kind) -> Self {
+        let of_light = if kind == Kind::Surface { RIG_BIAS } else { LAMP_BIAS };
         let (mut weighted, mut strengths) = (Vec::new(), [0.0; HARMONICS]);
         for (wave, (mean, variance)) in statistics.means.iter().zip(&statistics.variances).enumerate() {
             let (band, harmonic) = (wave / HARMONICS % BANDS, wave % HARMONICS);
             let variance = variance.max(RING_VARIANCE / (centre(band) * SIDES[size] as f32).powi(2));
-            let squared_bias = if harmonic == 0 { RIG_BIAS } else { GRID_BIAS }.powi(2);
+            let squared_bias = of_light.get(harmonic).unwrap_or(&GRID_BIAS).powi(2);
             let by_chance =
                 CHANCE_VARIANCES * variance / statistics.independent + BIAS_SQUARES * squared_bias;
             let signal = (mean.norm_sqr() - by_chance).max(0.0);
@@ -107,14 +110,19 @@ pub(super) fn turn_harmonics(harmonics: &mut [Complex32], degrees: f32) {
 
 /// The sum of the harmonics of some patches.
 pub(super) fn sum_harmonics<'a>(patches: impl Iterator<Item = &'a [Complex32]>) -> Vec<Complex32> {
-    let mut sums = vec![Complex32::ZERO; WAVES];
-    patches.for_each(|patch| sums.iter_mut().zip(patch).for_each(|(sum, value)| *sum += value));
+    let mut sums = Vec::new();
+    for patch in patches {
+        sums.resize(patch.len(), Complex32::ZERO);
+        sums.iter_mut().zip(patch).for_each(|(sum, value)| *sum += value);
+    }
     sums
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    const WAVES: usize = 2 * BANDS * HARMONICS;
 
     /// Every `folds`th harmonic is there.
     fn symmetric(folds: usize, size: f32) -> HarmonicStatistics {
@@ -133,14 +141,14 @@ mod tests {
             let class = symmetric(folds, 0.4);
             let mut seen = class.means.clone();
             turn_harmonics(&mut seen, 131.3);
-            let (turn, found) = AngularTemplate::new(&class, 2).turn(&seen).unwrap();
+            let (turn, found) = AngularTemplate::new(&class, 2, Kind::Surface).turn(&seen).unwrap();
             assert!(found == period && (turn - 131.3 % period).abs() < 0.02, "{turn} of {found}");
         }
     }
 
     #[test]
     fn harmonics_within_chance_give_no_direction() {
-        let period = |size| AngularTemplate::new(&symmetric(1, size), 2).period;
+        let period = |size| AngularTemplate::new(&symmetric(1, size), 2, Kind::Surface).period;
         assert_eq!([period(0.078), period(0.1)], [None, Some(180.0)]);
     }
 }

@@ -80,11 +80,7 @@ impl Crop {
         }
         let mut crop = Self::empty(shape, photograph.acquisition, mask);
         let mask = crop.mask.as_deref();
-        let is_tinted = |plane: &Plane| {
-            let inside = |at: usize| mask.is_none_or(|mask| mask[at]);
-            plane.iter().enumerate().any(|(at, ratio)| (ratio - 1.0).abs() >= NEUTRAL && inside(at))
-        };
-        let chroma = chroma.filter(|planes| planes.iter().any(is_tinted));
+        let chroma = chroma.filter(|planes| is_tinted(planes, mask));
         crop.chroma = chroma.map(|planes| planes.map(|plane| rounded(plane, mask)));
         crop.keep_photographs(vec![luminance])?;
         Ok(crop)
@@ -198,6 +194,13 @@ impl Crop {
             self.acquisition,
         ))
     }
+}
+
+/// Whether red and blue over luminance are anything but grey within the mask.
+pub(crate) fn is_tinted(chroma: &[Plane; 2], mask: Option<&[bool]>) -> bool {
+    let is_coloured =
+        |(at, ratio): (usize, &f32)| (ratio - 1.0).abs() >= NEUTRAL && mask.is_none_or(|mask| mask[at]);
+    chroma.iter().any(|plane| plane.iter().enumerate().any(is_coloured))
 }
 
 /// Refuses a window that is empty, or that reaches past an image of `shape`.

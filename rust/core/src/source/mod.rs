@@ -22,6 +22,7 @@ mod zoom;
 pub use acquisition::{Acquisition, Lamp, Stated};
 pub use capture::{Capture, Recovery};
 pub use crop::Crop;
+pub(crate) use crop::is_tinted;
 pub use crop_file::CropHeader;
 pub use frames::Frames;
 pub use masks::{area, fill_outside, intersection};

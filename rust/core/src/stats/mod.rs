@@ -9,6 +9,7 @@ mod median;
 mod moments;
 pub(crate) mod nearest;
 pub(crate) mod network;
+pub(crate) mod novelty;
 pub(crate) mod random;
 mod regions;
 pub(crate) mod seeds;

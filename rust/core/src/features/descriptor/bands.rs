@@ -6,9 +6,8 @@ use std::sync::{LazyLock, OnceLock};
 use fearless_simd::{f32x4, f32x8};
 use num_complex::Complex32;
 
-use super::kind::Kind;
-use crate::features::patches::{Patch, SIDES};
-use crate::features::power::{disc, gradient_and_albedo, half_plane};
+use crate::features::patches::{Patch, SIDES, size_of_side};
+use crate::features::power::{densities, disc, gradient_and_albedo, half_plane};
 use crate::filter::resample::weighted_sum;
 use crate::image::Plane;
 use crate::runtime::simd::*;
@@ -40,13 +39,8 @@ const ALBEDO_NOISE_RATIO: f32 = 1.5;
 const TREND_BANDS: usize = 2;
 
 /// What each band gives.
-pub(super) const BAND_FEATURES: [(&str, Kind); 5] = [
-    ("gradient level", Kind::Relief),
-    ("gradient flatness", Kind::Flatness),
-    ("first harmonic", Kind::Direction),
-    ("second harmonic", Kind::Direction),
-    ("albedo level", Kind::Albedo),
-];
+pub(super) const BAND_FEATURES: [&str; 5] =
+    ["gradient level", "gradient flatness", "first harmonic", "second harmonic", "albedo level"];
 
 /// In cycles per pixel.
 pub(crate) fn centre(band: usize) -> f32 {
@@ -171,12 +165,47 @@ impl Plan {
         let of_grid = flat.chunks(SECTORS).map(of_flat_band).collect();
         Self { window: disc(side), bins, of_grid }
     }
+
+    /// For one of the [`SIDES`].
+    fn of(side: usize) -> &'static Self {
+        static PLANS: [OnceLock<Plan>; SIDES.len()] = [const { OnceLock::new() }; SIDES.len()];
+        PLANS[size_of_side(side)].get_or_init(|| Self::new(side))
+    }
+
+    /// Those of one `sum` of the band of this `index`, over that sum's `mean` and a `floor`.
+    fn relative_harmonics(
+        &self,
+        index: usize,
+        band: &[Sector],
+        sum: usize,
+        mean: f32,
+        floor: f32,
+    ) -> [Complex32; HARMONICS] {
+        let held = ((centre(index) * self.window.rows as f32 * HARMONICS_PER_BIN) as usize).max(2);
+        let found = harmonics_of(band, sum);
+        let relative = |m: usize| (found[m] - self.of_grid[index][m] * mean) / (mean + floor);
+        from_fn(|m| if m < held { relative(m) } else { Complex32::ZERO })
+    }
+}
+
+/// The harmonics of the amplitude of each band of one square `field`, whose mean is zero.
+pub(super) fn harmonics_of_field(field: Plane, weight: Option<&Plane>) -> Vec<Complex32> {
+    let plan = Plan::of(field.rows);
+    let [mut amplitudes] = densities(&[field], weight, &plan.window);
+    each_lane!(&mut amplitudes, power, || root(power));
+    let of_band = |(index, band): (usize, &[Sector])| {
+        let mean = band.iter().map(|sector| sector[ALBEDO_AMPLITUDE]).sum();
+        plan.relative_harmonics(index, band, ALBEDO_AMPLITUDE, mean, ALBEDO_FLOOR)
+    };
+    sectors(&plan.bins, [&amplitudes; 2].map(|it| &it[..]))
+        .chunks(SECTORS)
+        .enumerate()
+        .flat_map(of_band)
+        .collect()
 }
 
 pub(super) fn measure(patch: &Patch) -> Bands {
-    static PLANS: [OnceLock<Plan>; SIDES.len()] = [const { OnceLock::new() }; SIDES.len()];
-    let side = SIDES[patch.size()];
-    let plan = PLANS[patch.size()].get_or_init(|| Plan::new(side));
+    let plan = Plan::of(patch.fields[0].rows);
     let mut amplitudes = gradient_and_albedo(patch, &plan.window);
     amplitudes.iter_mut().for_each(|density| each_lane!(density, power, || root(power)));
 
@@ -184,12 +213,8 @@ pub(super) fn measure(patch: &Patch) -> Bands {
     let mut could_be_noise = true;
     for (index, band) in sectors(&plan.bins, [&amplitudes[0], &amplitudes[1]]).chunks(SECTORS).enumerate() {
         let means = band.iter().copied().fold(Sector::default(), added);
-        let held = ((centre(index) * side as f32 * HARMONICS_PER_BIN) as usize).max(2);
-        let relative_harmonics = |sum: usize, floor: f32| -> [Complex32; HARMONICS] {
-            let found = harmonics_of(band, sum);
-            let relative = |m: usize| (found[m] - plan.of_grid[index][m] * means[sum]) / (means[sum] + floor);
-            from_fn(|m| if m < held { relative(m) } else { Complex32::ZERO })
-        };
+        let relative_harmonics =
+            |sum: usize, floor: f32| plan.relative_harmonics(index, band, sum, means[sum], floor);
         let gradient = (means[GRADIENT_POWER] + SLOPE_FLOOR.powi(2)).sqrt();
         let albedo = (means[ALBEDO_POWER] + ALBEDO_FLOOR.powi(2)).sqrt();
         // Mean over RMS amplitude: low where a few peaks hold the power.

@@ -1,6 +1,6 @@
 //! The colour of a patch, and how much it varies.
 
-use crate::image::View;
+use crate::image::{View, Window};
 
 /// The side of the cells whose colours are compared. It hides noise, blur and JPEG's coarse chroma.
 const CELL: usize = 8;
@@ -15,19 +15,20 @@ const VARIATION_FLOOR: f32 = 0.02;
 pub(crate) const COLOUR_FEATURES: [&str; 4] = ["red", "blue", "variation of red", "variation of blue"];
 pub(crate) type Colour = [f32; COLOUR_FEATURES.len()];
 
-/// The features of a square of the planes of red and blue over luminance, from the cells in the mask.
-pub(crate) fn measure(
-    chroma: [View; 2],
-    mask: Option<&[bool]>,
-    [top, left]: [usize; 2],
-    side: usize,
-) -> Option<Colour> {
-    let starts = |first: usize| (first..first + side).step_by(CELL);
+/// Of a sample without colour.
+pub(crate) fn grey() -> Colour {
+    [1.0 + RATIO_FLOOR, 1.0 + RATIO_FLOOR, VARIATION_FLOOR, VARIATION_FLOOR].map(f32::ln)
+}
+
+/// The features of a window of the planes of red and blue over luminance, from the cells in the mask.
+pub(crate) fn measure(chroma: [View; 2], mask: Option<&[bool]>, [down, across]: &Window) -> Option<Colour> {
+    let starts = |span: &std::ops::Range<usize>| (span.start..=span.end - CELL).step_by(CELL);
     let rows = |y: usize| (y..y + CELL).step_by(ROW_STEP);
     let inside = |&(y, x): &(usize, usize)| {
         mask.is_none_or(|mask| rows(y).all(|y| !mask[y * chroma[0].cols + x..][..CELL].contains(&false)))
     };
-    let cells: Vec<_> = starts(top).flat_map(|y| starts(left).map(move |x| (y, x))).filter(inside).collect();
+    let cells: Vec<_> =
+        starts(down).flat_map(|y| starts(across).map(move |x| (y, x))).filter(inside).collect();
     if cells.is_empty() {
         return None;
     }
@@ -54,7 +55,7 @@ mod tests {
         let red = Plane::from_fn([16, 24], |_, x| [7.0, 1.0, 4.0][x / CELL] - RATIO_FLOOR);
         let blue = Plane::filled([16, 24], 1.0 - RATIO_FLOOR);
         let check = |mask: Option<&[bool]>, expected: Colour| {
-            let found = measure([red.view(), blue.view()], mask, [0, 8], 16).unwrap();
+            let found = measure([red.view(), blue.view()], mask, &[0..16, 8..24]).unwrap();
             assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-4), "{found:?}");
         };
         let (half, even) = (2f32.ln(), VARIATION_FLOOR.ln());

@@ -38,7 +38,7 @@ mod tests {
 
     use super::*;
     use crate::features::descriptor::bands::{HARMONICS, centre};
-    use crate::features::descriptor::features;
+    use crate::features::descriptor::names;
     use crate::image::Plane;
     use crate::stats::random::normal;
 
@@ -56,7 +56,7 @@ mod tests {
     }
 
     fn check(found: &Descriptor, name: &str, expected: f32, tolerance: f32) {
-        let value = found.features[features().iter().position(|feature| feature.name == name).unwrap()];
+        let value = found.features[names().iter().position(|known| known == name).unwrap()];
         assert!((value - expected).abs() < tolerance, "{name} is {value}, not {expected}");
     }
 

@@ -3,15 +3,13 @@
 //! The bend is the divergence of the slopes, twice the mean curvature. The twist is the difference of the
 //! principal curvatures. The curl is zero on any real surface.
 
-use super::kind::Kind;
 use crate::features::patches::Patch;
 use crate::filter::blur_directly;
 use crate::filter::resample::{Kernel, Taps, shrink};
 use crate::image::{Border, Plane, View};
 use crate::runtime::simd::*;
 
-/// The band of the spectra that each level's curvature responds to most.
-pub(super) const LEVEL_BANDS: [usize; 3] = [7, 5, 3];
+pub(super) const LEVELS: usize = 3;
 /// The blur from the first level to the second, in pixels. The third has twice that, and half the samples.
 /// Samples stay this dense, or a weave's threads would lock to them at some angles.
 const BLUR: f32 = 1.3;
@@ -26,26 +24,26 @@ const FLOOR: f32 = 1e-5;
 const ALBEDO_FLOOR: f32 = 0.003;
 /// Noise gives bend and curl the same variance. For each level, chance takes their ratio past 1 by less than
 /// this over the patch's side: about five standard deviations.
-const CHANCE_EXCESS: [f32; LEVEL_BANDS.len()] = [40.0, 50.0, 100.0];
+const CHANCE_EXCESS: [f32; LEVELS] = [40.0, 50.0, 100.0];
 
 /// What each level gives. The factors in [`Means::features`] make their scatter alike.
-pub(super) const SHAPE_FEATURES: [(&str, Kind); 16] = [
-    ("slope", Kind::Relief),
-    ("bend", Kind::Relief),
-    ("steep slopes", Kind::Shape),
-    ("level ground", Kind::Shape),
-    ("sharp bends", Kind::Shape),
-    ("skew of sharp bends", Kind::Shape),
-    ("skew of gentle bends", Kind::Shape),
-    ("twist over bend", Kind::Shape),
-    ("sharp twists", Kind::Shape),
-    ("signed bend on slopes", Kind::Shape),
-    ("bend on slopes", Kind::Shape),
-    ("signed bend on twists", Kind::Shape),
-    ("bend on twists", Kind::Shape),
-    ("albedo contrast", Kind::Albedo),
-    ("albedo skew", Kind::AlbedoShape),
-    ("albedo on bends", Kind::AlbedoShape),
+pub(super) const SHAPE_FEATURES: [&str; 16] = [
+    "slope",
+    "bend",
+    "steep slopes",
+    "level ground",
+    "sharp bends",
+    "skew of sharp bends",
+    "skew of gentle bends",
+    "twist over bend",
+    "sharp twists",
+    "signed bend on slopes",
+    "bend on slopes",
+    "signed bend on twists",
+    "bend on twists",
+    "albedo contrast",
+    "albedo skew",
+    "albedo on bends",
 ];
 
 #[derive(Default)]

@@ -1,30 +1,13 @@
-//! The table of the features, in the order in which they are measured.
-
-use std::sync::LazyLock;
+//! The names of a surface's features, in the order in which they are measured.
 
 use super::bands::{BAND_FEATURES, BANDS};
-use super::kind::Kind;
-use super::shapes::{LEVEL_BANDS, SHAPE_FEATURES};
+use super::shapes::{LEVELS, SHAPE_FEATURES};
 
 /// How many there are.
-pub(crate) const FEATURES: usize = BANDS * BAND_FEATURES.len() + LEVEL_BANDS.len() * SHAPE_FEATURES.len();
+pub(crate) const FEATURES: usize = BANDS * BAND_FEATURES.len() + LEVELS * SHAPE_FEATURES.len();
 
-pub(crate) struct Feature {
-    pub name: String,
-    pub kind: Kind,
-    /// The band of frequencies that it responds to most.
-    pub band: usize,
-}
-
-pub(crate) fn features() -> &'static [Feature] {
-    static TABLE: LazyLock<Vec<Feature>> = LazyLock::new(|| {
-        let of_bands = (0..BANDS).flat_map(|band| {
-            BAND_FEATURES.map(|(name, kind)| Feature { name: format!("{name}, band {band}"), kind, band })
-        });
-        let of_levels = LEVEL_BANDS.into_iter().enumerate().flat_map(|(level, band)| {
-            SHAPE_FEATURES.map(|(name, kind)| Feature { name: format!("{name}, level {level}"), kind, band })
-        });
-        of_bands.chain(of_levels).collect()
-    });
-    &TABLE
+pub(crate) fn names() -> Vec<String> {
+    let of_bands = (0..BANDS).flat_map(|band| BAND_FEATURES.map(|name| format!("{name}, band {band}")));
+    let of_levels = (0..LEVELS).flat_map(|level| SHAPE_FEATURES.map(|name| format!("{name}, level {level}")));
+    of_bands.chain(of_levels).collect()
 }

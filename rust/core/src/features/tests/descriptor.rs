@@ -1,5 +1,5 @@
 use super::beside;
-use crate::features::descriptor::{Descriptor, features};
+use crate::features::descriptor::{Descriptor, names};
 use crate::features::patches::Patch;
 use crate::image::Plane;
 use crate::testing::{plain_gaussian, random_plane};
@@ -27,7 +27,7 @@ fn fields(depth: f32) -> [Plane; 3] {
 /// Each feature's name, and its values for the two patches.
 fn compared(one: [Plane; 3], other: [Plane; 3]) -> impl Iterator<Item = (String, [f32; 2])> {
     let [one, other] = [one, other].map(|fields| Descriptor::of(&Patch::of_fields(fields, None)).features);
-    (0..one.len()).map(move |i| (features()[i].name.to_string(), [one[i], other[i]]))
+    names().into_iter().enumerate().map(move |(i, name)| (name, [one[i], other[i]]))
 }
 
 #[test]

@@ -94,6 +94,6 @@ fn colour_is_the_mean_and_the_spread_of_the_log_ratios_of_whole_cells() {
         };
         mean_and_spread(&grid([3, 3], cell).into_iter().flatten().collect::<Vec<_>>())
     });
-    let found = colour::measure(planes.each_ref().map(Plane::view), Some(&mask), [5, 17], 24).unwrap();
+    let found = colour::measure(planes.each_ref().map(Plane::view), Some(&mask), &[5..29, 17..41]).unwrap();
     assert_close(&found, &[red[0], blue[0], (red[1] + 0.02).ln(), (blue[1] + 0.02).ln()], 1e-4);
 }

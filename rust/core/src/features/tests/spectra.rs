@@ -33,7 +33,9 @@ fn a_density_is_the_periodogram_under_a_window_that_also_fades_at_the_masks_edge
             (Patch::of_fields([0, 1, 2].map(|seed| random_plane(shape, seed)), weight), hann(shape));
         let faded = Plane::from_fn(shape, |y, x| window.row(y)[x] * (2.0 * fade.row(y)[x] - 1.0).max(0.0));
         let energy: f32 = faded.iter().map(|weight| weight * weight).sum();
-        for (field, found) in patch.fields.iter().zip(densities(&patch, &window)) {
+        for (field, found) in
+            patch.fields.iter().zip(densities(&patch.fields, patch.weight.as_ref(), &window))
+        {
             let value = |y: usize, x: usize| {
                 if y < shape[0] && x < shape[1] { field.row(y)[x] * faded.row(y)[x] } else { 0.0 }
             };

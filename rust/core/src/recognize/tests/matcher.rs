@@ -6,7 +6,7 @@ use crate::features::patches::{Patch, corners};
 use crate::features::polar::PolarGrid;
 use crate::features::power::{gradient_and_albedo, hann};
 use crate::image::Plane;
-use crate::recognize::{Matcher, Templates, Variant};
+use crate::recognize::matcher::{Matcher, Templates, Variant};
 use crate::testing::{assert_close, grid};
 
 const RINGS: usize = 31;

@@ -1,11 +1,11 @@
-mod drift;
+mod copies;
 mod gallery;
 mod matcher;
-mod piece;
 mod signature;
 
 use std::f32::consts::TAU;
 
+use super::piece::{Content, Piece};
 use crate::image::Plane;
 use crate::surface::Surface;
 use crate::testing::random_plane;
@@ -20,6 +20,10 @@ fn ridges(shape: [usize; 2], pitch: f32, degrees: f32, seed: u64) -> [Plane; 3] 
             [wave * cos, wave * sin, 0.6][field] + 0.2 * (grain.row(y)[x] - 0.5)
         })
     })
+}
+
+fn piece(fields: &[Plane; 3]) -> Piece<'_> {
+    Piece { content: Content::Surface(fields.each_ref().map(Plane::view)), mask: None, chroma: None }
 }
 
 fn surface([p, q, albedo]: &[Plane; 3]) -> Surface<'_> {
