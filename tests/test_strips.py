@@ -167,6 +167,9 @@ def test_a_file_that_is_read_in_bands_gives_the_verdict_of_its_levels(inspector,
         write(tmp_path / name, levels)
     found, expected = inspector.inspect(tmp_path / name), inspector.inspect(levels)
     assert summary(found) == summary(expected) and np.array_equal(found.overlay(), expected.overlay())
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-5000])
+    with pytest.raises(rl.InputError, match=f"{name}.*damaged"):
+        inspector.inspect(tmp_path / name)
 
 
 def test_a_tiff_may_have_millions_of_lines_unless_it_is_read_whole(tmp_path):

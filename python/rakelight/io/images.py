@@ -110,11 +110,8 @@ def _bands(
             raise InputError("is truncated or damaged; copy it again")
         return values
 
-    spec, length, wanted = (
-        file.spec_dimensions(page),
-        header.shape[0],
-        (channels.start, channels.stop, stored),
-    )
+    spec, length = file.spec_dimensions(page), header.shape[0]
+    wanted = channels.start, channels.stop, stored
     is_large = header.size > _BAND_BYTES and header.format in _BANDED_FORMATS
     if not is_large or file.spec(page, 0).get_string_attribute("planarconfig") == "separate":
         _check_room(header)
