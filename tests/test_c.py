@@ -103,10 +103,11 @@ def test_labels_are_those_of_python(answer, method, lamps):
     assert len(np.unique(expected.labels)) > 1
 
 
-@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
-def test_a_match_is_that_of_python(answer, dtype):
-    frames = in_colour(piece("linen", 1).turned(20).capture(RING).images, dtype)
-    match = rl.load_model(path := ANSWERS / "recognize-default.model.npz").recognize(rl.Capture(frames, RING))
+@pytest.mark.parametrize(("dtype", "lamps"), [(np.uint8, 4), (np.uint16, 4), (np.uint8, 1)])
+def test_a_match_is_that_of_python(answer, dtype, lamps):
+    frames = in_colour(piece("linen", 1).turned(20).capture(RING).images, dtype)[:lamps]
+    model = rl.load_model(path := ANSWERS / "recognize-default.model.npz")
+    match = model.recognize(rl.Capture(frames, RING) if lamps > 1 else frames[0])
     assert answer("recognize", path, frames=frames, rig=rl.Rig(RING)) == [
         f"linen, confidence {match.confidence:.9g}, novelty {match.novelty:.9g}, "
         f"turned by {match.rotation:.9g}"
