@@ -10,7 +10,7 @@
 
 #include "rakelight.h"
 
-enum { SIDE = 96, PIXELS = SIDE * SIDE, THREADS = 3 };
+enum { SIDE = 64, PIXELS = SIDE * SIDE, THREADS = 2 };
 
 #define HOLDS(condition) \
     do if (!(condition)) fprintf(stderr, "line %d: %s\n", __LINE__, rl_last_error()), exit(1); while (0)

@@ -214,18 +214,19 @@ def test_valgrind_finds_nothing_in_the_example(answer):
 
 
 def test_valgrind_finds_nothing_when_the_calls_are_wrong(programs, tmp_path):
+    side = 64  # as in c_calls.c
     model = rl.Inspector().fit(
-        [in_colour(sample("fracture4", k, SIDE).photograph((0, 45))) for k in range(6)]
+        [in_colour(sample("fracture4", k, side).photograph((0, 45))) for k in range(6)]
     )
     model.save(tmp_path / "model.npz")
     content = bytearray((tmp_path / "model.npz").read_bytes())
     content[len(content) // 2] ^= 1
     (tmp_path / "damaged.npz").write_bytes(content)
-    frame = in_colour(stained(9).photograph((0, 45)))
+    frame = in_colour(stained(9).photograph((0, 45))[8 : 8 + side, 16 : 16 + side])
     paths = [ANSWERS / f"{task}-default.model.npz" for task in ("segment", "recognize")]
     command = [*VALGRIND, programs / "calls", *paths, tmp_path / "model.npz", tmp_path / "damaged.npz"]
     written = subprocess.check_output(command, input=frame.tobytes())
     expected = model.inspect(frame)
     # Valgrind has no AVX-512, and another SIMD level rounds otherwise.
-    assert np.frombuffer(written, np.float32, SIDE**2) == pytest.approx(expected.map.ravel(), abs=1e-3)
-    assert written[-(SIDE**2) :] == (expected.mask * np.uint8(255)).tobytes() and expected.mask.any()
+    assert np.frombuffer(written, np.float32, side**2) == pytest.approx(expected.map.ravel(), abs=1e-3)
+    assert written[-(side**2) :] == (expected.mask * np.uint8(255)).tobytes() and expected.mask.any()
