@@ -42,10 +42,10 @@ def jobs():
 
 def answer_of(result):
     """A checksum of the labels and one score, as the two programs print them."""
-    if isinstance(result, rl.Segmentation):
+    if hasattr(result, "labels"):
         labels = result.labels.ravel()
         return int(np.arange(1, labels.size + 1) @ labels), result.novelty_cells[0, 0]
-    return 0, np.float32(result.novelty if isinstance(result, rl.Match) else result.score)
+    return 0, np.float32(result.novelty if hasattr(result, "novelty") else result.score)
 
 
 def programs(folder):
