@@ -5,7 +5,7 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 
 use super::answer::{Match, ranked};
-use super::piece::{Measured, Piece};
+use super::piece::{Kind, Measured, Piece};
 use super::rotation::AngularTemplate;
 use super::samples::{Samples, gaussian, pooled};
 use super::signature::Signature;
@@ -23,8 +23,12 @@ const TEMPER: f32 = 0.16;
 const FREEDOM: f32 = 30.0;
 /// The share of a class's own covariance; the rest is that of all classes, which is steadier.
 const OWN_SHARE: f64 = 0.2;
-/// Even the camera that trained changes a little, by this share of the variance of all cameras.
-const STEADY_SHARE: f64 = 0.05;
+/// Even the camera that trained changes a little, by this share of the variance of all cameras. A photograph
+/// changes with its lamp too.
+const STEADY_SHARE_OF_SURFACES: f64 = 0.02;
+const STEADY_SHARE_OF_PHOTOGRAPHS: f64 = 0.05;
+/// In nats. Most queries come from the camera that trained, and many materials differ in nothing but their scale.
+const COST_OF_A_CHANGE: f32 = 6.0;
 /// The share of each variance that is added, for what few samples do not show.
 const UNSEEN_VARIANCE: f64 = 0.001;
 /// A covariance from few samples overstates how narrow a class is, so its determinant counts only in part.
@@ -80,7 +84,11 @@ impl CloseLook {
         let samples = class.samples(size);
         let changed = samples.covariance() * OWN_SHARE + &pooled[1] * (1.0 - OWN_SHARE);
         let steady = samples.steady_covariance() * OWN_SHARE + &pooled[0] * (1.0 - OWN_SHARE);
-        let steady = steady * (1.0 - STEADY_SHARE) + &changed * STEADY_SHARE;
+        let share = match class.kind() {
+            Kind::Surface => STEADY_SHARE_OF_SURFACES,
+            Kind::Photograph => STEADY_SHARE_OF_PHOTOGRAPHS,
+        };
+        let steady = steady * (1.0 - share) + &changed * share;
         let gaussians = [
             gaussian(&samples.mean_as_given(), &steady, UNSEEN_VARIANCE)?,
             gaussian(&samples.mean(), &changed, UNSEEN_VARIANCE)?,
@@ -95,7 +103,7 @@ impl CloseLook {
             student_cost(dot(&whitened, &whitened) as f32, features.len())
                 + DETERMINANT_WEIGHT * gaussian.half_log_det(features.len())
         });
-        steady.min(changed)
+        steady.min(changed + COST_OF_A_CHANGE)
     }
 }
 
