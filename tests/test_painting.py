@@ -64,6 +64,8 @@ def test_a_model_of_one_capture_labels_another_rig_and_one_photograph_and_surviv
     model.save(tmp_path / "m.npz")
     restored = rl.load_model(tmp_path / "m.npz")
     assert restored.colours == PAINTS
+    lazy = restored.segment(da.from_array(np.random.default_rng(0).random((64, 64, 3))))
+    assert lazy.compute().colours == PAINTS
     for query in other, other.image(1, True):
         assert np.array_equal(restored.segment(query).labels, model.segment(query).labels)
         assert error(model.segment(query), truth) < 0.08

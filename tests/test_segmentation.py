@@ -15,18 +15,9 @@ RED = (255, 0, 0)
 
 
 def class_map(labels, **options):
-    confidence, novelty = np.ones(labels.shape, np.float32), np.zeros((2, 2), np.float32)
-    cell = -(-max(labels.shape) // 2)
+    confidence, novelty = np.ones(labels.shape, np.float32), np.zeros(labels.shape, np.float32)
     return Segmentation(
-        labels.astype(np.int16),
-        ("a", "b", "c"),
-        None,
-        360,
-        confidence,
-        novelty,
-        1,
-        novelty_cell=cell,
-        **options,
+        labels.astype(np.int16), ("a", "b", "c"), None, 360, confidence, novelty, 1, **options
     )
 
 

@@ -76,10 +76,8 @@ class Segmentation(Realigned):
     confidence_cells: Floats = field(repr=False)
     novelty_cells: Floats = field(repr=False)
     cell: int = field(repr=False)
-    """The side in pixels of a cell of confidence."""
+    """The side in pixels of a cell of confidence and of novelty."""
     _: KW_ONLY
-    novelty_cell: int | None = field(default=None, repr=False)
-    """The same for the novelty, where it differs."""
     painted_colours: tuple[pictures.Colour | None, ...] = field(default=(), repr=False)
     """For each class the colour that the user painted it in, or None."""
     find_probabilities: Callable[[], Floats] | None = field(default=None, repr=False)
@@ -112,7 +110,7 @@ class Segmentation(Realigned):
     @cached_property
     def novelty(self) -> Floats:
         """How unlike the trained materials each pixel's surroundings are. Above 1 is strange."""
-        return enlarged(self.novelty_cells, self.novelty_cell or self.cell, self.labels.shape)
+        return enlarged(self.novelty_cells, self.cell, self.labels.shape)
 
     def areas(self) -> dict[str | None, int]:
         """The number of pixels of each class, and under None, of none of them."""

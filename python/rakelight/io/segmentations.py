@@ -34,12 +34,12 @@ def save_segmentation(result: Segmentation, overlay: Bytes, paths: Mapping[str, 
     # -1 wraps to the type's largest value.
     write_image(paths["labels"], result.labels.astype(np.uint8 if len(result.names) < 256 else np.uint16))
     write_image(paths["overlay"], overlay)
-    for kind, cells, cell, scale in (
-        ("confidence", result.confidence_cells, result.cell, 255),
-        ("novelty", result.novelty_cells, result.novelty_cell or result.cell, NOVELTY_LEVEL),
+    for kind, cells, scale in (
+        ("confidence", result.confidence_cells, 255),
+        ("novelty", result.novelty_cells, NOVELTY_LEVEL),
     ):
         levels = np.clip(cells * np.float32(scale), 0, 255) + np.float32(0.49)
-        write_image(paths[kind], enlarged(levels, cell, result.labels.shape).astype(np.uint8))
+        write_image(paths[kind], enlarged(levels, result.cell, result.labels.shape).astype(np.uint8))
     for label in range(len(result.names)):
         if path := paths.get(f"class {label}"):
             write_image(path, (result.labels == label).view(np.uint8) * np.uint8(255))

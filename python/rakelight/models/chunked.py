@@ -20,6 +20,7 @@ from ..data.light import Light
 from ..data.photograph import Photograph
 from ..data.segmentation import Segmentation, blank_outputs, enlarged
 from ..errors import InputError
+from ..pictures import Colour
 from .model import State
 from .photographs import as_photograph
 
@@ -53,6 +54,7 @@ class LazySegmentation:
     _cell: int
     _known: tuple[Acquisition, ...]
     """How the model reads a photograph."""
+    _painted_colours: tuple[Colour | None, ...]
 
     @property
     def confidence(self) -> da.Array:
@@ -73,6 +75,7 @@ class LazySegmentation:
             cells[0],
             cells[1],
             self._cell,
+            painted_colours=self._painted_colours,
             read_photograph=read,
         )
 
@@ -99,6 +102,7 @@ def segment_lazily(
     mask: Any,
     light: Light | None,
     estimated: Callable[[Any], tuple[Light | None, int]] | None,
+    painted_colours: tuple[Colour | None, ...] = (),
 ) -> LazySegmentation:
     """Only an unknown light is computed now, from a few tiles."""
     as_photograph(np.zeros((1, 1), image.dtype))
@@ -136,7 +140,9 @@ def segment_lazily(
     whole = da.block(list(labels.values()))
     whole = whole if mask is None else da.where(mask, whole, np.int16(-1))
     maps = da.block(list(cells.values()))
-    return LazySegmentation(whole, model.names, light, period, maps, tiling.cell, model.acquisitions)
+    return LazySegmentation(
+        whole, model.names, light, period, maps, tiling.cell, model.acquisitions, painted_colours
+    )
 
 
 def _extended(image: da.Array, axis: int, origin: int, length: int, wrap: bool) -> da.Array:

@@ -114,7 +114,7 @@ class Scenes(Classes[_core.SceneSegmenter]):
         # This trains what the tiles need, so that no worker does.
         tiling = Tiling(self.core.tiles(image.shape[:2], image.ndim == 3), cell=1, wraps=False)
         label = partial(_label_window, strictness=strictness, shape=image.shape[:2])
-        return segment_lazily(self, label, tiling, image, acquisition, mask, light, None)
+        return segment_lazily(self, label, tiling, image, acquisition, mask, light, None, self.colours)
 
 
 def _label_window(
