@@ -88,8 +88,8 @@ def texture_terms(t):
         (g * plus(wide_along), 2),
         (g * plus(wide_curve), 2),
         (g * plus(-wide_curve), 2),
-        (g * (abs(curve) + curve * ux), 2),
-        (g * (abs(curve) + curve * uy), 2),
+        (g * abs(curve) * (1 + ux), 2),
+        (g * abs(curve) * (1 + uy), 2),
         (plus(-curve * wide_curve), 2),
         (g**3, 3),
     ]

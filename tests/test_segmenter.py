@@ -35,11 +35,22 @@ def test_the_default_beats_the_published_method_with_or_without_the_light(segmen
     known, blind = segmenter.segment(image, light), segmenter.segment(image)
     assert known.labels.dtype == np.int16
     assert max(error(known, truth), error(blind, truth)) < min(
-        0.06, 0.5 * error(published.segment(image, light), truth)
+        0.05, 0.5 * error(published.segment(image, light), truth)
     )
     assert abs((blind.light.tilt - light.tilt + 90) % 180 - 90) < 8
     assert abs(blind.light.slant - light.slant) < 10
     assert (known.light, known.tilt_period) == (light, 360)
+
+
+def test_noise_far_below_a_cameras_in_the_training_photographs_hardly_moves_the_answers(segmenter, captures):
+    rng, image = np.random.default_rng(0), mixture(NAMES, (200, 60))[0]
+    noisy = {
+        name: rl.Capture(each.images + rng.normal(0, 1e-5, each.images.shape), each.lights)
+        for name, each in reversed(captures.items())
+    }
+    before, after = segmenter.segment(image), rl.Segmenter().fit(noisy).segment(image)
+    assert np.mean(before.labels != len(NAMES) - 1 - after.labels) < 0.02
+    assert np.median(np.abs(before.novelty - after.novelty)) < 0.04
 
 
 def test_a_symmetric_material_leaves_the_side_of_the_light_open_and_others_tell_it():

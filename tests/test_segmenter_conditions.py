@@ -13,7 +13,7 @@ LIGHT = rl.Light(40, 45)
 @pytest.mark.parametrize(
     "drift",
     [
-        pytest.param(Drift(blur=1.2), marks=pytest.mark.xfail(reason="a seventh of the pixels are wrong")),
+        Drift(blur=1.2),
         Drift(zoom=0.8),
         Drift(zoom=1.25),
         Drift(noise=0.03),
@@ -103,3 +103,18 @@ def test_pixels_too_coarse_to_convert_are_refused(measured):
 def test_a_captures_pixel_size_is_converted_too(measured):
     images = [magnified(each, 2) for each in piece("burlap", 1, 128).capture(RING).images]
     assert error(measured.segment(measured_capture(images, 0.05)), NAMES.index("burlap")) < 0.02
+
+
+def test_the_models_pixel_size_does_not_hang_on_the_order_of_its_classes(tmp_path):
+    classes = {
+        name: rl.Capture(piece(name).capture(RING).images, RING, pixel_size=size)
+        for name, size in (("burlap", 0.15), ("seeds", 0.1))
+    }
+    image, labels = piece("seeds", 1).photograph(LIGHT), []
+    for order in list(classes), list(classes)[::-1]:
+        rl.Segmenter("gonzalez2002").fit({name: classes[name] for name in order}).save(tmp_path / "model.npz")
+        model = rl.load_model(tmp_path / "model.npz")
+        result = model.segment(image, LIGHT)
+        assert np.array_equal(result.novelty, model.segment(image, LIGHT, pixel_size=0.1).novelty)
+        labels.append(np.take(order, result.labels))
+    assert np.mean(labels[0] == labels[1]) > 0.999

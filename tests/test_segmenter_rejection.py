@@ -15,11 +15,7 @@ def half_strange():
     return mixture([*NAMES[:2], "ribbed", "terrazzo"], LIGHTS[0], size=384)
 
 
-@pytest.mark.parametrize(
-    "stranger",
-    [2, pytest.param(3, marks=pytest.mark.xfail(reason="its stains pass for the relief of fracture2"))],
-    ids=["ribbed", "terrazzo"],
-)
+@pytest.mark.parametrize("stranger", [2, 3], ids=["ribbed", "terrazzo"])
 def test_untrained_materials_are_none_of_these(segmenter, half_strange, stranger):
     image, truth = half_strange
     result = segmenter.segment(image, LIGHTS[0])
@@ -112,31 +108,15 @@ def test_confidence_means_what_it_says(segmenter):
         assert abs(right[chosen].mean() - said[chosen].mean()) < 0.08
 
 
-TOO_SURE = pytest.mark.xfail(reason="more than 2% of them are wrong")
-
-
-@pytest.mark.parametrize(
-    "drift",
-    [
-        Drift(),
-        pytest.param(Drift(blur=1.2), marks=TOO_SURE),
-        pytest.param(Drift(zoom=0.8, noise=0.03, quality=70), marks=TOO_SURE),
-    ],
-)
+@pytest.mark.parametrize("drift", [Drift(), Drift(blur=1.2), Drift(zoom=0.8, noise=0.03, quality=70)])
 def test_most_pixels_are_sure_and_those_are_right_while_the_camera_drifts(segmenter, drift):
     scenes = [drifted(NAMES, light, drift) for light in LIGHTS]
     said, right = said_and_right((segmenter.segment(image), truth) for image, truth in scenes)
     assert np.mean(said > 0.9) > 0.7
-    # With a steady camera about 2% are wrong, and the SIMD level decides on which side of that it falls.
-    assert right[said > 0.9].mean() > (0.975 if drift == Drift() else 0.98)
+    assert right[said > 0.9].mean() > 0.98
 
 
-SURE_OF_A_BLUR = pytest.mark.xfail(reason="a tenth of the pixels are sure and wrong")
-
-
-@pytest.mark.parametrize(
-    "drift", [pytest.param(Drift(blur=4), marks=SURE_OF_A_BLUR), Drift(zoom=2.5), Drift(noise=0.3)]
-)
+@pytest.mark.parametrize("drift", [Drift(blur=4), Drift(zoom=2.5), Drift(noise=0.3)])
 def test_past_what_it_bears_it_is_not_sure_of_a_wrong_class(segmenter, drift):
     image, truth = drifted(NAMES, LIGHTS[0], drift)
     result = segmenter.segment(image)

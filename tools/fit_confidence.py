@@ -1,14 +1,15 @@
-"""Writes the segmenter's limit of novelty and the weights of its confidence, from simulated montages.
+"""Writes the weights of the segmenter's confidence, from simulated montages.
 
-Run it, and build again, after `fit_generic_textures.py`. The weights depend on the limit, so run it twice if
-the limit has moved.
+Run it, and build again, after `fit_generic_textures.py`.
 """
 
-import re
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
 
 import rakelight as rl
 from rakelight.arrays import Array, Floats
@@ -20,15 +21,11 @@ MODELS, CLASSES, STRANGERS, MONTAGES = 6, 8, 3, 90
 PIECE, CELL = 320, 8
 SIDES = [16, 32, 64, 256, 256, 256]
 """Of the montages, in turn. The small ones teach that little area says little."""
-FALSE_REJECTIONS = 0.0075
-"""The share of the cells of trained materials that the limit may reject."""
-LIMIT_DOUBT = 0.15
-"""That quantile rests on a few regions, and varies by a tenth. A change of less than this is ignored."""
 CAUTION = 1.5
 """A wrong label counts this many times, since real materials vary more than simulated ones."""
-RIDGE = 1e-4
-NOVELTY = 5
-"""The cue that holds the logarithm of novelty."""
+RIDGE = 1e-5
+BORDER, CLASS, STRANGER = [1], [2, 4], [3, 4]
+"""The cues of each regression, as `confidence.rs` numbers them."""
 
 
 def montage(pieces: list[Sample], side: int, rng: np.random.Generator) -> tuple[Floats, Array]:
@@ -44,6 +41,9 @@ def montage(pieces: list[Sample], side: int, rng: np.random.Generator) -> tuple[
         Drift(zoom=0.85),
         Drift(zoom=1.15),
         Drift(noise=0.03, quality=75),
+        # Beyond what it is trained for. Without these, nearly every rejection would be right.
+        Drift(blur=2.2),
+        Drift(zoom=1.5),
     ]
     light, drift = (rng.uniform(0, 360), rng.uniform(25, 80)), drifts[rng.integers(len(drifts))]
     seen = {k: drift.apply(pieces[k].photograph(light), side) for k in chosen}
@@ -54,37 +54,48 @@ def montage(pieces: list[Sample], side: int, rng: np.random.Generator) -> tuple[
 
 
 def trials() -> Iterator[tuple[Floats, Array, Array]]:
-    """For each montage: its cells' cues, labels, and true labels. Half the models are in colour."""
+    """For each montage: its cells' cues, and the label and the true one of a pixel in each. Half are in colour."""
     rng = np.random.default_rng(0)
     for number in range(MODELS):
         names = rng.choice([*MATERIALS, *COARSE_MATERIALS], CLASSES + STRANGERS, replace=False).tolist()
+        # Users also train classes that nothing tells apart, so some models have two pieces of one material.
+        if number % 3 == 2:
+            names[1] = names[0]
         first, second = (
             [
-                sample(name, seed, PIECE, colour=number % 2 == 1, uneven=0.3 * (name in COARSE_MATERIALS))
-                for name in names
+                sample(name, seed + k, PIECE, colour=number % 2 == 1, uneven=0.3 * (name in COARSE_MATERIALS))
+                for k, name in enumerate(names)
             ]
-            for seed in (0, 1)
+            for seed in (0, len(names))
         )
-        model = rl.Segmenter().fit({names[k]: first[k].capture(LIGHTS) for k in range(CLASSES)})
+        model = rl.Segmenter().fit({str(k): first[k].capture(LIGHTS) for k in range(CLASSES)})
         for index in range(MONTAGES):
             # One montage in five may hold materials that the model has not seen.
             image, truth = montage(
                 second if index % 5 == 0 else second[:CLASSES], SIDES[index % len(SIDES)], rng
             )
             cues = model._trained.core.confidence_cues(rl.Photograph(image), (None, 0.5))
-            middles = np.s_[CELL // 2 :: CELL, CELL // 2 :: CELL]
-            labels = model.segment(image).labels[middles].ravel()
-            yield cues.reshape(len(labels), -1), labels, np.where(truth < CLASSES, truth, -1)[middles].ravel()
+            # The middle of a cell on a border is right more often than its other pixels.
+            corners = np.indices((len(image) // CELL,) * 2).reshape(2, -1) * CELL
+            pixels = tuple(corners + rng.integers(CELL, size=corners.shape))
+            labels = model.segment(image).labels[pixels]
+            yield cues.reshape(len(labels), -1), labels, np.where(truth < CLASSES, truth, -1)[pixels]
 
 
-def logistic(cues: Array, right: Array, weights: Array) -> Array:
-    """Weighted logistic regression, by Newton's method."""
-    fitted, weights = np.zeros(cues.shape[1]), weights / weights.sum()
-    for _ in range(20):
-        chance = 1 / (1 + np.exp(-cues @ fitted))
-        hessian = (cues.T * (weights * chance * (1 - chance))) @ cues + RIDGE * np.eye(len(fitted))
-        fitted += np.linalg.solve(hessian, cues.T @ (weights * (right - chance)) - RIDGE * fitted)
-    return fitted
+def fit(cues: Array, right: Array, weights: Array, regressions: list[list[int]]) -> list[list[float]]:
+    """The likeliest weights for a product of logistic regressions, each on its own cues."""
+    used = np.array([np.isin(np.arange(cues.shape[1]), [0, *own]) for own in regressions])
+    weights = weights / weights.sum()
+
+    def loss(flat: Array) -> tuple[float, Array]:
+        fitted = flat.reshape(used.shape)
+        each = expit(cues @ fitted.T)
+        chance = each.prod(1).clip(1e-9, 1 - 1e-9)
+        slopes = (weights * np.where(right, -1, chance / (1 - chance)))[:, None] * (1 - each)
+        value = RIDGE / 2 * flat @ flat - weights @ np.log(np.where(right, chance, 1 - chance))
+        return value, ((slopes.T @ cues + RIDGE * fitted) * used).ravel()
+
+    return minimize(loss, np.zeros(used.size), jac=True).x.reshape(used.shape).round(3).tolist()
 
 
 def main() -> None:
@@ -94,22 +105,19 @@ def main() -> None:
     # By area, the small montages would count for nothing.
     weights = sizes**-0.5 * np.where(labels == truth, 1, CAUTION)
     of_class, of_none = (
-        logistic(cues[own], (labels == truth)[own], weights[own]) for own in (labels >= 0, labels < 0)
+        fit(cues[own], (labels == truth)[own], weights[own], regressions)
+        for own, regressions in ((labels >= 0, [BORDER, CLASS, STRANGER]), (labels < 0, [BORDER, STRANGER]))
     )
-    [limit] = re.findall(r"NOVELTY_LIMIT: f32 = ([\d.]+)", FILE.read_text())
-    change = np.exp(2 * np.quantile(cues[truth >= 0, NOVELTY], 1 - FALSE_REJECTIONS))
-    limit = float(limit) * (change if abs(change - 1) > LIMIT_DOUBT else 1)
     wrong, caught = np.mean((labels != truth)[truth >= 0]), np.mean(labels[truth < 0] < 0)
     print(f"trained cells wrong: {wrong:.1%}; untrained cells rejected: {caught:.1%}")
     FILE.write_text(
-        "//! Written by tools/fit_confidence.py, from simulated montages.\n\n"
-        "/// The weights of the cues, for a cell that has a class.\n"
-        f"pub(super) const OF_CLASS: [f32; 7] = {of_class.round(3).tolist()};\n"
-        "/// The same for a cell that is none of the classes.\n"
-        f"pub(super) const OF_NONE: [f32; 7] = {of_none.round(3).tolist()};\n"
-        "/// The relative squared distance at which novelty is 1.\n"
-        f"pub(super) const NOVELTY_LIMIT: f32 = {limit:.2f};\n"
+        "//! Written by tools/fit_confidence.py, from simulated montages.\n\nuse super::Cues;\n\n"
+        "/// The weights of the cues for a cell that has a class: for its border, its class, and its novelty.\n"
+        f"pub(super) const OF_CLASS: [Cues; 3] = {of_class};\n"
+        "/// For a cell that is none of the classes: for its border, and its novelty.\n"
+        f"pub(super) const OF_NONE: [Cues; 2] = {of_none};\n"
     )
+    subprocess.run(["rustfmt", FILE], check=True)
 
 
 if __name__ == "__main__":

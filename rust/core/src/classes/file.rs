@@ -88,3 +88,11 @@ pub(crate) fn read_options(archive: &Archive, known: &[&str]) -> Result<Map<Stri
 pub(crate) fn is_of_version(archive: &Archive, version: u32) -> Result<bool> {
     Ok(archive.get::<Option<u32>>("method_version")?.unwrap_or(UNSTATED_VERSION) == version)
 }
+
+/// The model's pixel size. A file that states none has the first that its `classes` state.
+pub(crate) fn read_pixel_size(archive: &Archive, classes: &[Class]) -> Result<Option<f64>> {
+    let stated: Option<f64> = archive.get("pixel_size")?;
+    let pixel_size = stated.or_else(|| classes.iter().find_map(Class::pixel_size));
+    crate::source::Acquisition { pixel_size, ..Default::default() }.check().map_err(damaged)?;
+    Ok(pixel_size)
+}

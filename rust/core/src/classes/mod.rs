@@ -54,9 +54,17 @@ pub trait Learner: Sized {
         self.classes().map(Class::name).collect()
     }
 
-    /// How the training photographs were acquired, the commonest way first.
+    /// In millimetres. Classes and queries are converted to it.
+    fn pixel_size(&self) -> Option<f64>;
+
+    /// How the training photographs were acquired, the commonest way first. The names settle a tie.
     fn acquisitions(&self) -> Vec<Acquisition> {
-        Acquisition::commonest_first(self.classes().flat_map(Class::crops).map(|crop| crop.acquisition))
+        let mut classes: Vec<&Class> = self.classes().collect();
+        classes.sort_by_key(|class| class.name());
+        let all = Acquisition::commonest_first(
+            classes.into_iter().flat_map(Class::crops).map(|crop| crop.acquisition),
+        );
+        all.into_iter().map(|each| Acquisition { pixel_size: self.pixel_size(), ..each }).collect()
     }
 
     /// Refuses one more class if the model is full, or has one of this name.
@@ -69,6 +77,13 @@ pub trait Learner: Sized {
         }
         Ok(())
     }
+}
+
+/// The pixel size that the first classes of a model give it: their commonest, and of several the finest.
+pub(crate) fn commonest_pixel_size<'a>(classes: impl Iterator<Item = &'a Class>) -> Option<f64> {
+    let mut stated: Vec<f64> = classes.filter_map(Class::pixel_size).collect();
+    stated.sort_by(f64::total_cmp);
+    stated.chunk_by(|a, b| a == b).min_by_key(|same| std::cmp::Reverse(same.len())).map(|same| same[0])
 }
 
 /// The refusal of a query by a model that has learnt nothing.

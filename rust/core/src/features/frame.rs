@@ -76,11 +76,11 @@ impl FeatureSet {
         }
     }
 
-    /// Likewise for the textures that novelty is judged on. The finest shapes depend too much on the camera.
+    /// Likewise for the textures that novelty is judged on. Two whole planes would be too many for a covariance.
     pub(crate) fn novelty_sources(self) -> impl ExactSizeIterator<Item = usize> {
-        const STEADY_BANKS: usize = 6;
-        (0..self.planes().len() * STEADY_BANKS)
-            .map(|i| i / STEADY_BANKS * PER_PLANE + i % STEADY_BANKS * LANES)
+        const BANKS_OF_A_SURFACE: usize = 6;
+        let banks = if self == Self::Surface { BANKS_OF_A_SURFACE } else { BANKS.len() };
+        (0..self.planes().len() * banks).map(move |i| i / banks * PER_PLANE + i % banks * LANES)
     }
 
     pub(crate) fn group(self, feature: usize) -> Group {

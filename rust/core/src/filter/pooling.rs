@@ -1,4 +1,4 @@
-//! Averages over neighbouring cells: Gaussian ones, and ones that stop at borders.
+//! Averages over neighbouring cells.
 
 use super::resample::{Kernel, weighted_sum};
 use crate::image::{Border, Cells};
@@ -57,66 +57,4 @@ pub(crate) fn doubled(source: &Cells) -> Cells {
             }
         })
     })
-}
-
-/// How much of a value passes from each cell to its right and its lower neighbour, from 0 to below 1.
-pub(crate) struct Links {
-    pub right: Vec<f32>,
-    pub down: Vec<f32>,
-}
-
-impl Links {
-    /// `strength(a, b)` is the link between the cells of these two indices.
-    pub fn new([rows, cols]: [usize; 2], strength: impl Fn(usize, usize) -> f32) -> Self {
-        let cells = 0..rows * cols;
-        Self {
-            right: cells
-                .clone()
-                .map(|i| if (i + 1) % cols == 0 { 0.0 } else { strength(i, i + 1) })
-                .collect(),
-            down: cells.map(|i| if i + cols >= rows * cols { 0.0 } else { strength(i, i + cols) }).collect(),
-        }
-    }
-
-    /// Gives each cell the sum of all cells, each times the links on the way: along its row, then down or up.
-    pub fn spread(&self, cells: &mut Cells) {
-        let (rows, cols, depth) = (cells.rows, cells.cols, cells.depth);
-        cells.for_bands(|first, band| {
-            let (links, mut behind) = (&self.right[first * cols..], Buffer::scratch(cols * LANES));
-            vectorized!(simd => for y in 0..band.len() / (cols * depth) {
-                spread_line(simd, band, depth, links, [y * cols, 1, cols], &mut behind);
-            });
-        });
-        let mut behind = Buffer::scratch(rows * LANES);
-        vectorized!(simd => for x in 0..cols {
-            spread_line(simd, cells, depth, &self.down, [x, cols, rows], &mut behind);
-        });
-    }
-}
-
-/// One pass each way over `count` cells that lie `step` apart, from cell `first`.
-#[inline(always)]
-fn spread_line<S: Simd>(
-    simd: S,
-    cells: &mut [f32],
-    depth: usize,
-    links: &[f32],
-    line: [usize; 3],
-    behind: &mut [f32],
-) {
-    let [first, step, count] = line;
-    for at in steps(depth) {
-        let mut carried = splat(simd, 0.0);
-        for i in 0..count {
-            let index = first + i * step;
-            store(carried, behind, i * LANES);
-            carried = (carried + load(simd, cells, index * depth + at)) * links[index];
-        }
-        let mut ahead = splat(simd, 0.0);
-        for i in (0..count).rev() {
-            let index = first + i * step;
-            ahead = ahead.mul_add(links[index], load(simd, cells, index * depth + at));
-            store(ahead + load(simd, behind, i * LANES), cells, index * depth + at);
-        }
-    }
 }

@@ -2,10 +2,10 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::plane::{Shape, View};
+use super::plane::{Plane, Shape, View};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::parallel::for_each;
-use crate::runtime::simd::LANES;
+use crate::runtime::simd::*;
 
 /// Rows of cells in one piece of work.
 const BAND: usize = 8;
@@ -47,6 +47,22 @@ impl Cells {
     pub fn for_bands(&mut self, work: impl Fn(usize, &mut [f32]) + Sync) {
         let size = BAND * self.cols * self.depth;
         for_each(self.values.chunks_mut(size).enumerate(), |(band, rows)| work(band * BAND, rows));
+    }
+
+    /// For each of `count` groups, a row with the weighted mean of its cells, and the sum of their weights.
+    pub fn group_means(&self, groups: &[usize], weights: &[f32], count: usize) -> (Plane, Vec<f32>) {
+        let (mut means, mut totals) = (Plane::filled([count, self.depth], 0.0), vec![0.0f32; count]);
+        vectorized!(simd => for (cell, (&group, &weight)) in groups.iter().zip(weights).enumerate() {
+            totals[group] += weight;
+            let sums = means.row_mut(group);
+            for at in steps(self.depth) {
+                store(load(simd, self.cell(cell), at).mul_add(weight, load(simd, sums, at)), sums, at);
+            }
+        });
+        for (mean, total) in means.chunks_mut(self.depth).zip(&totals) {
+            mean.iter_mut().for_each(|sum| *sum /= total.max(f32::MIN_POSITIVE));
+        }
+        (means, totals)
     }
 
     pub fn shape(&self) -> Shape {

@@ -1,6 +1,5 @@
 //! The recognizer as a model: its classes, its answer and its file.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use serde_json::json;
@@ -13,12 +12,14 @@ use super::member::Member;
 use super::method::Method;
 use super::piece::{Kind, OwnedPiece};
 use crate::archive::{Archive, damaged};
-use crate::classes::file::{entry, is_of_version, read_classes, read_method, read_options, write_classes};
-use crate::classes::{Class, Cutter, Learner, untrained};
+use crate::classes::file::{
+    entry, is_of_version, read_classes, read_method, read_options, read_pixel_size, write_classes,
+};
+use crate::classes::{Class, Cutter, Learner, commonest_pixel_size, untrained};
 use crate::features::patches::{SIDES, TOO_SMALL, tiles};
 use crate::runtime::deferred::Deferred;
 use crate::runtime::error::{Error, Result, expect_range};
-use crate::source::{Acquisition, Crop, Source, SurfaceMaps, area};
+use crate::source::{Crop, Source, SurfaceMaps, area};
 
 /// At this strictness, a query is rejected from the novelty at which it is as likely untrained as not.
 pub const USUAL_STRICTNESS: f32 = 0.5;
@@ -212,10 +213,7 @@ impl Recognizer {
         let method: Method = read_method(archive, Self::TASK, str::parse)?;
         read_options(archive, &[])?;
         let (classes, is_current) = (read_classes(archive)?, is_of_version(archive, method.version())?);
-        // A file that states none has the first that its classes state.
-        let stated: Option<f64> = archive.get("pixel_size")?;
-        let pixel_size = stated.or_else(|| classes.iter().find_map(Class::pixel_size));
-        Acquisition { pixel_size, ..Acquisition::default() }.check().map_err(damaged)?;
+        let pixel_size = read_pixel_size(archive, &classes)?;
         let is_settled = !classes.is_empty();
         let members = classes.into_iter().map(|class| Arc::new(Member::new(Arc::new(class), pixel_size)));
         let model = Self::of(method, members.collect(), pixel_size, is_settled);
@@ -264,23 +262,17 @@ impl Learner for Recognizer {
         Ok(Self::of(self.method, members.collect(), pixel_size, self.is_settled))
     }
 
-    /// The model's pixel size is then the commonest among the classes, and of several the finest.
     fn settled(&self) -> Self {
         if self.is_settled {
             return Self::of(self.method, self.members.clone(), self.pixel_size, true);
         }
-        let mut stated: Vec<f64> = self.classes().filter_map(Class::pixel_size).collect();
-        stated.sort_by(f64::total_cmp);
-        let pixel_size =
-            stated.chunk_by(|a, b| a == b).min_by_key(|same| Reverse(same.len())).map(|same| same[0]);
+        let pixel_size = commonest_pixel_size(self.classes());
         let members =
             self.members.iter().map(|member| Arc::new(Member::new(member.class.clone(), pixel_size)));
         Self::of(self.method, members.collect(), pixel_size, true)
     }
 
-    fn acquisitions(&self) -> Vec<Acquisition> {
-        let crops = self.by_name.iter().flat_map(|&index| self.members[index].class.crops());
-        let all = Acquisition::commonest_first(crops.map(|crop| crop.acquisition)).into_iter();
-        all.map(|each| Acquisition { pixel_size: self.pixel_size, ..each }).collect()
+    fn pixel_size(&self) -> Option<f64> {
+        self.pixel_size
     }
 }

@@ -10,8 +10,8 @@ use crate::stats::Gaussian;
 use crate::stats::novelty::{Expected, Limit};
 
 /// A photograph shows less than a surface, so rejecting its strangers costs more of its own.
-const OF_SURFACES: Expected = Expected { untrained: 1.0 / 6.0, most_rejected: 0.01 };
-const OF_PHOTOGRAPHS: Expected = Expected { untrained: 0.3, most_rejected: 0.04 };
+const OF_SURFACES: Expected = Expected { untrained: 1.0 / 6.0, most_rejected: 0.01, strangeness: 6.0 };
+const OF_PHOTOGRAPHS: Expected = Expected { untrained: 0.3, most_rejected: 0.04, ..OF_SURFACES };
 /// The share of each variance that is added. Without it, the distance would hang on the steadiest mixtures of
 /// features, which any small change of the camera upsets.
 const UNSEEN_VARIANCE: f64 = 0.1;

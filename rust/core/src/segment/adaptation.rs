@@ -3,7 +3,7 @@
 //! The network ignores brightness, focus and much else, since these name no class. Within one frame they still tell
 //! one region from the next. So a linear discriminant is fitted to the regions as they stand, and moves their borders.
 
-use super::discriminant::{fisher, lane_means};
+use super::discriminant::fisher;
 use super::partition::Partition;
 use super::smoothing::{IMPOSSIBLE, winners};
 use super::tuning::Tuning;
@@ -34,7 +34,7 @@ impl Partition {
             if features.blank[cell] { 0.0 } else { nearby.cell(cell)[lane].powi(4) + 1e-6 }
         };
         let weights: Vec<f32> = self.lanes.iter().enumerate().map(inside).collect();
-        let means = lane_means(local, &self.lanes, &weights, count);
+        let (means, _) = local.group_means(&self.lanes, &weights, count);
         let discriminant = fisher(local, &self.lanes, &weights, &means, count + 1);
         let depth = members.depth;
         let mut selection = Plane::filled([evidence.depth, depth], 0.0);

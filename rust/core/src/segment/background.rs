@@ -5,13 +5,14 @@
 
 use super::classifier::Classifier;
 use super::conditions::Code;
-use super::rejection::BLANK;
 use crate::features::frame::{FeatureSet, Features};
 use crate::image::Plane;
 use crate::runtime::simd::*;
 use crate::stats::components::components;
 use crate::stats::seeds::nearest_seeds;
 
+/// The novelty of a cell without signal.
+pub(super) const BLANK: f32 = 10.0;
 /// Fewer cells than this without signal are a shadow or a highlight of the material around them.
 const LEAST_BLANK_CELLS: usize = 16;
 /// Fewer nodes than this are no belt.

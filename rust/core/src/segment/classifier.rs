@@ -1,7 +1,11 @@
 //! What the default segmenter learns, and the evidence that it gives for each cell of a frame.
 
-use super::conditions::{Code, HAS_COLOUR, Survey};
-use super::examples::examples;
+use super::appearance::Appearance;
+use super::conditions::{Code, ESTIMATED, HAS_COLOUR, LIGHT_LANES, LIGHT_STATED, Survey};
+use super::examples::{Example, examples};
+use super::generic::fit_generic;
+use super::holding_out::fit_classes;
+use super::montage::Origin;
 use super::novelty::{self, Familiar, Place, familiarity};
 use super::options::Options;
 use super::smoothing::IMPOSSIBLE;
@@ -9,11 +13,12 @@ use super::specimen::Specimen;
 use super::training::{Effort, MEMBERS, train, widths};
 use crate::features::frame::{FeatureSet, Features};
 use crate::filter::pooling::doubled;
-use crate::image::{Cells, Image, Plane};
+use crate::image::{Cells, Plane};
 use crate::runtime::error::{Error, Result, expect_shape};
 use crate::runtime::parallel::map;
 use crate::runtime::simd::*;
 use crate::stats::network::{Layer, Network};
+use crate::stats::quantile;
 
 /// About how many nodes the wide features average.
 const WIDE_AREA: f32 = 4.0;
@@ -26,6 +31,9 @@ const BATCH: usize = 48;
 pub struct Classifier {
     pub(super) options: Options,
     networks: Vec<Network>,
+    /// For each class, the median lead of its cells in training over the next class, up to the limit of evidence.
+    pub(super) usual_leads: Vec<f32>,
+    pub(super) appearance: Appearance,
     pub(super) familiar: Vec<[Familiar; 2]>,
 }
 
@@ -39,22 +47,60 @@ impl Classifier {
             return Err(Error::Empty("the surface of a specimen"));
         }
         // The montages are drawn class by class. In an order of their own, they are the same however they were given.
+        let mut classes = classes.to_vec();
+        classes.iter_mut().for_each(|class| class.sort_by_cached_key(Specimen::sorting_key));
         let mut order: Vec<usize> = (0..classes.len()).collect();
-        order.sort_by_cached_key(|&class| classes[class].iter().map(fingerprint).collect::<Vec<_>>());
+        order.sort_by_cached_key(|&class| {
+            classes[class].iter().map(Specimen::sorting_key).collect::<Vec<_>>()
+        });
         let classes: Vec<Vec<Specimen>> = order.iter().map(|&class| classes[class].clone()).collect();
 
         let effort = Effort::of(options, classes.len());
         let mut examples = examples(&classes, options, effort.montages_per_class)?;
         let areas: Vec<usize> = classes.iter().map(|class| class.iter().map(Specimen::area).sum()).collect();
-        let unlit = classes.iter().flatten().any(|specimen| specimen.surface.is_none());
-        let mut familiar = Familiar::fit_all(&examples, options, &areas, unlit)?;
+        let mut familiar = fit_classes(&examples, options.set, &areas)?;
         for (pair, class) in familiar.iter_mut().zip(&classes) {
             if class.iter().all(|specimen| specimen.chroma.is_none()) {
                 pair.iter_mut().for_each(Familiar::forget_colour);
             }
         }
+        let appearance = Appearance::fit(&examples, options.set.depth())?;
+        let first_cells: Vec<f32> = examples.iter().flat_map(|each| each.cells.row(0)).copied().collect();
         let networks = train(&mut examples, options, classes.len(), effort.batches)?;
-        Ok(Self { options, networks, familiar }.renumbered(&order))
+        let mut learnt = Self { options, networks, usual_leads: Vec::new(), appearance, familiar };
+        learnt.usual_leads = learnt.median_leads(&examples, &first_cells);
+        Ok(learnt.renumbered(&order))
+    }
+
+    /// From the first cell of each example, as it was before training whitened it.
+    fn median_leads(&self, examples: &[Example], cells: &[f32]) -> Vec<f32> {
+        const ENOUGH: usize = 200;
+        let (width, mut leads) = (self.options.features(), vec![Vec::new(); self.classes()]);
+        for (example, cell) in examples.iter().zip(cells.chunks(width)) {
+            let (Origin { class, light_known, .. }, mut told) = (example.origins[0], example.code);
+            if leads[class].len() == ENOUGH {
+                continue;
+            }
+            if !light_known {
+                told[..LIGHT_LANES].fill(0.0);
+            }
+            (told[ESTIMATED], told[LIGHT_STATED]) = (1.0, f32::from(light_known && example.one_lamp));
+            told[HAS_COLOUR] = f32::from(self.options.colour);
+            let scores = self.outputs(0..1, &told, |_, row| row[..width].copy_from_slice(cell));
+            leads[class].push(self.lead(&scores, class).max(0.0));
+        }
+        leads.iter_mut().map(|leads| if leads.is_empty() { 0.0 } else { quantile(leads, 0.5) }).collect()
+    }
+
+    /// The class with the highest of these `scores`.
+    pub(super) fn best(&self, scores: &[f32]) -> usize {
+        (0..self.classes()).max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(0)
+    }
+
+    /// By how much the score of one class is above all the others, up to the limit of evidence.
+    pub(super) fn lead(&self, scores: &[f32], class: usize) -> f32 {
+        let others = (0..self.classes()).filter(|&other| other != class).map(|other| scores[other]);
+        (scores[class] - others.fold(f32::MIN, f32::max)).min(self.options.tuning().evidence_limit)
     }
 
     /// Class `k` becomes class `numbers[k]`.
@@ -65,9 +111,16 @@ impl Classifier {
                 numbers.iter().zip(before).for_each(|(&number, weight)| scores.row_mut(row)[number] = weight);
             }
         }
-        let mut familiar: Vec<_> = numbers.iter().zip(self.familiar).collect();
-        familiar.sort_by_key(|&(number, _)| number);
-        Self { familiar: familiar.into_iter().map(|(_, class)| class).collect(), ..self }
+        fn moved<T>(items: Vec<T>, numbers: &[usize]) -> Vec<T> {
+            let mut items: Vec<_> = numbers.iter().zip(items).collect();
+            items.sort_by_key(|&(number, _)| number);
+            items.into_iter().map(|(_, item)| item).collect()
+        }
+        Self {
+            familiar: moved(self.familiar, numbers),
+            usual_leads: moved(self.usual_leads, numbers),
+            ..self
+        }
     }
 
     /// The table of textures in general that novelty is judged against, from many classes in all poses.
@@ -77,7 +130,7 @@ impl Classifier {
         montages_per_class: f32,
     ) -> Result<Vec<f32>> {
         let options = Options { set, any_rotation: true, colour: false };
-        novelty::fit_generic(&examples(classes, options, montages_per_class)?, set, classes.len())
+        fit_generic(&examples(classes, options, montages_per_class)?, set)
     }
 
     /// The number of classes.
@@ -91,9 +144,11 @@ impl Classifier {
         for layer in self.networks.iter().flat_map(|network| &network.layers) {
             values.extend_from_slice(&layer.0);
         }
+        values.extend_from_slice(&self.usual_leads);
+        values.extend_from_slice(&self.appearance.0.0);
         for class in self.familiar.as_flattened() {
             values.extend_from_slice(&class.whitener.0);
-            values.extend(class.usual);
+            values.extend(class.limits);
         }
         values
     }
@@ -102,7 +157,10 @@ impl Classifier {
     pub fn from_values(values: &[f32], classes: usize, options: Options) -> Result<Self> {
         let (widths, depth) = (widths(options, classes), novelty::width(options.set));
         let weights: usize = widths.windows(2).map(|pair| (pair[0] + 1) * pair[1]).sum();
-        let expected = MEMBERS * weights + 2 * classes * ((depth + 1) * depth + 2);
+        let expected = MEMBERS * weights
+            + classes
+            + (options.set.depth() + 1) * LANES
+            + 2 * classes * ((depth + 1) * depth + 2);
         expect_shape("the model's statistics", &[values.len()], &[expected])?;
         if classes == 0 || !values.iter().all(|value| value.abs() < 1e9) {
             return Err(Error::NotFinite("the model's statistics"));
@@ -117,15 +175,17 @@ impl Classifier {
             layers: widths.windows(2).map(|pair| layer(&mut rest, pair[0], pair[1])).collect(),
         };
         let networks = (0..MEMBERS).map(network).collect();
+        let usual_leads = rest.by_ref().take(classes).collect();
+        let appearance = Appearance(layer(&mut rest, options.set.depth(), LANES));
         let familiar = (0..classes)
             .map(|_| {
                 [(); 2].map(|_| Familiar {
                     whitener: layer(&mut rest, depth, depth),
-                    usual: [(); 2].map(|_| rest.next().unwrap_or(1.0)),
+                    limits: [(); 2].map(|_| rest.next().unwrap_or(1.0)),
                 })
             })
             .collect();
-        Ok(Self { options, networks, familiar })
+        Ok(Self { options, networks, usual_leads, appearance, familiar })
     }
 
     /// The networks' mean outputs for some items, of which `gather(item, row)` writes the features.
@@ -173,8 +233,12 @@ impl Classifier {
 
     /// Some `features`, with the class and the conditions that the networks' `outputs` give them.
     fn place<'a>(&self, outputs: &[f32], features: &'a [f32], area: f32) -> Place<'a> {
-        let class = (0..self.classes()).max_by(|&a, &b| outputs[a].total_cmp(&outputs[b])).unwrap_or(0);
-        Place { class, features, area, code: *outputs.last_chunk().expect("the conditions come last") }
+        Place {
+            class: self.best(outputs),
+            features,
+            area,
+            code: *outputs.last_chunk().expect("the conditions come last"),
+        }
     }
 
     /// The novelty of the mean features of some `areas` of a photograph, each under the conditions that it shows.
@@ -194,7 +258,7 @@ impl Classifier {
         let groups =
             order.chunk_by(|&a, &b| places[a].class == places[b].class).flat_map(|group| group.chunks(BATCH));
         let found = map(groups, |group| {
-            let members: Vec<&Place> = group.iter().map(|&index| &places[index]).collect();
+            let members: Vec<Place> = group.iter().map(|&index| places[index]).collect();
             Familiar::choose(&self.familiar[members[0].class], &members).novelty(
                 &members,
                 self.options.set,
@@ -211,7 +275,7 @@ impl Classifier {
     pub(super) fn evidence(&self, features: &Features, survey: &Survey) -> Cells {
         let (told, classes, cols) = (survey.told_with_estimate(), self.classes(), features.local.cols);
         let (depth, most) = (classes.next_multiple_of(LANES), self.options.tuning().evidence_limit);
-        let step = if self.options.is_detailed() { 1 } else { 2 };
+        let step = self.options.cells_judged_together();
         let evidence = Cells::from_rows(features.local.shape().map(|len| len / step), depth, |y, row| {
             let cells = (y * step * cols..(y * step + 1) * cols).step_by(step);
             let outputs = self.outputs(cells, &told, |cell, row| self.options.gather(features, cell, row));
@@ -236,12 +300,4 @@ impl Classifier {
         }
         evidence
     }
-}
-
-/// A few numbers that differ between any two real specimens.
-fn fingerprint(specimen: &Specimen) -> Vec<u64> {
-    let of_surface = specimen.surface.iter().flat_map(|surface| [surface.p, surface.albedo]);
-    let planes = of_surface.chain(specimen.chroma.into_iter().flatten()).map(|plane| plane.mean());
-    let photographs = specimen.photographs.iter().map(Image::mean).map(f64::from);
-    planes.chain(photographs).map(f64::to_bits).chain([specimen.area() as u64]).collect()
 }

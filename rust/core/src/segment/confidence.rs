@@ -1,25 +1,25 @@
-//! The chance that a label is right: a logistic regression on what makes labels wrong.
+//! The chance that a label is right.
+//!
+//! A label is wrong if its border is misplaced, if its region has the wrong class, or if novelty has misjudged the
+//! region. Each has a logistic regression, and their chances multiply: to be sure of one does not make up for another.
 
 use super::fitted::{OF_CLASS, OF_NONE};
 use super::regions::Regions;
 use crate::filter::pooling::pooled_cells;
 use crate::image::Plane;
-use crate::runtime::parallel::map_pair;
 use crate::runtime::simd::*;
 
 /// What is known about one cell's label:
 ///
 /// 0. 1, for the regression's offset;
-/// 1. how far inside its region it lies, as the logarithm of the share of its close neighbours that do not;
-/// 2. the same for a wider neighbourhood;
-/// 3. by how much the network prefers its class to the next, over its whole region;
-/// 4. how much it has against its class just here;
-/// 5. the logarithm of its novelty;
-/// 6. the logarithm of its region's area.
-pub type Cues = [f32; 7];
+/// 1. how far inside its region it lies, as the logarithm of the share of its neighbours that do not;
+/// 2. by how much the network prefers its class to the next, over its whole region;
+/// 3. the logarithm of its novelty;
+/// 4. the logarithm of its region's area.
+pub type Cues = [f32; 5];
 
-/// In cells: the close and the wider neighbourhood.
-const SIGMAS: [f32; 2] = [0.7, 2.0];
+/// In cells: how far those neighbours reach.
+const SIGMA: f32 = 0.7;
 /// The least share of other neighbours that is told from none.
 const FAR_INSIDE: f32 = 0.01;
 /// Outside these bounds, novelty says no more.
@@ -28,7 +28,7 @@ const NOVELTIES: [f32; 2] = [0.3, 3.0];
 const LARGE: f32 = 400.0;
 
 /// The cues of all cells, one plane each from cue 1 on.
-fn planes(regions: &Regions) -> [Plane; 6] {
+fn planes(regions: &Regions) -> [Plane; 4] {
     let shape = regions.beliefs.shape();
     let of_cells = |value: &dyn Fn(usize, usize) -> f32| {
         let mut plane = Plane::scratch(shape);
@@ -38,19 +38,14 @@ fn planes(regions: &Regions) -> [Plane; 6] {
             .for_each(|(out, (cell, &lane))| *out = value(cell, lane));
         plane
     };
-    let alike = regions.alike();
-    let [close, wide] = map_pair(SIGMAS, |sigma| {
-        let nearby = pooled_cells(&regions.beliefs, sigma);
-        let mut inward =
-            of_cells(&|cell, lane| alike[lane].iter().map(|&same| nearby.cell(cell)[same]).sum());
-        each_lane!(&mut inward, share, || -ln((-share + 1.0).max(0.0) + FAR_INSIDE));
-        inward
-    });
+    let (alike, nearby) = (regions.alike(), pooled_cells(&regions.beliefs, SIGMA));
+    let mut inward = of_cells(&|cell, lane| alike[lane].iter().map(|&same| nearby.cell(cell)[same]).sum());
+    each_lane!(&mut inward, share, || -ln((-share + 1.0).max(0.0) + FAR_INSIDE));
     let (mut novelty, mut area) =
         (regions.novelty.view().to_plane(), of_cells(&|_, lane| regions.areas[lane]));
     each_lane!(&mut novelty, value, || ln(value.max(NOVELTIES[0]).min(NOVELTIES[1])));
     each_lane!(&mut area, cells, || ln(cells.min(LARGE).max(1.0) * LARGE.recip()));
-    [close, wide, of_cells(&|_, lane| regions.margins[lane]), regions.doubt.view().to_plane(), novelty, area]
+    [inward, of_cells(&|_, lane| regions.margins[lane]), novelty, area]
 }
 
 pub(super) fn cues(regions: &Regions) -> Vec<Cues> {
@@ -63,19 +58,22 @@ pub(super) fn cues(regions: &Regions) -> Vec<Cues> {
 /// From 0 to 1 for each cell.
 pub(super) fn confidence(regions: &Regions) -> Plane {
     let planes = planes(regions);
-    let [mut odds, of_none] = [OF_CLASS, OF_NONE].map(|weights| {
-        let mut total = Plane::filled(planes[0].shape(), weights[0]);
-        planes
-            .iter()
-            .zip(&weights[1..])
-            .for_each(|(cue, &weight)| each_lane!(&mut total, total, |cue| cue.mul_add(weight, total)));
-        total
-    });
+    let chance_of_all = |regressions: &[Cues]| {
+        let mut chance = Plane::filled(planes[0].shape(), 1.0);
+        for weights in regressions {
+            let mut odds = Plane::filled(chance.shape(), weights[0]);
+            for (cue, &weight) in planes.iter().zip(&weights[1..]).filter(|&(_, &weight)| weight != 0.0) {
+                each_lane!(&mut odds, odds, |cue| cue.mul_add(weight, odds));
+            }
+            each_lane!(&mut chance, chance, |odds| chance / (exp(-odds) + 1.0));
+        }
+        chance
+    };
+    let (mut chance, of_none) = (chance_of_all(&OF_CLASS), chance_of_all(&OF_NONE));
     for (cell, _) in regions.winners.iter().enumerate().filter(|&(_, &lane)| regions.labels[lane] < 0) {
-        odds[cell] = of_none[cell];
+        chance[cell] = of_none[cell];
     }
-    each_lane!(&mut odds, odds, || (exp(-odds) + 1.0).recip());
-    odds
+    chance
 }
 
 /// A frame of fewer `pixels` than the features average over is beyond what the regression was fitted on.

@@ -14,22 +14,6 @@ const SAMPLE: usize = 800;
 /// Added to every variance: some features do not vary at all, such as colour in a grey frame.
 const RIDGE: f32 = 0.002;
 
-/// One row for each of `count` lanes: the weighted mean of its cells.
-pub(super) fn lane_means(cells: &Cells, lanes: &[usize], weights: &[f32], count: usize) -> Plane {
-    let (mut means, mut totals) = (Plane::filled([count, cells.depth], 0.0), vec![f32::MIN_POSITIVE; count]);
-    vectorized!(simd => for (cell, (&lane, &weight)) in lanes.iter().zip(weights).enumerate() {
-        totals[lane] += weight;
-        let sums = means.row_mut(lane);
-        for at in steps(cells.depth) {
-            store(load(simd, cells.cell(cell), at).mul_add(weight, load(simd, sums, at)), sums, at);
-        }
-    });
-    for (mean, total) in means.chunks_mut(cells.depth).zip(totals) {
-        mean.iter_mut().for_each(|sum| *sum /= total);
-    }
-    means
-}
-
 /// Scores each lane of `means` by its log likelihood under a shared covariance, with room for `room` lanes.
 pub(super) fn fisher(cells: &Cells, lanes: &[usize], weights: &[f32], means: &Plane, room: usize) -> Layer {
     let (depth, count) = (cells.depth, means.rows);
@@ -72,7 +56,7 @@ mod tests {
             cell.fill(0.0);
             cell[0] = values[y];
         });
-        let layer = fisher(&cells, &lanes, &weights, &lane_means(&cells, &lanes, &weights, 2), 3);
+        let layer = fisher(&cells, &lanes, &weights, &cells.group_means(&lanes, &weights, 2).0, 3);
         let (scores, variance) = (layer.apply(View::new([5, LANES], &cells)), 0.25 + RIDGE);
         for (y, x) in values.into_iter().enumerate().take(4) {
             let expected = ((x - 1.0).powi(2) - (x - 4.0).powi(2)) / (2.0 * variance);

@@ -4,18 +4,20 @@ use fastrand::Rng;
 
 use super::conditions::Code;
 use super::montage::{Conditions, Montage, Origin};
+use super::novelty::Place;
 use super::options::Options;
-use super::region_means::RegionMeans;
+use super::purity::purities;
 use super::specimen::{Piece, Specimen};
+use crate::features::frame::Features;
 use crate::image::Plane;
 use crate::runtime::error::Result;
 use crate::runtime::parallel::map;
-use crate::runtime::simd::LANES;
 use crate::stats::random::index;
 
-/// Cells, and means of regions, that are kept of each montage.
+/// Cells that are kept of each montage.
 pub(super) const CELLS_KEPT: usize = 48;
-const REGIONS_KEPT: usize = 8;
+/// In nodes. The mean of a smaller patch is not typical.
+const LEAST_PATCH: f32 = 2.0;
 /// The most classes in one montage.
 const MOST_REGIONS: usize = 4;
 
@@ -24,12 +26,26 @@ pub(super) struct Example {
     /// One row a cell: its wide features, then perhaps its local ones. In random order.
     pub cells: Plane,
     pub origins: Vec<Origin>,
-    /// One row for each of a few places: the mean features of the region around it.
-    pub regions: Plane,
-    pub region_origins: Vec<Origin>,
+    pub patches: Vec<Patch>,
     pub code: Code,
     /// Whether one lamp lit it, so that a user could have stated the light.
     pub one_lamp: bool,
+}
+
+/// The part of one region that lies in one quarter of a montage.
+pub(super) struct Patch {
+    pub origin: Origin,
+    /// The mean features of its nodes, and how many whole ones went into that.
+    pub mean: Vec<f32>,
+    pub area: f32,
+    /// The features of one of those nodes.
+    pub node: Vec<f32>,
+}
+
+impl Patch {
+    pub fn place(&self, code: Code) -> Place<'_> {
+        Place { class: self.origin.class, features: &self.mean, area: self.area, code }
+    }
 }
 
 /// Classes whose pieces are in memory together, and share montages.
@@ -49,7 +65,7 @@ pub(super) fn examples(classes: &[Vec<Specimen>], options: Options, per_class: f
             example
                 .origins
                 .iter_mut()
-                .chain(&mut example.region_origins)
+                .chain(example.patches.iter_mut().map(|patch| &mut patch.origin))
                 .for_each(|origin| origin.class += first);
             all.push(example);
         }
@@ -108,25 +124,30 @@ impl Example {
         }
         let origins: Vec<Origin> = usable.iter().cycle().take(CELLS_KEPT).map(|pair| pair.1).collect();
 
-        let lanes: Vec<usize> = (0..features.blank.len())
-            .map(|cell| origin(cell).map_or(LANES - 1, |origin| origin.region))
-            .collect();
-        let background: Vec<bool> = montage.origins.iter().map(Option::is_none).collect();
-        let means = RegionMeans::new(&features, &lanes, LANES, &background);
-        let mut regions = Plane::scratch([REGIONS_KEPT, features.nodes.depth]);
-        let typical = usable.iter().filter(|(cell, _)| means.lane(features.node(*cell)) == lanes[*cell]);
-        let mut region_origins = Vec::new();
-        for (row, &(cell, origin)) in regions.chunks_mut(features.nodes.depth).zip(typical) {
-            row.copy_from_slice(means.mean(features.node(cell)));
-            region_origins.push(origin);
-        }
-        Some(Self {
-            cells,
-            origins,
-            regions,
-            region_origins,
-            code: conditions.code(),
-            one_lamp: conditions.lamps.len() == 1,
-        })
+        let patches = patches(&features, &montage.origins, rng);
+        Some(Self { cells, origins, patches, code: conditions.code(), one_lamp: conditions.lamps.len() == 1 })
     }
+}
+
+fn patches(features: &Features, origins: &[Option<Origin>], rng: &mut Rng) -> Vec<Patch> {
+    let (nodes, [rows, cols]) = (&features.nodes, features.nodes.shape());
+    let regions: Vec<usize> =
+        origins.iter().map(|cell| cell.map_or(MOST_REGIONS, |cell| cell.region)).collect();
+    let background: Vec<bool> = origins.iter().map(Option::is_none).collect();
+    let weights = purities(features, &regions, &background);
+    let quarter = |node: usize| 2 * (2 * (node / cols) / rows) + 2 * (node % cols) / cols;
+    let groups: Vec<usize> =
+        (0..nodes.count()).map(|node| 4 * regions[features.cell(node)] + quarter(node)).collect();
+    let (means, areas) = nodes.group_means(&groups, &weights, 4 * (MOST_REGIONS + 1));
+    let patch = |group: usize| {
+        // A node is drawn with a chance in proportion to its weight.
+        let mut rest = rng.f32() * areas[group];
+        let node = (0..nodes.count()).filter(|&node| groups[node] == group).find(|&node| {
+            rest -= weights[node];
+            rest < 0.0
+        })?;
+        let (origin, mean) = (origins[features.cell(node)]?, means.row(group).to_vec());
+        Some(Patch { origin, mean, area: areas[group], node: nodes.cell(node).to_vec() })
+    };
+    (0..areas.len()).filter(|&group| areas[group] >= LEAST_PATCH).filter_map(patch).collect()
 }

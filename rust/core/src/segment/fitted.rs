@@ -1,8 +1,9 @@
 //! Written by tools/fit_confidence.py, from simulated montages.
 
-/// The weights of the cues, for a cell that has a class.
-pub(super) const OF_CLASS: [f32; 7] = [-3.044, 0.673, -0.384, 1.116, 0.41, -4.075, -0.05];
-/// The same for a cell that is none of the classes.
-pub(super) const OF_NONE: [f32; 7] = [0.661, -0.197, 0.086, -0.262, -0.266, 3.995, 0.248];
-/// The relative squared distance at which novelty is 1.
-pub(super) const NOVELTY_LIMIT: f32 = 1.83;
+use super::Cues;
+
+/// The weights of the cues for a cell that has a class: for its border, its class, and its novelty.
+pub(super) const OF_CLASS: [Cues; 3] =
+    [[-0.032, 1.739, 0.0, 0.0, 0.0], [-0.583, 0.0, 1.728, 0.0, 0.343], [0.049, 0.0, 0.0, -8.966, -4.356]];
+/// For a cell that is none of the classes: for its border, and its novelty.
+pub(super) const OF_NONE: [Cues; 2] = [[3.957, 2.88, 0.0, 0.0, 0.0], [-2.021, 0.0, 0.0, 4.724, -0.466]];

@@ -4,6 +4,7 @@
 //! [`Stage`]s. [`Published`] and [`Labeller`] are Gonzalez's method.
 
 mod adaptation;
+mod appearance;
 mod background;
 mod borders;
 mod classifier;
@@ -12,17 +13,20 @@ mod confidence;
 mod discriminant;
 mod examples;
 mod fitted;
+mod generic;
+mod holding_out;
+mod judging;
 mod labeller;
 mod light_fit;
+mod merging;
 mod montage;
 mod novelty;
 mod options;
 mod partition;
 mod published;
+mod purity;
 mod query;
-mod region_means;
 mod regions;
-mod rejection;
 mod request;
 pub mod samples;
 pub mod scenes;
@@ -34,6 +38,7 @@ mod subject;
 mod tests;
 mod training;
 mod tuning;
+mod uses;
 mod whitening;
 
 pub use classifier::Classifier;
@@ -49,3 +54,4 @@ pub use scenes::SceneSegmenter;
 pub use specimen::Specimen;
 pub use stage::Stage;
 pub use subject::{Content, Subject, tiles};
+pub use uses::Uses;

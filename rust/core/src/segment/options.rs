@@ -23,6 +23,11 @@ impl Options {
         self.set == FeatureSet::Surface
     }
 
+    /// The side of the squares of cells that the network gives one answer for.
+    pub(super) fn cells_judged_together(self) -> usize {
+        if self.is_detailed() { 1 } else { 2 }
+    }
+
     pub(super) fn tuning(self) -> &'static Tuning {
         if self.is_detailed() { &DETAILED } else { &COARSE }
     }

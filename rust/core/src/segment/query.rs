@@ -7,12 +7,11 @@ use super::borders::{label_cells, label_pixels};
 use super::classifier::Classifier;
 use super::conditions::{Code, LightEstimate, Survey, stated};
 use super::confidence::{self, Cues};
+use super::judging::Judgement;
 use super::labeller::Outputs;
+use super::merging::Segments;
 use super::partition::Partition;
-use super::region_means::RegionMeans;
 use super::regions::Regions;
-use super::rejection::Novelty;
-use super::smoothing::winners;
 use super::stage::Stage;
 use super::subject::{Subject, tiles};
 use crate::features::frame::{CELL, Features, Frame};
@@ -114,19 +113,25 @@ impl Classifier {
             each_lane!(&mut evidence, mean, |more| (more - mean).mul_add(share, mean));
         }
 
-        let (partition, beliefs) = self.partition(&features, &evidence, survey.has_colour(), query);
+        let segments = self.segments(&features, &evidence, query);
+        let refit = query.runs(Stage::LightFit);
+        let judged = Judgement::new(self, &segments, (&features, &evidence), &is_background, &survey, refit);
+        if refit && query.light.is_none() && self.knows_light() {
+            survey = survey.with_axis_of(&judged.conditions);
+        }
 
-        let means = RegionMeans::new(&features, &partition.lanes, partition.classes.len(), &is_background);
-        let margins = partition.margins(&evidence, self.classes(), tuning.evidence_limit);
-        let novelty = Novelty::measure(self, &features, &partition, &means, &margins, &survey);
-        let reports_light = query.light.is_none() && subject.is_one_photograph() && self.knows_light();
-        if query.runs(Stage::LightFit) && reports_light {
-            survey = self.with_fitted_axis(survey, &partition, &means);
-        }
-        let mut regions = Regions::new(partition, beliefs, &evidence, margins, novelty.of_cells);
-        if query.runs(Stage::Rejection) {
-            regions.reject(&novelty.of_lanes, &features.blank, query.limit());
-        }
+        let limit = if query.runs(Stage::Rejection) { query.limit() } else { f32::INFINITY };
+        let mut partition = Partition::new(&segments, &judged, limit);
+        let beliefs = if query.runs(Stage::Adaptation) {
+            // A grey photograph leaves the roughest segments, so it is adapted twice.
+            if !survey.has_colour() && !self.options.is_detailed() {
+                partition.adapt(&features, &evidence, tuning);
+            }
+            partition.adapt(&features, &evidence, tuning)
+        } else {
+            partition.members(evidence.shape())
+        };
+        let mut regions = Regions::new(partition, beliefs, &evidence, self, limit);
         regions.label_background(&background, &outside);
         Ok((frame, regions, survey))
     }
@@ -142,33 +147,13 @@ impl Classifier {
         (self.evidence(features, &survey), survey)
     }
 
-    /// Smoothing, merging and adaptation. Also gives each cell's belief in each lane.
-    fn partition(
-        &self,
-        features: &Features,
-        evidence: &Cells,
-        colour: bool,
-        query: Query,
-    ) -> (Partition, Cells) {
-        let tuning = self.options.tuning();
-        let first =
-            if query.runs(Stage::Smoothing) { tuning.smoothing.winners(evidence) } else { winners(evidence) };
-        let border_cost = if query.runs(Stage::Merging) { tuning.border_cost } else { 0.0 };
-        let merged = |lanes: &[usize]| {
-            Partition::merged(lanes, evidence, &features.blank, self.classes(), border_cost)
-        };
-        let mut partition = merged(&first);
-        if !query.runs(Stage::Adaptation) {
-            let beliefs = partition.members(evidence.shape());
-            return (partition, beliefs);
+    fn segments(&self, features: &Features, evidence: &Cells, query: Query) -> Segments {
+        let mut tuning = *self.options.tuning();
+        if !query.runs(Stage::Appearance) {
+            tuning.contrast_weight = 0.0;
         }
-        // A grey photograph leaves rough first regions, so they are adapted and merged once more.
-        if !colour && !self.options.is_detailed() {
-            partition.adapt(features, evidence, tuning);
-            partition = merged(&partition.lanes);
-        }
-        let beliefs = partition.adapt(features, evidence, tuning);
-        (partition, beliefs)
+        let (appearance, side) = (self.appearance.of(&features.nodes), self.options.cells_judged_together());
+        Segments::merged(&appearance, evidence, &features.blank, side, &tuning)
     }
 
     fn label_tile(&self, subject: &Subject, query: Query, tile: &Tile, mut out: Outputs) -> Result<Survey> {

@@ -1,6 +1,7 @@
 //! The regions of one tile as the stages leave them: which class, or none.
 
 use super::background::Background;
+use super::classifier::Classifier;
 use super::partition::Partition;
 use crate::image::{Cells, Plane};
 
@@ -14,44 +15,30 @@ pub(super) struct Regions {
     pub beliefs: Cells,
     /// The lane of each cell.
     pub winners: Vec<usize>,
-    /// The network's evidence for each cell's class, from 0 down.
-    pub doubt: Plane,
     pub novelty: Plane,
 }
 
 impl Regions {
-    /// Before any is rejected. `beliefs` has room for one lane more than the partition.
+    /// Lanes with a novelty over the `limit` are rejected, and keep their borders. `beliefs` has room for one lane more than the partition.
     pub fn new(
         partition: Partition,
         beliefs: Cells,
         evidence: &Cells,
-        mut margins: Vec<f32>,
-        novelty: Plane,
+        classifier: &Classifier,
+        limit: f32,
     ) -> Self {
-        let Partition { classes, lanes } = partition;
-        let (mut areas, mut doubt) = (vec![0.0; classes.len() + 1], Plane::scratch(novelty.shape()));
-        for (cell, &lane) in lanes.iter().enumerate() {
-            areas[lane] += 1.0;
-            doubt[cell] = evidence.cell(cell)[classes[lane]];
+        let Partition { classes, novelties, lanes, first } = partition;
+        let mut novelty = Plane::scratch(evidence.shape());
+        for (out, (&lane, (first_lane, of_segment))) in novelty.iter_mut().zip(lanes.iter().zip(first)) {
+            *out = if lane == first_lane { of_segment } else { novelties[lane] };
         }
+        let (means, areas) = evidence.group_means(&lanes, &vec![1.0; lanes.len()], classes.len() + 1);
+        let margin = |(scores, &class)| classifier.lead(scores, class);
         // The lane of "none of these" has no class to prefer.
-        margins.push(0.0);
-        let labels = classes.iter().map(|&class| class as i16).chain([-1]).collect();
-        Self { labels, areas, margins, beliefs, winners: lanes, doubt, novelty }
-    }
-
-    /// Rejects what has a novelty over the `limit`. `wholes` holds that of each lane that is even.
-    ///
-    /// A region that is strange as a whole keeps its lane, and so its borders. `blank` cells follow their region.
-    pub fn reject(&mut self, wholes: &[Option<f32>], blank: &[bool], limit: f32) {
-        for (label, _) in self.labels.iter_mut().zip(wholes).filter(|(_, whole)| **whole > Some(limit)) {
-            *label = -1;
-        }
-        for cell in 0..blank.len() {
-            if self.novelty[cell] > limit && !blank[cell] && self.labels[self.winners[cell]] >= 0 {
-                self.reject_cell(cell);
-            }
-        }
+        let margins = means.chunks(means.cols).zip(&classes).map(margin).chain([0.0]).collect();
+        let label = |(&class, &novelty): (&usize, &f32)| if novelty > limit { -1 } else { class as i16 };
+        let labels = classes.iter().zip(&novelties).map(label).chain([-1]).collect();
+        Self { labels, areas, margins, beliefs, winners: lanes, novelty }
     }
 
     /// Cells `outside` the mask keep the label of their neighbours, which some of their pixels may need.

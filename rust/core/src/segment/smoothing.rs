@@ -17,11 +17,6 @@ pub(super) struct Potts {
 pub(super) const IMPOSSIBLE: f32 = -1e4;
 
 impl Potts {
-    /// The likeliest lane of each cell, from the evidence alone.
-    pub fn winners(self, evidence: &Cells) -> Vec<usize> {
-        winners(&self.settle(evidence, first_beliefs(evidence, self.sigma)))
-    }
-
     /// The beliefs after all the rounds.
     pub fn settle(self, evidence: &Cells, beliefs: Cells) -> Cells {
         (0..self.rounds).fold(beliefs, |beliefs, _| {
@@ -37,19 +32,6 @@ impl Potts {
 /// The frame's last cells are repeated. A mirror would bend each border that meets the edge at a slant.
 fn nearest(at: isize, len: usize) -> usize {
     at.clamp(0, len as isize - 1) as usize
-}
-
-/// An average of evidence counts as this many cells.
-const FIRST_WEIGHT: f32 = 2.0;
-/// It reaches this share of the neighbours' sigma.
-const FIRST_REACH: f32 = 0.6;
-
-/// Beliefs to start from: those of the evidence averaged nearby, for a Potts model of this `sigma`.
-fn first_beliefs(evidence: &Cells, sigma: f32) -> Cells {
-    pooled_then(evidence, FIRST_REACH * sigma, nearest, |_, row| {
-        each_lane!(&mut *row, mean, || mean * FIRST_WEIGHT);
-        softmax(row, evidence.depth);
-    })
 }
 
 /// The lane with the highest value in each cell.

@@ -131,6 +131,25 @@ impl Specimen<'_> {
         self.mask.map_or(whole, |mask| mask.iter().filter(|&&own| own).count())
     }
 
+    /// Differs between any two real specimens. It starts with the contrast, in which materials lie far apart, so
+    /// that noise seldom changes their order.
+    pub(super) fn sorting_key(&self) -> Vec<u64> {
+        let photographs =
+            self.photographs.iter().map(|image| image.read([0, 0], image.shape(), Border::Reflect));
+        let of_surface = self.surface.iter().flat_map(|surface| [surface.p, surface.q, surface.albedo]);
+        let describe = |plane: View| {
+            let (mean, square) = (plane.mean(), dot(plane.values, plane.values) / plane.values.len() as f64);
+            [square - mean * mean, mean].map(f64::to_bits)
+        };
+        let planes = of_surface.chain(self.chroma.into_iter().flatten()).map(describe);
+        photographs
+            .map(|plane| describe(plane.view()))
+            .chain(planes)
+            .flatten()
+            .chain([self.area() as u64])
+            .collect()
+    }
+
     fn shape(&self) -> Result<Shape> {
         let of_images = self.photographs.iter().map(Image::shape);
         let mut shapes = self.surface.iter().map(Surface::shape).chain(of_images);

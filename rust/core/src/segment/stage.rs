@@ -7,15 +7,13 @@ pub enum Stage {
     Background,
     /// Estimates the light and the camera, and tells the network of them.
     Conditions,
-    /// Smooths the evidence of the cells into the first regions.
-    Smoothing,
-    /// Merges regions until each border is worth its length.
-    Merging,
+    /// Keeps neighbours apart by how they look, and not only by their class.
+    Appearance,
     /// Moves the borders by a discriminant that is fitted to this very frame.
     Adaptation,
     /// Answers "none of these" for what is unlike its class.
     Rejection,
-    /// Fits the axis of the light to the regions.
+    /// Fits the light and the camera to the regions, for their novelty and for the light that is reported.
     LightFit,
     /// Moves the borders from cells to pixels.
     Borders,
@@ -23,11 +21,10 @@ pub enum Stage {
 
 impl Stage {
     /// Each with its name.
-    pub const ALL: [(&str, Self); 8] = [
+    pub const ALL: [(&str, Self); 7] = [
         ("background", Self::Background),
         ("conditions", Self::Conditions),
-        ("smoothing", Self::Smoothing),
-        ("merging", Self::Merging),
+        ("appearance", Self::Appearance),
         ("adaptation", Self::Adaptation),
         ("rejection", Self::Rejection),
         ("light fit", Self::LightFit),

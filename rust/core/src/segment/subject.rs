@@ -108,10 +108,6 @@ impl<'a> Subject<'a> {
         self.mask_of(tile).map_or_else(|| vec![false; cells[0] * cells[1]], |mask| cells_outside(mask, cells))
     }
 
-    pub(super) fn is_one_photograph(&self) -> bool {
-        matches!(&self.content, Content::Photographs(images) if images.len() == 1)
-    }
-
     /// The part of the mask that a tile reads.
     pub(super) fn mask_of(&self, tile: &Tile) -> Option<ArrayView2<'a, bool>> {
         let [rows, cols] = tile.each_ref().map(|span| span.origin as usize..span.origin as usize + span.len);

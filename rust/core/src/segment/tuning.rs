@@ -2,13 +2,15 @@
 
 use super::smoothing::Potts;
 
+#[derive(Clone, Copy)]
 pub(super) struct Tuning {
     /// The most that one cell can say against a class, so that a speck cannot outvote its region.
     pub evidence_limit: f32,
-    /// Turns the network's evidence into the first regions.
-    pub smoothing: Potts,
-    /// The evidence that each cell's length of border must earn, or its two regions are merged.
+    /// The evidence that each node's length of border must earn, or its two sides are merged.
     pub border_cost: f32,
+    /// How much of that a contrast in appearance earns for each node, and the most contrast that counts.
+    pub contrast_weight: f32,
+    pub contrast_limit: f32,
     /// Smooths the evidence of the frame's own discriminant.
     pub adapted_smoothing: Potts,
     /// Beside it: the weights of the network's evidence, and of the logarithm of a region's share nearby.
@@ -25,10 +27,11 @@ pub(super) struct Tuning {
 /// For one photograph, where a cell says little and regions must be some 50 pixels across.
 pub(super) const COARSE: Tuning = Tuning {
     evidence_limit: 3.0,
-    smoothing: Potts { sigma: 2.5, pull: 10.0, rounds: 3 },
     border_cost: 5.0,
+    contrast_weight: 4.0,
+    contrast_limit: 3.0,
     adapted_smoothing: Potts { sigma: 2.0, pull: 8.0, rounds: 2 },
-    network_weight: 0.3,
+    network_weight: 1.0,
     nearness_weight: 0.15,
     border_reach: 1.0,
     border_prior: 0.5,
@@ -38,8 +41,9 @@ pub(super) const COARSE: Tuning = Tuning {
 /// For surfaces, where a cell says enough to keep a vein of 16 pixels.
 pub(super) const DETAILED: Tuning = Tuning {
     evidence_limit: 8.0,
-    smoothing: Potts { sigma: 1.0, pull: 4.0, rounds: 3 },
-    border_cost: 2.5,
+    border_cost: 2.0,
+    contrast_weight: 0.8,
+    contrast_limit: 1.5,
     adapted_smoothing: Potts { sigma: 1.2, pull: 5.0, rounds: 3 },
     network_weight: 0.6,
     nearness_weight: 0.05,

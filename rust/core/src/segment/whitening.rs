@@ -9,7 +9,7 @@ use crate::features::frame::Group;
 use crate::image::View;
 use crate::runtime::error::Result;
 use crate::stats::network::Layer;
-use crate::stats::{Whitener, class_moments};
+use crate::stats::{Moments, Whitener};
 
 /// About how many cells the covariance is taken from.
 const CELLS: usize = 6000;
@@ -23,8 +23,7 @@ pub(super) fn input_whitener(examples: &[Example], options: Options) -> Result<W
     let per_example = (CELLS / examples.len()).clamp(1, CELLS_KEPT);
     let rows: Vec<f32> =
         examples.iter().flat_map(|each| &each.cells[..per_example * inputs]).copied().collect();
-    let mut moments =
-        class_moments(View::new([rows.len() / inputs, inputs], &rows).array(), None, 1)?.remove(0);
+    let mut moments = Moments::of(View::new([rows.len() / inputs, inputs], &rows))?;
     // Each group is whitened alone, so that colour can be left out by setting its inputs to zero.
     let groups: Vec<Group> = (0..inputs).map(|input| options.group(input)).collect();
     moments.scatter =

@@ -3,6 +3,7 @@
 use nalgebra::{DMatrix, DVector};
 use ndarray::ArrayView2;
 
+use crate::image::View;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::error::{Error, Result, expect_range, expect_shape};
 use crate::runtime::memory::with_capacity;
@@ -55,6 +56,11 @@ impl Moments {
     /// Of no samples.
     pub fn empty(features: usize) -> Self {
         Self { count: 0.0, mean: DVector::zeros(features), scatter: DMatrix::zeros(features, features) }
+    }
+
+    /// Of one row a sample.
+    pub(crate) fn of(rows: View) -> Result<Self> {
+        Ok(class_moments(rows.array(), None, 1)?.remove(0))
     }
 
     /// Chan's rule for pooling two sets.

@@ -1,4 +1,7 @@
-//! A small multilayer perceptron with rectified units, and its training by Adam.
+//! A small multilayer perceptron, and its training by Adam.
+//!
+//! Its rectifiers bend smoothly (Shamir and others 2020). With sharp ones, training makes the least change of its
+//! input into another network.
 
 use fastrand::Rng;
 
@@ -63,7 +66,11 @@ impl Network {
         for layer in &self.layers {
             let mut out = layer.apply(all.last().map_or(samples, Plane::view));
             if all.len() + 1 < self.layers.len() {
-                each_lane!(&mut out, value, || value.max(0.0));
+                // 0 up to -1, the value itself from 1, and a parabola between.
+                each_lane!(&mut out, value, || {
+                    let bend = (value + 1.0).max(0.0).min(2.0);
+                    (bend * bend).mul_add(0.25, (value - 1.0).max(0.0))
+                });
             }
             all.push(out);
         }
@@ -109,7 +116,8 @@ impl Trainer {
                     below.cols,
                     &mut back,
                 );
-                each_lane!(&mut back, back, |below| below.simd_gt(0.0).select(back, below));
+                // On the parabola, the slope is the root of the output.
+                each_lane!(&mut back, back, |below| back * root(below.min(1.0)));
                 error = back;
             }
         }

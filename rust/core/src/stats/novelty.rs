@@ -8,9 +8,10 @@ use nalgebra::{Matrix2, Vector2};
 
 use super::median::quantile;
 
-/// Few classes show little of what strangers are like. They are then taken to be this many times as far as a
-/// class's own samples, with a weight of one over the square of the number of classes.
-const USUAL_STRANGENESS: f32 = 6.0;
+/// However far strangers lie, the limit is at most this many times what `most_rejected` asks for.
+const LAXEST: f32 = 6.0;
+/// Nor does it go beyond this share of the samples of other classes.
+const MOST_ACCEPTED: f32 = 0.9;
 /// The penalty on the regression's squared slope, which would grow for ever where the two sets lie apart.
 const RIDGE: f64 = 1e-4;
 const NEWTON_STEPS: usize = 20;
@@ -22,6 +23,9 @@ pub(crate) struct Expected {
     pub untrained: f32,
     /// The greatest share of the held-out samples that may be rejected, where strangers are hard to tell.
     pub most_rejected: f32,
+    /// Few classes show little of what strangers are like. They are then taken to be this many times as far as a
+    /// class's own samples, with a weight of one over the square of the number of classes.
+    pub strangeness: f32,
 }
 
 /// Turns a distance into a novelty, which is 1 at the limit.
@@ -46,15 +50,24 @@ impl Limit {
         let [intercept, slope] = logistic(
             &[
                 points(own, 1.0, 1.0 - expected.untrained, false),
-                points(own, USUAL_STRANGENESS, expected.untrained * assumed, true),
+                points(own, expected.strangeness, expected.untrained * assumed, true),
                 points(others, 1.0, expected.untrained * (1.0 - assumed), true),
             ]
             .concat(),
         );
         // Classes that are all alike give no slope.
         let power = slope.max(1.0);
-        let beyond = (-intercept / power).exp().clamp(1.0, USUAL_STRANGENESS);
+        // Where few strangers are expected, and they lie among a class's own, it never pays to reject. But not all
+        // strangers will be as close as the classes are to each other.
+        let most =
+            if others.is_empty() { LAXEST } else { quantile(&mut others.to_vec(), MOST_ACCEPTED) / least };
+        let beyond = (-intercept / power).exp().min(most).clamp(1.0, LAXEST);
         Self { distance: least * beyond, power }
+    }
+
+    /// At which novelty is 1.
+    pub fn distance(&self) -> f32 {
+        self.distance
     }
 
     pub fn novelty(&self, distance: f32) -> f32 {
@@ -98,7 +111,7 @@ mod tests {
     use super::*;
     use crate::stats::random::factor;
 
-    const EVEN: Expected = Expected { untrained: 0.5, most_rejected: 0.5 };
+    const EVEN: Expected = Expected { untrained: 0.5, most_rejected: 0.5, strangeness: 6.0 };
 
     /// Log-normal, with a spread of 0.5.
     fn around(middle: f32, seed: u64) -> Vec<f32> {
@@ -116,7 +129,8 @@ mod tests {
 
     #[test]
     fn classes_that_are_alike_or_alone_still_accept_their_own_and_reject_what_is_far() {
-        let (own, expected) = (around(10.0, 0), Expected { untrained: 0.3, most_rejected: 0.04 });
+        let (own, expected) =
+            (around(10.0, 0), Expected { untrained: 0.3, most_rejected: 0.04, strangeness: 6.0 });
         for (others, classes) in [(around(10.0, 1), 2), (around(12.0, 1), 50), (Vec::new(), 1)] {
             let limit = Limit::learn(&own, &others, classes, expected);
             assert!(own.iter().filter(|&&it| limit.novelty(it) > 1.0).count() <= 161);

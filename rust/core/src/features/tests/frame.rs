@@ -70,7 +70,7 @@ fn a_quarter_turn_exchanges_features_as_their_names_say() {
         ("at 45", "at 135"),
         ("at 135", "at 45"),
         ("to the right: g squared (1 + ux", "upward: g squared (1 + uy"),
-        ("l ux", "l uy"),
+        ("to the right: g |l| (1 + ux", "upward: g |l| (1 + uy"),
     ];
     for name in set.names().iter().filter(|name| !name.contains("uy")) {
         let exchange = exchanges.iter().find(|(from, _)| name.contains(from));
@@ -150,8 +150,11 @@ fn sources_and_groups_point_at_the_features_that_they_name() {
         });
         let local: Vec<&str> = set.local_sources().iter().map(|&at| names[at].as_str()).collect();
         assert_eq!(local, energies.chain(["r".into()]).collect::<Vec<_>>());
-        let steady = (0..set.textures()).step_by(16).filter(|at| at % 160 < 96);
-        assert!(set.novelty_sources().eq(steady) && names.len() == set.depth());
+        assert_eq!(names.len(), set.depth());
+        for plane in planes {
+            assert!(set.novelty_sources().any(|at| names[at].starts_with(plane)));
+        }
+        assert!(set.novelty_sources().all(|at| set.group(at + 15) == Group::Texture));
         for (feature, name) in names.iter().enumerate() {
             let tone = if name == "shade" || name == "gloss" { Group::Shade } else { Group::Colour };
             assert_eq!(set.group(feature), if name.contains("level") { Group::Texture } else { tone });

@@ -1,4 +1,4 @@
-use crate::filter::pooling::{Links, doubled, pooled_cells};
+use crate::filter::pooling::{doubled, pooled_cells};
 use crate::testing::{assert_close, cells_from, grid, mirrored, random_plane};
 
 #[test]
@@ -36,21 +36,4 @@ fn doubling_keeps_a_ramp_and_holds_its_ends() {
         &cells_from([6, 10], 32, |y, x, lane| ramp(source(y, 2.0), source(x, 4.0), lane)),
         1e-4,
     );
-}
-
-#[test]
-fn a_value_spreads_by_the_product_of_the_links_along_its_row_and_then_the_column() {
-    // More rows than one band of work has.
-    let ([rows, cols], strengths) = ([10, 3], random_plane([30, 30], 1));
-    let link = |a: usize, b: usize| strengths.row(a)[b];
-    // Lane `k` starts as 1 in cell `k`.
-    let mut cells = cells_from([rows, cols], 32, |y, x, lane| f32::from(y * cols + x == lane % 30));
-    Links::new([rows, cols], link).spread(&mut cells);
-    let expected = cells_from([rows, cols], 32, |y, x, lane| {
-        let (from_y, from_x) = (lane % 30 / cols, lane % cols);
-        let along = (x.min(from_x)..x.max(from_x)).map(|at| link(from_y * cols + at, from_y * cols + at + 1));
-        let down = (y.min(from_y)..y.max(from_y)).map(|at| link(at * cols + x, (at + 1) * cols + x));
-        along.chain(down).product()
-    });
-    assert_close(&cells, &expected, 1e-6);
 }

@@ -18,9 +18,12 @@ const OTHER_SLANT: [f32; 2] = [20.0, 65.0];
 const OTHER_POWER: [f32; 2] = [0.5, 1.2];
 /// In each of these, the first range is a steady station and the second one that has drifted.
 const AMBIENT: Mixture = Mixture(&[(0.92, [0.01, 0.1]), (0.08, [0.3, 1.5])]);
-const NOISE: Mixture = Mixture(&[(0.5, [0.004, 0.015]), (0.5, [0.015, 0.09])]);
 const ZOOM: Mixture = Mixture(&[(0.5, [0.96, 1.04]), (0.5, [0.77, 1.3])]);
 const BLUR: Mixture = Mixture(&[(0.6, [-0.4, 0.4]), (0.4, [0.4, 1.8])]);
+/// The same, and then a picture that was denoised or scaled down.
+const NOISE: Mixture = Mixture(&[(0.425, [0.004, 0.015]), (0.425, [0.015, 0.09]), (0.15, [0.0005, 0.004])]);
+/// Noise much below this changes no feature.
+const UNSEEN_NOISE: f32 = 0.004;
 /// Cheap cameras are noisy, and save JPEG. These are the chances of it below and above that noise.
 const CHEAP_NOISE: f32 = 0.03;
 const JPEG_CHANCES: [f32; 2] = [0.08, 0.5];
@@ -30,7 +33,7 @@ const WARMTH: [f32; 2] = [-0.12, 0.12];
 const TINT: f32 = 0.025;
 /// The mean and the spread that the draws give to each of the camera's lanes, in the order of [`Conditions::code`].
 const CAMERA_SCALES: [[f32; 2]; CONDITION_LANES - LIGHT_LANES] =
-    [[0.5, 0.6], [-4.0, 0.9], [0.0, 0.11], [0.0, 0.14], [0.0, 0.1], [0.2, 0.5]];
+    [[0.5, 0.6], [-4.0, 0.8], [0.0, 0.11], [0.0, 0.14], [0.0, 0.1], [0.2, 0.5]];
 
 /// What all the pieces of one training montage share.
 pub(in crate::segment) struct Conditions {
@@ -86,7 +89,7 @@ impl Conditions {
         let [red, blue] = self.cast;
         let camera = [
             self.blur,
-            self.noise.ln(),
+            (self.noise + UNSEEN_NOISE).ln(),
             self.zoom.ln(),
             red - blue,
             red + blue,

@@ -57,8 +57,8 @@ pub(super) struct Laying<'a> {
 }
 
 impl Laying<'_> {
-    /// Returns whether the piece shows the montage's light.
-    pub fn lay(&self, canvas: &mut Canvas, rng: &mut Rng) -> Result<bool> {
+    /// Returns where the piece lies, and whether it shows the montage's light.
+    pub fn lay(&self, canvas: &mut Canvas, rng: &mut Rng) -> Result<(Placement, bool)> {
         let Self { piece, region, conditions, .. } = *self;
         let real = self.real_photograph(rng);
         let degrees = self.turn(real.map(|photograph| photograph.1), rng);
@@ -83,7 +83,7 @@ impl Laying<'_> {
         each_lane!(&mut window, value, || value * gain);
         placement.paste(window.view(), region, &mut canvas.luminance);
         self.paste_colour(canvas, piece, &placement, HUE, rng);
-        Ok(real.is_none_or(|(_, light)| light.is_some()))
+        Ok((placement, real.is_none_or(|(_, light)| light.is_some())))
     }
 
     /// The angle by which the piece is turned. `real` holds the light of its photograph, if it is not rendered.

@@ -108,6 +108,12 @@ impl Placement {
         [0, 1].map(|axis| self.origin[axis] + y as f32 * self.down[axis] + x as f32 * self.right[axis])
     }
 
+    /// The pixel of a `piece` that one of the montage shows.
+    pub fn in_piece(&self, y: usize, x: usize, piece: Shape) -> [usize; 2] {
+        let position = self.position(y, x);
+        [0, 1].map(|axis| (self.corner[axis] + position[axis] as usize) % piece[axis])
+    }
+
     /// Fills the region of `montage` from a window.
     pub fn paste(&self, window: View, region: &Region, montage: &mut Plane) {
         for (y, span) in region.0.iter().enumerate() {

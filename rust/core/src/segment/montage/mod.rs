@@ -32,6 +32,8 @@ pub(super) struct Origin {
     pub region: usize,
     /// Whether it shows the montage's light. A photograph that came without its light does not.
     pub light_known: bool,
+    /// Which half of its class it comes from, 0 or 1. Each is held out in turn, to learn the limit of novelty.
+    pub half: usize,
 }
 
 pub(super) struct Montage {
@@ -58,25 +60,33 @@ impl Montage {
         regions.truncate(members.len() - strip);
         regions.extend((0..strip).map(|_| random_strip(rng)));
         for (place, (region, &class)) in regions.iter().zip(members).enumerate() {
-            let piece = by_area(&classes[class], rng);
+            let number = by_area(&classes[class], rng);
+            let piece = &classes[class][number];
+            // Plain photographs cannot be relit, so only one that is held out whole shows how a new one differs.
+            let by_piece =
+                classes[class].len() > 1 && classes[class].iter().all(|each| each.fields.is_none());
             let laying = Laying { piece, region, options, conditions };
-            let light_known = laying.lay(&mut canvas, rng)?;
+            let (placement, light_known) = laying.lay(&mut canvas, rng)?;
             if options.colour && piece.chroma.is_none() {
                 laying.borrow_colour(&mut canvas, &classes[class], classes, rng);
             }
             for (y, span) in region.0.iter().skip(CELL / 2).step_by(CELL).enumerate() {
-                let [first, end] =
-                    [span.start, span.end].map(|x| y * (SIDE / CELL) + (x + CELL / 2 - 1) / CELL);
-                origins[first..end].fill(Some(Origin { class, region: place, light_known }));
+                let [first, end] = [span.start, span.end].map(|x| (x + CELL / 2 - 1) / CELL);
+                for x in first..end {
+                    let [row, col] = placement.in_piece(y * CELL, x * CELL, piece.shape);
+                    let quarters = 2 * row / piece.shape[0] + 2 * col / piece.shape[1];
+                    let half = if by_piece { number } else { quarters } % 2;
+                    origins[y * (SIDE / CELL) + x] = Some(Origin { class, region: place, light_known, half });
+                }
             }
         }
         Ok(Self { frame: canvas.photographed(conditions, rng)?, origins })
     }
 }
 
-/// A piece, with a chance in proportion to its area.
-fn by_area<'a>(pieces: &'a [Piece], rng: &mut Rng) -> &'a Piece {
+/// The number of a piece, with a chance in proportion to its area.
+fn by_area(pieces: &[Piece], rng: &mut Rng) -> usize {
     let mut rest = index(rng, pieces.iter().map(|piece| piece.area).sum());
-    let passes = |piece: &&Piece| rest.checked_sub(piece.area).inspect(|&left| rest = left).is_none();
-    pieces.iter().find(passes).unwrap_or(&pieces[0])
+    let passes = |piece: &Piece| rest.checked_sub(piece.area).inspect(|&left| rest = left).is_none();
+    pieces.iter().position(passes).unwrap_or(0)
 }

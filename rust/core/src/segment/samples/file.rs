@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 use super::{Method, SampleSegmenter, Uses};
 use crate::archive::{Archive, damaged};
 use crate::classes::Learner;
-use crate::classes::file::{is_of_version, read_classes, read_method, read_options, write_classes};
+use crate::classes::file::{
+    is_of_version, read_classes, read_method, read_options, read_pixel_size, write_classes,
+};
 use crate::features::FeatureSet;
 use crate::runtime::error::Result;
 use crate::segment::Classifier;
@@ -29,6 +31,7 @@ impl SampleSegmenter {
         archive.set("method", self.method.name());
         archive.set("options", json!({ "any_rotation": self.any_rotation }));
         archive.set("uses", self.uses());
+        archive.set("pixel_size", self.pixel_size);
         write_classes(&mut archive, self.classes());
         for (name, slot) in [(OF_PHOTOGRAPHS, &self.of_photographs), (OF_SURFACES, &self.of_surfaces)] {
             if let Some(classifier) = slot.get() {
@@ -46,7 +49,9 @@ impl SampleSegmenter {
             Some(Value::Bool(true)) if method == Method::Default => true,
             Some(other) => return Err(damaged(format!("any_rotation is {other}"))),
         };
-        let classes: Vec<_> = read_classes(archive)?.into_iter().map(Arc::new).collect();
+        let classes = read_classes(archive)?;
+        let pixel_size = read_pixel_size(archive, &classes)?;
+        let classes: Vec<_> = classes.into_iter().map(Arc::new).collect();
         let has_relief = classes.iter().all(|class| class.has_relief());
         // In formats 1 to 3, colour counted if every crop had it.
         let all_in_colour = classes.iter().flat_map(|class| class.crops()).all(|crop| crop.chroma.is_some());
@@ -56,7 +61,7 @@ impl SampleSegmenter {
             return Err(damaged("a class without its surface"));
         }
         let settled_uses = (!classes.is_empty()).then_some(uses);
-        let model = Self::of(method, any_rotation, classes, settled_uses);
+        let model = Self::of(method, any_rotation, classes, settled_uses, pixel_size);
         if !is_of_version(archive, method.version())? {
             return Ok(Self { learnt_again: true, ..model });
         }

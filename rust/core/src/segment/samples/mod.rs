@@ -7,10 +7,8 @@ mod learning;
 use std::str::FromStr;
 use std::sync::{Arc, Mutex};
 
-use serde::{Deserialize, Serialize};
-
-use super::{Classifier, Published};
-use crate::classes::{Class, Cutter, Learner};
+use super::{Classifier, Published, Uses};
+use crate::classes::{Class, Cutter, Learner, commonest_pixel_size};
 use crate::image::Light;
 use crate::runtime::cache::Recent;
 use crate::runtime::deferred::Deferred;
@@ -41,7 +39,7 @@ impl Method {
     /// Raise it with any change of what the method learns or answers. A file of another is learnt again.
     pub fn version(self) -> u32 {
         match self {
-            Self::Default => 2,
+            Self::Default => 3,
             Self::Gonzalez2002 => 1,
         }
     }
@@ -56,15 +54,6 @@ impl FromStr for Method {
     }
 }
 
-/// What counts in a model, beside the texture of a photograph.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Uses {
-    /// Whether hue tells its classes apart.
-    pub colour: bool,
-    /// Whether it knows the surface of every class, and so labels a capture by its surface.
-    pub relief: bool,
-}
-
 /// Labels each pixel with the material that it shows, under any light.
 ///
 /// It learns through [`Learner`]. `examples/relight.rs` trains one, and `examples/label.rs` opens one.
@@ -74,7 +63,7 @@ pub struct SampleSegmenter {
     classes: Vec<Arc<Class>>,
     /// `None` until the first classes have all come.
     settled_uses: Option<Uses>,
-    /// The first that a class states. Other classes, and queries, are converted to it.
+    /// Settled with the uses, or else by the first class that states one.
     pixel_size: Option<f64>,
     learnt_again: bool,
     /// The default method's. All classes are learnt together, so each is trained when it is first wanted.
@@ -92,15 +81,21 @@ impl SampleSegmenter {
                 "any_rotation needs the default method; {name} cannot follow a turned piece"
             )));
         }
-        Ok(Self::of(method, any_rotation, Vec::new(), None))
+        Ok(Self::of(method, any_rotation, Vec::new(), None, None))
     }
 
-    fn of(method: Method, any_rotation: bool, classes: Vec<Arc<Class>>, settled_uses: Option<Uses>) -> Self {
+    fn of(
+        method: Method,
+        any_rotation: bool,
+        classes: Vec<Arc<Class>>,
+        settled_uses: Option<Uses>,
+        pixel_size: Option<f64>,
+    ) -> Self {
         Self {
             method,
             any_rotation,
             settled_uses,
-            pixel_size: classes.iter().find_map(|class| class.pixel_size()),
+            pixel_size,
             classes,
             learnt_again: false,
             of_photographs: Deferred::default(),
@@ -157,12 +152,19 @@ impl Learner for SampleSegmenter {
     fn with_class(&self, class: Class) -> Result<Self> {
         self.admit(class.name())?;
         self.check(&class)?;
+        let pixel_size = self.pixel_size.or(class.pixel_size());
         let classes = self.classes.iter().cloned().chain([Arc::new(class)]).collect();
-        Ok(Self::of(self.method, self.any_rotation, classes, self.settled_uses))
+        Ok(Self::of(self.method, self.any_rotation, classes, self.settled_uses, pixel_size))
     }
 
     fn settled(&self) -> Self {
         let uses = (!self.classes.is_empty()).then(|| self.uses());
-        Self::of(self.method, self.any_rotation, self.classes.clone(), uses)
+        let pixel_size =
+            if self.settled_uses.is_some() { self.pixel_size } else { commonest_pixel_size(self.classes()) };
+        Self::of(self.method, self.any_rotation, self.classes.clone(), uses, pixel_size)
+    }
+
+    fn pixel_size(&self) -> Option<f64> {
+        self.pixel_size
     }
 }

@@ -21,9 +21,9 @@ mod turns;
 
 use std::sync::Arc;
 
+use super::Uses;
 pub use holding_out::HeldOut;
 use picture::Form;
-pub use picture::Uses;
 use scene::Scene;
 use training::Trained;
 

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::scene::Scene;
 use crate::image::{Border, Image, LUMINANCE, Plane, Shape, View, Window, linear_to_srgb};
 use crate::network::{Maps, Scaling, Tint};
@@ -11,6 +9,7 @@ use crate::runtime::buffer::Buffer;
 use crate::runtime::error::{Error, Result};
 use crate::runtime::parallel::{band_rows, for_each};
 use crate::runtime::simd::*;
+use crate::segment::Uses;
 use crate::source::{SurfaceMaps, cut, set_outside};
 use crate::surface::bounded;
 
@@ -24,15 +23,6 @@ const LEAST_SPREAD: f32 = 0.02;
 const RELIEF_DAMPING: f32 = 2.0;
 /// No linear value counts as further from 0, so the network's sums stay finite.
 const BRIGHTEST: f32 = 1e12;
-
-/// What counts in a model, beside the shade and the texture of a photograph.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Uses {
-    /// Whether hue tells its classes apart.
-    pub colour: bool,
-    /// Whether it knows the surface of every scene, and so labels a capture by its surface.
-    pub relief: bool,
-}
 
 impl Uses {
     /// What all the scenes have. A grey picture that was saved in three channels is no reason for colour.

@@ -1,6 +1,5 @@
-use super::evidence;
+use super::{evidence, partition};
 use crate::features::frame::Features;
-use crate::segment::partition::Partition;
 use crate::segment::tuning::{COARSE, DETAILED, Tuning};
 use crate::testing::{cells_from, grid, random_plane};
 
@@ -22,7 +21,7 @@ fn stepped(change: impl Fn([f32; 2], usize) -> f32 + Sync) -> Features {
 
 /// The lanes after adaptation, where the network has no opinion.
 fn adapted(shown: &Features, lanes: Vec<usize>, tuning: &Tuning) -> Vec<usize> {
-    let mut partition = Partition { classes: vec![2, 0], lanes };
+    let mut partition = partition(vec![2, 0], lanes);
     partition.adapt(shown, &evidence(SHAPE, 3, 0.0, |_, _| 0), tuning);
     partition.lanes
 }
@@ -61,7 +60,7 @@ fn what_blank_cells_hold_changes_nothing() {
 
 #[test]
 fn where_the_frame_shows_nothing_a_border_follows_the_network() {
-    let mut partition = Partition { classes: vec![2, 0], lanes: grid(SHAPE, from(11)) };
+    let mut partition = partition(vec![2, 0], grid(SHAPE, from(11)));
     let class = |_: usize, x: usize| if x >= 12 { 0 } else { 2 };
     partition.adapt(&stepped(|_, _| 0.0), &evidence(SHAPE, 3, 8.0, class), &DETAILED);
     assert_eq!(partition.lanes, grid(SHAPE, from(12)));
@@ -69,7 +68,7 @@ fn where_the_frame_shows_nothing_a_border_follows_the_network() {
 
 #[test]
 fn beliefs_add_up_to_one_and_sixteen_regions_leave_a_lane_for_none_of_them() {
-    let mut partition = Partition { classes: vec![0; 16], lanes: grid(SHAPE, |_, x| x % 16) };
+    let mut partition = partition(vec![0; 16], grid(SHAPE, |_, x| x % 16));
     let beliefs =
         partition.adapt(&stepped(|values, i| values[i]), &evidence(SHAPE, 1, 0.0, |_, _| 0), &COARSE);
     for cell in beliefs.chunks(beliefs.depth) {

@@ -27,8 +27,15 @@ fn each_cue_moves_confidence_the_right_way() {
     };
     assert!(usual[BORDER] < usual[INSIDE]);
     assert!(changed(|regions| regions.margins[0] = 0.5)[INSIDE] < usual[INSIDE]);
-    assert!(changed(|regions| regions.doubt.fill(-2.0))[INSIDE] < usual[INSIDE]);
     // Novelty near its limit makes both answers less sure.
     let marginal = changed(|regions| regions.novelty.fill(1.0));
     assert!(marginal[INSIDE] < usual[INSIDE] && marginal[REJECTED] < usual[REJECTED]);
+}
+
+#[test]
+fn a_region_that_is_very_like_two_classes_is_in_doubt_however_familiar_it_is() {
+    let mut regions = regions();
+    (regions.margins[0], regions.areas[0]) = (0.1, 1e4);
+    regions.novelty.fill(0.1);
+    assert!(confidence(&regions)[INSIDE] < 0.6);
 }

@@ -6,7 +6,6 @@ use crate::image::Plane;
 use crate::segment::examples::{Example, examples};
 use crate::segment::montage::{Conditions, Montage, Origin};
 use crate::segment::options::Options;
-use crate::segment::region_means::area;
 use crate::segment::{Classifier, Specimen};
 use crate::testing::{grid, random_plane};
 
@@ -18,7 +17,7 @@ fn charted_montage() -> Montage {
     let [red, blue] =
         [1, 0].map(|axis| Plane::from_fn([80, 80], |y, x| (([y, x][axis] / 4) as f32 / 50.0).exp()));
     let origin = |y: usize, x: usize| {
-        (y >= 4).then_some(Origin { class: 7 + x / 11, region: x / 11, light_known: true })
+        (y >= 4).then_some(Origin { class: 7 + x / 11, region: x / 11, light_known: true, half: 0 })
     };
     Montage {
         frame: Frame::of_photograph(image.view(), Some([red.view(), blue.view()])),
@@ -43,10 +42,12 @@ fn an_example_holds_cells_and_means_of_the_regions_that_it_names_and_no_backgrou
         let [y, x] = place(&example.cells.row(row)[SET.textures()..]);
         assert!(y > 3.0 && ((x - 11.0).abs() < 2.0 || usize::from(x > 11.0) == origin.region), "{y}, {x}");
     }
-    assert_eq!(example.region_origins.len(), 8);
-    for (row, origin) in example.region_origins.iter().enumerate() {
-        let (mean, [y, x]) = (example.regions.row(row), place(&example.regions.row(row)[SET.textures()..]));
-        assert!(y > 4.0 && usize::from(x > 11.0) == origin.region && area(mean) > 1.0, "{y}, {x}");
+    // Each region fills two quarters. The first also holds a strip of the others, too narrow to count.
+    assert_eq!(example.patches.len(), 4);
+    for patch in &example.patches {
+        for [y, x] in [&patch.mean, &patch.node].map(|features| place(&features[SET.textures()..])) {
+            assert!(y > 4.0 && usize::from(x > 11.0) == patch.origin.region, "{y}, {x}");
+        }
     }
 }
 
@@ -57,8 +58,12 @@ fn many_classes_share_montages_in_equal_groups_and_all_appear() {
     let (all, mut appearances, mut most_regions) = (examples(&classes, GREY, 2.0).unwrap(), [0; 34], 0);
     assert_eq!(all.len(), 68);
     for (index, example) in all.iter().enumerate() {
-        let mut shown: Vec<usize> =
-            example.origins.iter().chain(&example.region_origins).map(|origin| origin.class).collect();
+        let mut shown: Vec<usize> = example
+            .origins
+            .iter()
+            .chain(example.patches.iter().map(|patch| &patch.origin))
+            .map(|origin| origin.class)
+            .collect();
         shown.sort_unstable();
         shown.dedup();
         assert!(shown.iter().all(|class| class / 17 == index / 34));

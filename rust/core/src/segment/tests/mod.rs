@@ -5,11 +5,12 @@ mod conditions;
 mod confidence;
 mod examples;
 mod light_fit;
+mod merging;
 mod novelty;
 mod partition;
 mod published;
+mod purity;
 mod query;
-mod region_means;
 mod regions;
 mod smoothing;
 mod specimen;
@@ -22,19 +23,21 @@ use ndarray::Array2;
 use super::Outputs;
 use super::classifier::Classifier;
 use super::conditions::{HAS_COLOUR, Survey};
+use super::judging::Judgement;
+use super::merging::Segments;
 use super::novelty::{Place, width};
 use super::options::Options;
 use super::partition::Partition;
-use super::region_means::RegionMeans;
 use super::regions::Regions;
-use super::rejection::Novelty;
 use super::smoothing::IMPOSSIBLE;
 use super::training::{MEMBERS, widths};
 use crate::features::frame::{FeatureSet, Features};
 use crate::image::{Cells, Shape};
 use crate::runtime::simd::LANES;
+use crate::stats::components::components;
 use crate::testing::{cells_from, grid};
 
+const PLANTED_LEAD: f32 = 2.0;
 pub(super) const SET: FeatureSet = FeatureSet::Photograph;
 pub(super) const GREY: Options = Options { set: SET, any_rotation: false, colour: false };
 
@@ -71,17 +74,19 @@ fn features(
 fn planted_classifier(classes: usize) -> Classifier {
     let weights: usize = widths(GREY, classes).windows(2).map(|pair| (pair[0] + 1) * pair[1]).sum();
     let (depth, colour) = (width(SET), width(SET) - LANES);
-    let values = vec![0.0; MEMBERS * weights + 2 * classes * ((depth + 1) * depth + 2)];
+    let others = classes + (SET.depth() + 1) * LANES + 2 * classes * ((depth + 1) * depth + 2);
+    let values = vec![0.0; MEMBERS * weights + others];
     let mut classifier =
         Classifier::from_values(&values, classes, Options { set: SET, any_rotation: false, colour: false })
             .unwrap();
     for class in classifier.familiar.as_flattened_mut() {
-        (class.whitener.0.row_mut(colour)[colour], class.usual) = (1.0, [1.0; 2]);
+        (class.whitener.0.row_mut(colour)[colour], class.limits) = (1.0, [1.0; 2]);
     }
     let unit = features([2, 2], |_, _| 0.0, |_, _| 1.0);
     let novelty = classifier
         .novelty(&[Place { class: 0, features: unit.nodes.cell(0), area: 1e6, code: [0.0; LANES] }], true)[0];
-    classifier.familiar.iter_mut().flatten().for_each(|class| class.usual = [novelty * novelty; 2]);
+    classifier.familiar.iter_mut().flatten().for_each(|class| class.limits = [novelty * novelty; 2]);
+    classifier.usual_leads.fill(PLANTED_LEAD);
     classifier
 }
 
@@ -93,27 +98,39 @@ fn survey_in_colour() -> Survey {
     }
 }
 
-/// The regions of three classes, from clear evidence for `class` and a planted `novelty`.
+/// A segment for each connected piece of a `class`, with clear evidence for it and a planted `novelty`.
+fn planted_judgement(
+    shape: Shape,
+    classes: usize,
+    class: impl Fn(usize, usize) -> usize + Sync,
+    novelty: impl Fn(usize, usize) -> f32 + Sync,
+) -> (Segments, Judgement, Cells) {
+    let (of_cells, count) = components(&grid(shape, &class), shape[1]);
+    let (segments, evidence) = (Segments { of_cells, count }, evidence(shape, classes, PLANTED_LEAD, &class));
+    let shown = (&features(shape, |_, _| 0.0, novelty), &evidence);
+    let judged =
+        Judgement::new(&planted_classifier(classes), &segments, shown, &[], &survey_in_colour(), false);
+    (segments, judged, evidence)
+}
+
+/// Likewise the regions, of three classes.
 pub(super) fn planted_regions(
     shape: Shape,
     class: impl Fn(usize, usize) -> usize + Sync,
     novelty: impl Fn(usize, usize) -> f32 + Sync,
     strictness: f32,
 ) -> Regions {
-    let features = features(shape, |y, x| class(y, x) as f32, novelty);
-    let (classes, evidence) = (grid(shape, &class), evidence(shape, 3, 2.0, &class));
-    let partition = Partition::merged(&classes, &evidence, &features.blank, 3, 0.0);
-    let margins = partition.margins(&evidence, 3, 3.0);
-    let Novelty { of_cells, of_lanes } = planted_novelty(&features, &partition, &margins);
+    let ((segments, judged, evidence), limit) =
+        (planted_judgement(shape, 3, class, novelty), 0.5 / strictness);
+    let partition = Partition::new(&segments, &judged, limit);
     let beliefs = partition.members(shape);
-    let mut regions = Regions::new(partition, beliefs, &evidence, margins, of_cells);
-    regions.reject(&of_lanes, &features.blank, 0.5 / strictness);
-    regions
+    Regions::new(partition, beliefs, &evidence, &planted_classifier(3), limit)
 }
 
-fn planted_novelty(features: &Features, partition: &Partition, margins: &[f32]) -> Novelty {
-    let means = RegionMeans::new(features, &partition.lanes, partition.classes.len(), &[]);
-    Novelty::measure(&planted_classifier(3), features, partition, &means, margins, &survey_in_colour())
+/// With nothing novel in it.
+fn partition(classes: Vec<usize>, lanes: Vec<usize>) -> Partition {
+    let (novelties, first) = (vec![0.0; classes.len()], lanes.iter().map(|&lane| (lane, 0.0)).collect());
+    Partition { classes, novelties, lanes, first }
 }
 
 fn labels(regions: &Regions) -> Vec<i16> {

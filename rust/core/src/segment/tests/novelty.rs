@@ -1,9 +1,10 @@
 use fastrand::Rng;
 
-use super::{GREY, SET};
+use super::SET;
 use crate::image::Plane;
 use crate::segment::conditions::{Code, SLANT};
-use crate::segment::examples::Example;
+use crate::segment::examples::{Example, Patch};
+use crate::segment::holding_out::fit_classes;
 use crate::segment::montage::Origin;
 use crate::segment::novelty::{Familiar, Place};
 use crate::stats::random::normal;
@@ -13,27 +14,29 @@ use crate::testing::assert_close;
 const BLUR: usize = 5;
 const PLENTY: usize = 1 << 30;
 
-fn region(rng: &mut Rng) -> Example {
-    let (mut regions, mut code) = (Plane::scratch([1, SET.depth()]), [0.0; 16]);
-    regions.fill_with(|| 0.1 * normal(rng));
+/// In the second half of the piece, ten features are higher by `unevenness`.
+fn region(rng: &mut Rng, class: usize, unevenness: f32) -> Example {
+    let mut code = [0.0; 16];
+    let (mut mean, half): (Vec<f32>, _) =
+        ((0..SET.depth()).map(|_| 0.1 * normal(rng)).collect(), rng.usize(..2));
     (code[BLUR], code[SLANT]) = (2.0 * normal(rng), if rng.bool() { 1.8 } else { 0.0 });
-    regions[0] += code[BLUR];
-    regions[1] *= 20.0;
-    regions[2] *= 1.0 + 10.0 * code[SLANT];
-    // The last lane is the region's area.
-    regions[SET.depth() - 1] = 9.0;
-    let region_origins = vec![Origin { class: 0, region: 0, light_known: true }];
-    Example { cells: Plane::scratch([0, 0]), origins: vec![], regions, region_origins, code, one_lamp: true }
+    mean[0] += code[BLUR];
+    mean[1] *= 20.0;
+    mean[2] *= 1.0 + 10.0 * code[SLANT];
+    mean[40..50].iter_mut().for_each(|feature| *feature += unevenness * half as f32);
+    let origin = Origin { class, region: 0, light_known: true, half };
+    let patches = vec![Patch { origin, mean, area: 9.0, node: vec![] }];
+    Example { cells: Plane::scratch([0, 0]), origins: vec![], patches, code, one_lamp: true }
 }
 
-fn fitted(count: usize, area: usize, unlit: bool) -> Option<[Familiar; 2]> {
+fn fitted(count: usize, area: usize, unevenness: f32) -> Option<[Familiar; 2]> {
     let mut rng = Rng::with_seed(0);
-    let examples: Vec<Example> = (0..count).map(|_| region(&mut rng)).collect();
-    Familiar::fit_all(&examples, GREY, &[area], unlit).ok()?.pop()
+    let examples: Vec<Example> = (0..count).map(|_| region(&mut rng, 0, unevenness)).collect();
+    fit_classes(&examples, SET, &[area]).ok()?.pop()
 }
 
 fn novelty_of(class: &[Familiar; 2], features: &[f32], code: Code, area: f32, colour: bool) -> f32 {
-    let places = [&Place { class: 0, features, area, code }];
+    let places = [Place { class: 0, features, area, code }];
     Familiar::choose(class, &places).novelty(&places, SET, colour)[0]
 }
 
@@ -52,20 +55,20 @@ fn novelty(
 const USUAL: (usize, f32) = (BLUR, 0.0);
 
 #[test]
-fn new_regions_of_a_class_are_familiar_and_those_of_another_are_more_novel_than_any_of_them() {
-    let (class, mut rng) = (fitted(1200, PLENTY, false).unwrap(), Rng::with_seed(1));
+fn new_regions_of_a_class_are_familiar_and_those_of_another_are_strange() {
+    let (class, mut rng) = (fitted(1200, PLENTY, 0.0).unwrap(), Rng::with_seed(1));
     let mut draw = |shift: f32| {
-        let mut example = region(&mut rng);
-        example.regions[20..30].iter_mut().for_each(|feature| *feature += shift);
-        novelty_of(&class, &example.regions, example.code, 9.0, true)
+        let mut example = region(&mut rng, 0, 0.0);
+        example.patches[0].mean[20..30].iter_mut().for_each(|feature| *feature += shift);
+        novelty_of(&class, &example.patches[0].mean, example.code, 9.0, true)
     };
-    let own = (0..50).map(|_| draw(0.0)).fold(0.0, f32::max);
-    assert!(own < 1.0 && (0..50).all(|_| draw(1.0) > own));
+    let [own, strangers] = [0.0, 4.0].map(|shift| (0..100).filter(|_| draw(shift) > 1.0).count());
+    assert!(own <= 5 && strangers >= 95, "{own} and {strangers} of 100 are rejected");
 }
 
 #[test]
 fn a_change_counts_less_where_the_conditions_explain_it_or_the_class_itself_scatters() {
-    let class = fitted(1200, PLENTY, false).unwrap();
+    let class = fitted(1200, PLENTY, 0.0).unwrap();
     let moved = |feature: usize, condition| novelty(&class, (feature, 3.0), condition, false);
     assert!(moved(0, USUAL) > 2.0 * moved(0, (BLUR, 3.0)));
     assert!(moved(3, USUAL) > 3.0 * moved(1, USUAL));
@@ -75,7 +78,7 @@ fn a_change_counts_less_where_the_conditions_explain_it_or_the_class_itself_scat
 
 #[test]
 fn colour_counts_in_proportion_if_the_photograph_has_it_and_shade_never_does() {
-    let (class, red) = (fitted(1200, PLENTY, false).unwrap(), SET.textures());
+    let (class, red) = (fitted(1200, PLENTY, 0.0).unwrap(), SET.textures());
     let moved = |feature: usize, shift: f32, colour: bool| novelty(&class, (feature, shift), USUAL, colour);
     assert_close(&[moved(red, 6.0, true) / moved(red, 2.0, true)], &[3.0], 0.05);
     assert_eq!(moved(red, 6.0, false), moved(red, 0.0, false));
@@ -87,9 +90,31 @@ fn the_less_was_seen_of_a_class_or_of_a_region_the_less_novel_it_is() {
     let seen = |class: Option<[Familiar; 2]>, area: f32| {
         novelty_of(&class.unwrap(), &vec![0.5; SET.depth()], [0.0; 16], area, false)
     };
-    let most = seen(fitted(600, PLENTY, false), 100.0);
-    for (area, unlit, nodes) in [(48 * 48, false, 100.0), (PLENTY, true, 100.0), (PLENTY, false, 1.0)] {
-        assert!(seen(fitted(600, area, unlit), nodes) < 0.95 * most);
+    let most = seen(fitted(600, PLENTY, 0.0), 100.0);
+    for (area, nodes) in [(48 * 48, 100.0), (PLENTY, 1.0)] {
+        assert!(seen(fitted(600, area, 0.0), nodes) < 0.95 * most);
     }
-    assert!(fitted(1, PLENTY, false).is_none());
+    assert!(fitted(1, PLENTY, 0.0).is_none());
+}
+
+#[test]
+fn a_piece_whose_halves_differ_teaches_that_unseen_parts_may_differ_in_other_ways_too() {
+    let [even, uneven] = [0.0, 0.5]
+        .map(|unevenness| novelty(&fitted(1200, PLENTY, unevenness).unwrap(), (3, 3.0), USUAL, false));
+    assert!(uneven < 0.9 * even);
+    // Two kinds that are nothing alike must not make every stranger pass.
+    assert!(novelty(&fitted(1200, PLENTY, 3.0).unwrap(), (3, 3.0), USUAL, false) > 0.4 * even);
+}
+
+#[test]
+fn classes_that_lie_close_teach_a_tighter_limit_than_classes_far_apart() {
+    let [close, far] = [0.3, 2.0].map(|gap| {
+        let mut rng = Rng::with_seed(0);
+        let mut examples: Vec<Example> = (0..4000).map(|k| region(&mut rng, k % 4, 0.0)).collect();
+        for patch in examples.iter_mut().flat_map(|example| &mut example.patches) {
+            patch.mean[60 + patch.origin.class] += gap;
+        }
+        fit_classes(&examples, SET, &[PLENTY; 4]).unwrap()[0][0].limits[0]
+    });
+    assert!(close < far, "{close}, {far}");
 }

@@ -51,14 +51,14 @@ fn the_evidence_of_several_photographs_is_their_mean() {
         Classifier::from_values(&values, 2, Options { set: SET, any_rotation: false, colour: false })
             .unwrap();
     let grain = random_plane([32, 32], 1);
-    let [a, b, c] = [0.5, 2.5, 1.2f32]
+    let [a, b, c] = [1.1, 2.5, 1.2f32]
         .map(|shade| Plane::from_fn([32, 32], |y, x| shade.exp() / 1.08 * (0.95 + 0.1 * grain.row(y)[x])));
-    for (images, mean) in [(&[&a][..], 0.5), (&[&a, &b], 1.5), (&[&a, &b, &c], 1.4)] {
+    for (images, mean) in [(&[&a][..], 1.1), (&[&a, &b], 1.8), (&[&a, &b, &c], 1.6)] {
         let cues = classifier
             .confidence_cues(&Subject::new(photographs(images), None).unwrap(), Query::default())
             .unwrap();
-        // The fourth cue is the margin by which the network prefers the region's class.
-        assert_close(&[cues[5][3]], &[mean], 0.01);
+        // The third cue is the margin by which the network prefers the region's class.
+        assert_close(&[cues[5][2]], &[mean], 0.01);
     }
 }
 

@@ -1,6 +1,4 @@
-use super::{features, labels, planted_novelty, planted_regions};
-use crate::segment::partition::Partition;
-use crate::segment::rejection::Novelty;
+use super::*;
 use crate::testing::{assert_close, grid};
 
 const SHAPE: [usize; 2] = [16, 40];
@@ -35,41 +33,33 @@ fn a_region_is_rejected_once_its_novelty_passes_a_half_over_the_strictness() {
 }
 
 #[test]
-fn a_strange_part_of_a_region_is_rejected_alone() {
-    for novelty in [2.0, 3.0] {
-        let found = labels(&planted_regions(SHAPE, |_, _| 1, |_, x| if x < 26 { 0.1 } else { novelty }, 0.5));
-        assert!(found.chunks(40).all(|row| row[..18] == [1; 18] && row[30..] == [-1; 10]));
-    }
-}
-
-/// Of a frame that is all one lane, whose class the network prefers by this `margin`.
-fn of_one_lane(novelty: impl Fn(usize, usize) -> f32 + Sync, margin: f32) -> Novelty {
-    let partition = Partition { classes: vec![0], lanes: vec![0; 16 * 40] };
-    planted_novelty(&features(SHAPE, |_, _| 0.0, novelty), &partition, &[margin])
-}
-
-#[test]
-fn a_lane_has_one_novelty_only_if_it_is_even() {
-    let measure = |left: f32, right: f32| of_one_lane(|_, x| if x < 20 { left } else { right }, 3.0);
-    for (left, right) in [(0.1, 0.9), (2.0, 2.4)] {
-        assert!(measure(left, right).of_lanes[0].is_some_and(|whole| (left..right).contains(&whole)));
-    }
-    for (left, right) in [(0.1, 1.7), (0.4, 1.8), (2.0, 8.0)] {
-        let found = measure(left, right);
-        assert!(found.of_lanes[0].is_none() && found.of_cells[39] > 2.0 * found.of_cells[0]);
-    }
+fn a_segment_is_more_novel_if_the_network_is_less_sure_of_it_than_usual() {
+    let (shown, whole) =
+        (features(SHAPE, |_, _| 0.0, |_, _| 0.8), Segments { of_cells: vec![0; 640], count: 1 });
+    let [sure, usual, undecided] = [3.0, PLANTED_LEAD, 0.1].map(|lead| {
+        let evidence = evidence(SHAPE, 3, lead, |_, _| 1);
+        Judgement::new(&planted_classifier(3), &whole, (&shown, &evidence), &[], &survey_in_colour(), false)
+            .novelties[0]
+    });
+    assert!(sure < usual && usual < undecided);
+    assert_close(&[usual], &[0.8], 0.03);
 }
 
 #[test]
-fn a_speck_is_strange_by_itself_and_leaves_its_lane_even() {
-    let speck = of_one_lane(|y, x| if y < 2 && x < 2 { 14.0 } else { 0.3 }, 3.0);
-    assert!(speck.of_lanes[0].is_some_and(|whole| whole < 0.5) && speck.of_cells[0] > 1.0);
-}
-
-#[test]
-fn in_colour_a_region_is_more_novel_if_the_network_cannot_decide() {
-    let [sure, undecided] = [3.0, 0.0].map(|margin| of_one_lane(|_, _| 0.8, margin).of_lanes[0]);
-    assert!(sure < undecided);
+fn a_cell_that_changes_sides_takes_the_novelty_of_its_new_region() {
+    let (segments, judged, evidence) =
+        planted_judgement(SHAPE, 3, class, |_, x| if x < 24 { 0.2 } else { 3.0 });
+    let mut partition = Partition::new(&segments, &judged, 1.0);
+    partition.lanes.swap(23, 24);
+    let beliefs = partition.members(SHAPE);
+    let regions = Regions::new(partition, beliefs, &evidence, &planted_classifier(3), 1.0);
+    assert_eq!(labels(&regions)[22..26], [2, -1, 2, -1]);
+    assert!(
+        labels(&regions)
+            .iter()
+            .zip(&regions.novelty[..])
+            .all(|(&label, &novelty)| (label < 0) == (novelty > 1.0))
+    );
 }
 
 #[test]
@@ -81,4 +71,15 @@ fn the_background_has_no_class_but_outside_the_mask_and_the_areas_follow() {
         grid(SHAPE, |y, x| if (1..4).contains(&y) { -1 } else { class(y, x) as i16 })
     );
     assert_eq!((&regions.areas[..], regions.novelty[50]), (&[13.0 * 24.0, 13.0 * 16.0, 3.0 * 40.0][..], 7.0));
+}
+
+#[test]
+fn a_margin_is_the_lead_of_a_lanes_mean_evidence_over_its_best_rival_up_to_a_limit() {
+    let evidence = cells_from([1, 3], 3, |_, x, class| {
+        *[[0.0, -1.0, -5.0], [-1.0, -3.0, 0.0], [-7.0, 0.0, -9.0]][x].get(class).unwrap_or(&IMPOSSIBLE)
+    });
+    let partition = partition(vec![0, 1], vec![0, 0, 1]);
+    let beliefs = partition.members([1, 3]);
+    let regions = Regions::new(partition, beliefs, &evidence, &planted_classifier(3), 1.0);
+    assert_eq!(regions.margins, [1.5, 3.0, 0.0]);
 }

@@ -27,10 +27,3 @@ fn the_winner_is_the_first_highest_lane_of_any_vector() {
     let cells = cells_from([1, 48], 48, |_, x, lane| if lane >= x { -2.0 } else { -5.0 });
     assert_eq!(winners(&cells), (0..48).collect::<Vec<_>>());
 }
-
-#[test]
-fn smoothing_takes_a_speck_away_and_leaves_a_slanting_border_straight_up_to_the_edge() {
-    let (shape, halves) = ([12, 24], |y: usize, x: usize| usize::from(x + y >= 17));
-    let speckled = evidence(shape, 2, 2.0, |y, x| if (y, x) == (4, 2) { 1 } else { halves(y, x) });
-    assert_eq!(Potts { sigma: 1.0, pull: 4.0, rounds: 3 }.winners(&speckled), grid(shape, halves));
-}

@@ -15,9 +15,10 @@ fn example(condition: f32, light_known: bool, one_lamp: bool) -> Example {
         |cell: usize, input: usize| if input == 3 { condition } else { f32::from(input == cell % 3) };
     Example {
         cells: Plane::from_fn([CELLS_KEPT, GREY.features()], feature),
-        origins: (0..CELLS_KEPT).map(|cell| Origin { class: cell % 3, region: 0, light_known }).collect(),
-        regions: Plane::scratch([0, 0]),
-        region_origins: vec![],
+        origins: (0..CELLS_KEPT)
+            .map(|cell| Origin { class: cell % 3, region: 0, light_known, half: 0 })
+            .collect(),
+        patches: vec![],
         code: std::array::from_fn(|lane| condition + lane as f32 / 10.0),
         one_lamp,
     }

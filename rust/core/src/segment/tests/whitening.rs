@@ -21,14 +21,7 @@ fn example(seed: u64) -> Example {
         _ if feature == colour + 14 => draws.row(row)[3],
         _ => 0.1,
     });
-    Example {
-        cells,
-        origins: vec![],
-        regions: Plane::scratch([0, 0]),
-        region_origins: vec![],
-        code: [0.0; 16],
-        one_lamp: true,
-    }
+    Example { cells, origins: vec![], patches: vec![], code: [0.0; 16], one_lamp: true }
 }
 
 #[test]

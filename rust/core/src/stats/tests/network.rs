@@ -11,11 +11,19 @@ fn weights(network: &Network) -> Vec<Vec<f64>> {
     network.layers.iter().map(|layer| layer.0.iter().map(|&weight| weight.into()).collect()).collect()
 }
 
+/// Shamir's SmeLU, with a half width of 1.
+fn rectified(value: f64) -> f64 {
+    if value.abs() < 1.0 { (value + 1.0).powi(2) / 4.0 } else { value.max(0.0) }
+}
+
 fn forward(layers: &[Vec<f64>], sample: &[f32]) -> Vec<f64> {
     let mut values: Vec<f64> = sample.iter().map(|&value| value.into()).collect();
     for (depth, layer) in layers.iter().enumerate() {
-        let inputs: Vec<f64> =
-            values.iter().map(|&value| if depth > 0 { value.max(0.0) } else { value }).chain([1.0]).collect();
+        let inputs: Vec<f64> = values
+            .iter()
+            .map(|&value| if depth > 0 { rectified(value) } else { value })
+            .chain([1.0])
+            .collect();
         let outputs = layer.len() / inputs.len();
         values = (0..outputs)
             .map(|j| inputs.iter().enumerate().map(|(i, input)| input * layer[i * outputs + j]).sum())

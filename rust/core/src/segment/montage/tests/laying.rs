@@ -57,7 +57,7 @@ impl Scene {
         let mut rng = Rng::with_seed(0);
         let mut canvas = Canvas::plain(self.options, &mut rng);
         let draw = |_| {
-            assert!(self.laying().lay(&mut canvas, &mut rng).unwrap());
+            assert!(self.laying().lay(&mut canvas, &mut rng).unwrap().1);
             read(&canvas)
         };
         mean_and_spread(&(0..400).map(draw).collect::<Vec<_>>())

@@ -149,6 +149,7 @@ fn laid_ridges(options: Options, conditions: &Conditions, seed: u64) -> Canvas {
         Laying { piece: &piece, region: &square(48), options, conditions }
             .lay(&mut canvas, &mut rng)
             .unwrap()
+            .1
     );
     canvas
 }
