@@ -106,7 +106,7 @@ def test_bumps_are_told_from_pits_under_a_known_light(bumps_and_pits, light):
 
 
 def test_bumps_beside_pits_are_two_regions(bumps_and_pits):
-    """Where a patch has few specks nothing shows its class, so under one light the border may be 20 pixels off."""
+    """A patch with few specks shows no class, so under one light the border may be 20 pixels off."""
     scenes = [(light, *rl.montage([each.photograph(light) for each in twins(1)])) for light in TWIN_LIGHTS]
     errors = [error(bumps_and_pits.segment(image, light), truth) for light, image, truth in scenes]
     assert np.mean(errors) < 0.05

@@ -54,7 +54,7 @@ def montage(pieces: list[Sample], side: int, rng: np.random.Generator) -> tuple[
 
 
 def trials() -> Iterator[tuple[Floats, Array, Array]]:
-    """For each montage: its cells' cues, and the label and the true one of a pixel in each. Half are in colour."""
+    """For each montage: its cells' cues, and the label and the true one of a pixel in each."""
     rng = np.random.default_rng(0)
     for number in range(MODELS):
         names = rng.choice([*MATERIALS, *COARSE_MATERIALS], CLASSES + STRANGERS, replace=False).tolist()
@@ -112,7 +112,8 @@ def main() -> None:
     print(f"trained cells wrong: {wrong:.1%}; untrained cells rejected: {caught:.1%}")
     FILE.write_text(
         "//! Written by tools/fit_confidence.py, from simulated montages.\n\nuse super::Cues;\n\n"
-        "/// The weights of the cues for a cell that has a class: for its border, its class, and its novelty.\n"
+        "/// The weights of the cues for a cell that has a class: "
+        "for its border, its class, and its novelty.\n"
         f"pub(super) const OF_CLASS: [Cues; 3] = {of_class};\n"
         "/// For a cell that is none of the classes: for its border, and its novelty.\n"
         f"pub(super) const OF_NONE: [Cues; 2] = {of_none};\n"
