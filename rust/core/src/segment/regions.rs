@@ -19,7 +19,9 @@ pub(super) struct Regions {
 }
 
 impl Regions {
-    /// Lanes with a novelty over the `limit` are rejected, and keep their borders. `beliefs` has room for one lane more than the partition.
+    /// Lanes with a novelty over the `limit` are rejected, and keep their borders.
+    ///
+    /// `beliefs` has room for one lane more than the partition.
     pub fn new(
         partition: Partition,
         beliefs: Cells,
