@@ -20,9 +20,10 @@ const LEAST_HALF: f32 = 0.15;
 /// A held-out patch counts as at most this many times as far as nearly all the class's fitted ones. Halves that lie
 /// further apart are two kinds of the material, or two lights, and do not show how a new piece will differ.
 const MOST_GROWTH: f32 = 1.5;
-/// Colour and relief keep strangers far off, which leaves room for what no half of a piece shows: another batch, or
-/// another rig. Their limits are this many times as wide.
-const ALLOWANCE: f32 = 1.12;
+/// Colour and relief keep strangers far off, which leaves room for what no half of a piece shows: another batch,
+/// or another rig. Their limits are this many times as wide.
+const ALLOWANCE_FOR_COLOUR: f32 = 1.12;
+const ALLOWANCE_FOR_RELIEF: f32 = 1.4;
 /// The pixels of a class whose limit is doubled. Its halves are so small that they show the same.
 const SCARCE: f32 = 96.0 * 96.0;
 
@@ -54,12 +55,16 @@ pub(super) fn fit_classes(
         };
         let others: Vec<f32> = strangers.iter().enumerate().filter_map(from_nearest_other).collect();
         let own: Vec<f32> = own.iter().flatten().map(|distances| distances[colour]).collect();
-        let allowance = if colour == 1 || set == FeatureSet::Surface { ALLOWANCE } else { 1.0 };
+        let allowance = match set {
+            FeatureSet::Surface => ALLOWANCE_FOR_RELIEF,
+            FeatureSet::Photograph => [1.0, ALLOWANCE_FOR_COLOUR][colour],
+        };
         Limit::learn(&own, &others, areas.len(), EXPECTED).distance() * allowance
     });
     for (pair, &area) in classes.iter_mut().zip(areas) {
         for class in pair {
-            class.limits = limits.map(|limit| limit * (1.0 + SCARCE / area as f32));
+            class.limits =
+                [0, 1].map(|colour| class.limits[colour] * limits[colour] * (1.0 + SCARCE / area as f32));
         }
     }
     Ok(classes)
@@ -86,7 +91,7 @@ fn by_class(examples: &[Example], set: FeatureSet, classes: usize) -> Vec<Seen<'
     seen
 }
 
-/// Its two Gaussians, and the distances of each half from the Gaussian of the other.
+/// Its two Gaussians, with limits relative to the first; and the distances of each half from the Gaussian of the other.
 fn fit_class(seen: &Seen, set: FeatureSet) -> Result<([Familiar; 2], Vec<[f32; 2]>)> {
     let all = seen.gentle.concat();
     if all.len() < 2 {
@@ -102,14 +107,28 @@ fn fit_class(seen: &Seen, set: FeatureSet) -> Result<([Familiar; 2], Vec<[f32; 2
     held_out.extend(Familiar::fit(&other)?.distances(first, set));
     total.merge(&other);
     let gentle = Familiar::fit(&total)?;
-    let fitted = gentle.distances(&sample(&all), set);
-    for colour in 0..2 {
-        let mut distances: Vec<f32> = fitted.iter().map(|both| both[colour]).collect();
-        let furthest = MOST_GROWTH * quantile(&mut distances, 1.0 - EXPECTED.most_rejected);
-        held_out.iter_mut().for_each(|both| both[colour] = both[colour].min(furthest));
+    let usual = reach(&gentle, &all, set);
+    held_out
+        .iter_mut()
+        .for_each(|both| *both = [0, 1].map(|colour| both[colour].min(MOST_GROWTH * usual[colour])));
+    if seen.raking.is_empty() {
+        return Ok(([gentle, Familiar::fit(&total)?], held_out));
     }
-    if !seen.raking.is_empty() {
-        total.merge(&moments(&seen.raking)?);
-    }
-    Ok(([gentle, Familiar::fit(&total)?], held_out))
+    total.merge(&moments(&seen.raking)?);
+    let mut any_light = Familiar::fit(&total)?;
+    // Long shadows scatter a class's patches further.
+    let raking = reach(&any_light, &seen.raking, set);
+    any_light.limits = [0, 1].map(|colour| (raking[colour] / usual[colour]).max(1.0));
+    Ok(([gentle, any_light], held_out))
+}
+
+/// The distance within which nearly all these `places` lie: without colour, and with it.
+fn reach(class: &Familiar, places: &[Place], set: FeatureSet) -> [f32; 2] {
+    let distances = class.distances(&sample(places), set);
+    [0, 1].map(|colour| {
+        quantile(
+            &mut distances.iter().map(|both| both[colour]).collect::<Vec<_>>(),
+            1.0 - EXPECTED.most_rejected,
+        )
+    })
 }

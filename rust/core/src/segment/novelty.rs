@@ -87,7 +87,7 @@ pub(super) struct Familiar {
 }
 
 impl Familiar {
-    /// From the moments of some [`rows_of`]. Its limits are still to be set.
+    /// From the moments of some [`rows_of`]. Its limits are 1.
     pub fn fit(moments: &Moments) -> Result<Self> {
         let width = moments.mean.len();
         // Few rows for their width make a class look tighter than it is.
