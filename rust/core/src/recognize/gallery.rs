@@ -68,8 +68,9 @@ struct CloseLook {
 impl AtSize {
     fn new(classes: &[Arc<Signature>], size: usize) -> Result<Self> {
         let samples: Vec<Samples> = classes.iter().map(|class| class.samples(size)).collect();
-        let pooled =
-            map_pair([Samples::steady_covariance, Samples::covariance], |of| pooled(samples.iter().map(of)));
+        let pooled = map_pair([true, false], |is_steady| {
+            pooled(samples.iter().map(|it| if is_steady { it.steady_covariance() } else { it.covariance() }))
+        });
         Ok(Self {
             metric: Metric::new(&samples, &pooled[1])?,
             strangers: Strangers::learn(&samples, classes[0].kind(), |class| classes[class].is_one_tile())?,
