@@ -14,7 +14,6 @@ from .options import (
     Force,
     GoodParts,
     LabelFiles,
-    ModelPath,
     Strictness,
     light_of,
     names_of,
@@ -26,11 +25,13 @@ from .terminal import printable, progress, read_as, table, wrote
 
 @command
 def evaluate(
-    model: ModelPath,
+    model: Annotated[
+        Path, Argument(metavar="MODEL", help="A file from train; or a normal map, such as recover writes.")
+    ],
     reading: Reading,
     data: Annotated[
         list[Path] | None,
-        Argument(metavar="DATA...", help="Classes, scenes that have labels, or parts, as for train."),
+        Argument(metavar="DATA...", help="Classes, scenes or parts, as for train; or the true normals."),
     ] = None,
     output: Annotated[
         Path | None,
@@ -50,14 +51,24 @@ def evaluate(
     Example: rakelight evaluate model.npz sim/montage.png -o scores
 
     Example: rakelight evaluate good.npz mvtec/tile -o scores
+
+    Example: rakelight evaluate cat/normals.png catPNG/Normal_gt.mat
     """
     from ..evaluation.cases import of_examples
     from ..evaluation.evaluating import layout_of, score
     from ..evaluation.page import report_paths, write_report
     from ..io.datasets import Entry
+    from ..io.images import SUFFIXES
     from ..io.outputs import writing
     from ..models.inspector import Inspector
     from ..models.loading import load_model
+
+    is_model = model.suffix.casefold() not in SUFFIXES
+    refuse_unless(is_model, "a model", output=output, labels=labels or None, first_label=first_label)
+    refuse_unless(is_model, "a model", names=names, light=light, strictness=strictness)
+    refuse_unless(is_model, "a model", good=good or None, bad=bad or None)
+    if not is_model:
+        return _of_normals(model, data or [], reading)
 
     opened, lamp = load_model(model), None if light is None else light_of(light)
     refuse_unless(isinstance(opened, Inspector), "an inspector", good=good or None, bad=bad or None)
@@ -88,3 +99,14 @@ def evaluate(
         wrote(*files) if files else "-o DIR writes a page with the worst cases",
     ]
     return Outcome({**found.as_dict(), "files": files}, text)
+
+
+def _of_normals(normal_map: Path, truths: list[Path], reading: Reading) -> Outcome:
+    from ..evaluation.normals import angular_error, read_true_normals
+
+    if len(truths) != 1:
+        raise InputError(
+            f"{normal_map}: is no model; to score it as a normal map, give one file of true normals"
+        )
+    error = angular_error(reading.normal_map(normal_map).normals, read_true_normals(truths[0]))
+    return Outcome(vars(error), [str(error)])

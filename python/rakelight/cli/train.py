@@ -34,7 +34,8 @@ def train(
         list[Path] | None,
         Argument(
             metavar="SOURCE...",
-            help="A capture or a folder of photographs for each class; or scenes that have labels; or parts.",
+            help="A capture or a folder of photographs for each class, or a list of files and classes; "
+            "or scenes that have labels; or parts.",
         ),
     ] = None,
     task: Annotated[str | None, Option(help="segment, recognize or inspect.", show_default="segment")] = None,
@@ -71,7 +72,7 @@ def train(
     Example: rakelight train good/ crack/ --task inspect -o good.npz
     """
     from ..io.labels import folded
-    from ..io.layouts import examples_in, parts_in
+    from ..io.layouts import examples_in, examples_listed, parts_in
     from ..io.masks import read_mask
     from ..io.outputs import writing
     from ..models.inspector import Inspector
@@ -103,12 +104,15 @@ def train(
         bad = [*bad, *(path for path in sources if folded(path.name) in kinds and path not in good)]
         layout = parts_in(sources, "training", reading.has_lights, labels, good, bad, region)
     else:
-        layout = examples_in(sources, "training", reading.has_lights, labels)
+        layout = examples_listed(sources, labels) or examples_in(
+            sources, "training", reading.has_lights, labels
+        )
     of_scenes = layout.has_labels and not inspects
     refuse_unless(of_scenes, "scenes that have labels", names=names, first_label=first_label)
 
     # The model that is added to is no input in this sense: the new one has all that it knew.
-    with writing(named=[output], inputs=[*reading.inputs(*given), *layout.label_files, *labels, region]):
+    inputs = [*reading.inputs(*given), *(each.entry.path for each in layout.examples)]
+    with writing(named=[output], inputs=[*inputs, *layout.label_files, *labels, region]):
         if inspects:
             model = model or Inspector()
             assert isinstance(model, Inspector)

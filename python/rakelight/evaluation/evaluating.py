@@ -16,7 +16,7 @@ from ..data.light import LightLike
 from ..errors import InputError, about, warn
 from ..io.atomic import PathLike, as_path
 from ..io.labels import LabelReader, folded
-from ..io.layouts import GOOD, Layout, examples_in, parts_in
+from ..io.layouts import GOOD, Layout, examples_in, examples_listed, parts_in
 from ..io.outputs import writing
 from ..models.inspector import Inspector
 from ..models.loading import AnyModel
@@ -104,7 +104,7 @@ def layout_of(
     """What files and folders hold to test this model on. With `bare`, a rig has the lights that they lack."""
     if isinstance(model, Inspector):
         return parts_in(paths, "testing", bare, labels, good, bad)
-    return examples_in(paths, "testing", bare, labels)
+    return examples_listed(paths, labels) or examples_in(paths, "testing", bare, labels)
 
 
 def score(
