@@ -1,4 +1,4 @@
-"""Reads and changes a model's file with NumPy and Pcodec alone, as docs/models.md describes it."""
+"""Reads and changes a model's file with NumPy and Pcodec alone, as docs/formats.md describes it."""
 
 import json
 

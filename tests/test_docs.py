@@ -41,7 +41,7 @@ def test_the_python_examples_hold(page, tmp_path, monkeypatch):
 
 
 def test_the_first_commands_give_an_overlay(cli, tmp_path):
-    for line in blocks("docs/getting-started.md", "sh").splitlines():
+    for line in blocks("README.md", "sh").splitlines():
         cli(*shlex.split(line)[1:])
     assert (tmp_path / "maps/montage.overlay.png").exists()
     assert json.loads((tmp_path / "scores/evaluation.json").read_text("utf-8"))["accuracy"] > 0.9

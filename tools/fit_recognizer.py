@@ -1,6 +1,6 @@
 """Fits `TEMPER` in rust/core/src/recognize/gallery.rs on simulated materials.
 
-It prints the value to put there, and the table of docs/recognize.md. Run it again after a change of that
+It prints the value to put there, and the table of docs/figures.md. Run it again after a change of that
 value, for the table. It takes about a minute.
 """
 

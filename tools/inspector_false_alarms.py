@@ -1,4 +1,4 @@
-"""Measures the inspector on every simulated material: the figures of docs/inspect.md.
+"""Measures the inspector on every simulated material: the figures of docs/figures.md.
 
 It also fits `UNSEEN_VARIATION` in rust/core/src/inspect/knowledge.rs. It takes about a minute.
 """

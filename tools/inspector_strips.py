@@ -1,4 +1,4 @@
-"""Measures what `per_length` gives on every simulated material: the figures for strips in docs/inspect.md."""
+"""Measures what `per_length` gives on every simulated material: the figures for strips in docs/figures.md."""
 
 import warnings
 

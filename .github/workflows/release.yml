@@ -42,7 +42,7 @@ jobs:
       - name: Pack it with its header and its examples
         run: |
           mkdir -p dist "$FOLDER/lib"
-          cp -r LICENSE docs/c.md rust/capi/include rust/capi/examples "$FOLDER"
+          cp -r LICENSE docs/api.md rust/capi/include rust/capi/examples "$FOLDER"
           (cd target/release && cp ${{ matrix.files }} "../../$FOLDER/lib")
           cmake -E tar cf "dist/$FOLDER.zip" --format=zip "$FOLDER"
       - name: Build the examples from that folder, and label a frame

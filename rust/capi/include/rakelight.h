@@ -1,4 +1,4 @@
-// The C interface of rakelight. docs/c.md explains it. cbindgen generates this file from rust/capi/src.
+// The C interface of rakelight. docs/api.md explains it. cbindgen generates this file from rust/capi/src.
 //
 // - A call that can fail returns a status, and rl_last_error() then says why.
 // - Each pointer is null or valid, and each size or count is true of the memory that it describes.

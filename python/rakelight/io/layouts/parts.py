@@ -24,7 +24,7 @@ def parts_in(
     bad: Sequence[Path] = (),
     region: Path | None = None,
 ) -> Layout:
-    """See docs/evaluate.md for the layouts.
+    """See docs/commands.md for the layouts.
 
     Args:
         paths: Parts, or folders whose names say what they hold.

@@ -1,6 +1,6 @@
 //! The container of every model: a JSON header and named arrays, in a NumPy `.npz` without pickles.
 //!
-//! `docs/models.md` describes the formats. All of them are read, and [`FORMAT`] is written.
+//! `docs/formats.md` describes the formats. All of them are read, and [`FORMAT`] is written.
 
 mod array;
 mod npy;

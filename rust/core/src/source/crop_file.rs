@@ -1,4 +1,4 @@
-//! A crop as entries of an archive. `docs/models.md` lists them.
+//! A crop as entries of an archive. `docs/formats.md` lists them.
 
 use ndarray::{ArrayView2, ArrayView3, Ix2, Ix3};
 use serde::{Deserialize, Serialize};

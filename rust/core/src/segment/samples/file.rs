@@ -1,4 +1,4 @@
-//! A segmenter of samples as an archive. `docs/models.md` describes the entries.
+//! A segmenter of samples as an archive. `docs/formats.md` describes the entries.
 
 use std::sync::Arc;
 
