@@ -26,7 +26,9 @@ def main(arguments: list[str]) -> int | str:
     if not python.exists():
         venv.create(ROOT / ".venv", with_pip=True)
     install = [python, "-m", "pip", "install", "--quiet", "--constraint", "requirements.lock", "tox"]
-    tox = [python, "-m", "tox", "run", "-e", ENVIRONMENTS[arguments[0]], "--", *arguments[1:]]
+    # Much of each build is on one processor, so the environments of the tests run side by side.
+    run = ["run-parallel", "--parallel", "all"] if arguments[0] == "test" else ["run"]
+    tox = [python, "-m", "tox", *run, "-e", ENVIRONMENTS[arguments[0]], "--", *arguments[1:]]
     return subprocess.call(install, cwd=ROOT) or subprocess.call(tox, cwd=ROOT)
 
 
