@@ -44,8 +44,27 @@ fn reserved<T>(len: usize) -> Option<Vec<T>> {
 fn or_unwind<T>(values: Option<Vec<T>>, len: usize) -> Vec<T> {
     values
         .filter(|_| black_box(reserved::<u8>(HEADROOM)).is_some())
+        .inspect(ask_for_huge_pages)
         .unwrap_or_else(|| resume_unwind(Box::new(OutOfMemory { bytes: len.saturating_mul(size_of::<T>()) })))
 }
+
+/// The first write to each small page is a fault, and those cost more than most kernels. NumPy asks the same.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code, reason = "no crate has a safe form of this advice for the memory of a `Vec`")]
+fn ask_for_huge_pages<T>(values: &Vec<T>) {
+    use rustix::mm::{Advice, madvise};
+    const HUGE_PAGE: usize = 2 << 20;
+    let (start, bytes) = (values.as_ptr(), values.capacity() * size_of::<T>());
+    let first = start.addr().next_multiple_of(HUGE_PAGE);
+    let whole = (start.addr() + bytes).saturating_sub(first) / HUGE_PAGE * HUGE_PAGE;
+    if whole > 0 {
+        // SAFETY: the range lies within the vector, and this advice changes no byte. A refusal only costs speed.
+        let _ = unsafe { madvise(start.with_addr(first).cast_mut().cast(), whole, Advice::LinuxHugepage) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn ask_for_huge_pages<T>(_: &Vec<T>) {}
 
 #[cfg(test)]
 mod tests {

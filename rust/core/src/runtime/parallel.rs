@@ -18,7 +18,7 @@ const LARGE_IMAGE: usize = 1 << 22;
 /// Pixels that fill a huge page of floats.
 const LARGE_GRAIN: usize = 1 << 19;
 
-/// Calls `work` on every item. The caller works too; loops within `work` stay on their thread.
+/// Calls `work` on every item. The caller works too; loops within `work` get the threads that are left over.
 pub(crate) fn for_each<T: Send>(items: impl IntoIterator<Item = T>, work: impl Fn(T) + Sync) {
     let items: Vec<T> = items.into_iter().collect();
     let count = items.len();
@@ -48,12 +48,13 @@ pub(crate) fn map_pair<T: Send, R: Send>(items: [T; 2], work: impl Fn(T) -> R + 
     map(items, work).try_into().ok().expect("each item gives one result")
 }
 
-/// [`for_each`] for big items that are parallel within: too few to share evenly go one by one.
-pub(crate) fn for_each_large<T: Send>(items: Vec<T>, work: impl Fn(T) + Sync) {
-    if items.len().is_multiple_of(threads()) || items.len() >= ITEMS_PER_THREAD * threads() {
-        for_each(items, work);
-    } else {
-        items.into_iter().for_each(work);
+/// [`for_each`] for big items that are parallel within. Those that do not divide among the threads come last,
+/// and share them.
+pub(crate) fn for_each_large<T: Send>(mut items: Vec<T>, work: impl Fn(T) + Sync) {
+    let are_few = items.len() < ITEMS_PER_THREAD * threads();
+    let rest = items.split_off(items.len() - if are_few { items.len() % threads() } else { 0 });
+    for share in [items, rest] {
+        for_each(share, &work);
     }
 }
 

@@ -4,6 +4,9 @@
 //! what it gains. Workers therefore spin briefly after a loop, and on Linux are kept off the caller's
 //! processor (`placement`). Spinning always yields, and both end when other processes want the processors
 //! (`contention`).
+//!
+//! A loop of fewer pieces than threads leaves workers over. Those join the loops within its pieces, so the serial
+//! steps of a few large tiles run side by side, and their parallel steps still use every thread.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
@@ -35,9 +38,17 @@ pub(super) struct Pool {
 static POOL: Mutex<Option<Arc<Pool>>> = Mutex::new(None);
 static THREADS: AtomicUsize = AtomicUsize::new(0);
 
+/// The workers that may join the loops within one piece of an outer loop.
+#[derive(Clone)]
+struct Team {
+    pool: Arc<Pool>,
+    workers: usize,
+}
+
 thread_local! {
-    /// Whether this thread runs its loops by itself.
+    /// Whether this thread runs its loops without the pool: it is within a loop, or was told to.
     static ALONE: Cell<bool> = const { Cell::new(false) };
+    static TEAM: Cell<Option<Team>> = const { Cell::new(None) };
 }
 
 /// Sets the number of threads; 0 means one for each processor that this process may use.
@@ -86,6 +97,13 @@ fn current_pool() -> Option<Arc<Pool>> {
 
 /// Calls `step(is_caller)` on the caller and on the workers that are free, until it returns false.
 pub(super) fn run_shared(pieces: usize, step: &(dyn Fn(bool) -> bool + Sync)) {
+    if pieces > 1
+        && let Some(team) = TEAM.take()
+    {
+        let _restore = OnDrop(|| TEAM.set(Some(team.clone())));
+        team.pool.run(team.workers.min(pieces - 1), None, step);
+        return;
+    }
     let pool = if pieces > 1 && !ALONE.get() { current_pool() } else { None };
     let Some(pool) = pool else { return run_on_caller(step) };
     let mut contention = match pool.in_use.try_lock() {
@@ -105,7 +123,7 @@ fn run_on_caller(step: &dyn Fn(bool) -> bool) {
 impl Pool {
     pub(super) fn new(workers: usize) -> Option<Self> {
         let mut handles = Vec::new();
-        let builder = ThreadPoolBuilder::new().num_threads(workers).start_handler(|_| work_alone());
+        let builder = ThreadPoolBuilder::new().num_threads(workers);
         let spawn = |worker: ThreadBuilder| {
             std::thread::Builder::new().spawn(|| worker.run()).map(|handle| handles.push(handle))
         };
@@ -116,7 +134,7 @@ impl Pool {
 
     /// With as many workers as `contention` allows. A long loop outlasts a pause, and then goes on with all of them.
     pub(super) fn share(
-        &self,
+        self: &Arc<Self>,
         contention: &mut Contention,
         pieces: usize,
         step: &(dyn Fn(bool) -> bool + Sync),
@@ -136,28 +154,31 @@ impl Pool {
             if allowed == 0 {
                 run_on_caller(&step_within_pause);
             } else {
-                let delay = self.run(allowed.min(pieces - 1), &step_within_pause);
+                let workers = allowed.min(pieces - 1);
+                let for_each_piece = (allowed - workers) / pieces;
+                let team = (for_each_piece > 0).then(|| Team { pool: self.clone(), workers: for_each_piece });
+                self.placement.keep_clear_of_caller();
+                let delay = self.run(workers, team, &step_within_pause);
                 contention.record(delay, allowed, Instant::now());
             }
         }
     }
 
     /// Returns the longest wait for a processor: the first worker's, or the caller's when it yielded.
-    fn run(&self, workers: usize, step: &(dyn Fn(bool) -> bool + Sync)) -> Duration {
-        ALONE.set(true);
-        let _restore = OnDrop(|| ALONE.set(false));
-        self.placement.keep_clear_of_caller();
+    fn run(&self, workers: usize, team: Option<Team>, step: &(dyn Fn(bool) -> bool + Sync)) -> Duration {
+        let _within_loop = enter_loop(&team);
         let (working, stopped) = (AtomicUsize::new(workers), AtomicBool::new(false));
         let (start, first_wake) = (Instant::now(), OnceLock::new());
         let longest_yield = self.workers.in_place_scope(|scope| {
             for _ in 0..workers {
                 scope.spawn(|_| {
                     first_wake.get_or_init(|| start.elapsed());
-                    let mut more = true;
-                    while more && !stopped.load(Relaxed) {
-                        more = step(false);
+                    // Rayon may hand this to a worker that waits within another piece, and holds locks there.
+                    if !ALONE.get() {
+                        let _within_loop = enter_loop(&team);
+                        while !stopped.load(Relaxed) && step(false) {}
+                        rayon::spawn(spin_for_next_loop);
                     }
-                    rayon::spawn(spin_for_next_loop);
                     working.fetch_sub(1, Release);
                 });
             }
@@ -167,6 +188,16 @@ impl Pool {
         });
         longest_yield.max(first_wake.into_inner().unwrap_or_default())
     }
+}
+
+/// Until the result is dropped, this thread's loops have only the `team`.
+fn enter_loop(team: &Option<Team>) -> OnDrop<impl FnMut()> {
+    let was_alone = ALONE.replace(true);
+    TEAM.set(team.clone());
+    OnDrop(move || {
+        ALONE.set(was_alone);
+        TEAM.set(None);
+    })
 }
 
 /// Spins for at most [`CALLER_SPIN`], and returns the longest that one yield took.
@@ -183,7 +214,7 @@ fn spin_until(done: impl Fn() -> bool) -> Duration {
 /// Keeps a worker awake. Called again from within its own spin, it only restarts the clock.
 fn spin_for_next_loop() {
     thread_local!(static IDLE_SINCE: Cell<Option<Instant>> = const { Cell::new(None) });
-    if IDLE_SINCE.replace(Some(Instant::now())).is_none() {
+    if !ALONE.get() && IDLE_SINCE.replace(Some(Instant::now())).is_none() {
         while IDLE_SINCE.get().is_some_and(|since| since.elapsed() < WORKER_SPIN) {
             if rayon::yield_now() != Some(rayon::Yield::Executed) {
                 std::thread::yield_now();
