@@ -1,15 +1,15 @@
 //! A photograph or a surface made ready to be measured, and its features on cells of eight pixels.
 
 use super::pyramid::{Level, Slot};
-use super::texture::{BANKS, Pyramid};
+use super::texture::{BANKS, LOCAL_BANKS, Pyramid};
 use super::tone::{self, Tone};
-use crate::filter::pooling::pooled_cells;
+use crate::filter::pooling::pool_some_cells;
 use crate::filter::resample::{Kernel, Taps};
 use crate::filter::{binned, block_means, blurred};
 use crate::image::{Cells, Plane, Shape, View};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::error::Result;
-use crate::runtime::parallel::{for_each, map_pair};
+use crate::runtime::parallel::for_each;
 use crate::runtime::simd::*;
 use crate::stats::seeds::nearest_seeds;
 use crate::surface::{Surface, height};
@@ -25,7 +25,7 @@ const SHADOW_FLOOR: f32 = 0.08;
 /// In cells: how far that brightness is averaged.
 const SURROUND_SIGMA: f32 = 2.5;
 /// In nodes: how far the wide features are averaged.
-const WIDE_SIGMA: f32 = 1.0;
+pub(crate) const WIDE_SIGMA: f32 = 1.0;
 /// The contrast of a good camera's noise at the finest level.
 const FINEST_NOISE: f32 = 0.002;
 /// How it changes from one level to the next: it falls in brightness, and integration makes it grow in height.
@@ -134,11 +134,12 @@ impl Frame {
     /// From linear luminance, and red and blue at half the size.
     pub fn of_photograph(luminance: View, colour: Option<[View; 2]>) -> Self {
         let levels = cell_levels(luminance, CELL);
+        let floors = shadow_floors(&levels);
         Self {
             set: FeatureSet::Photograph,
-            pyramids: vec![Pyramid::new(log_brightness(luminance, &levels, None))],
+            pyramids: vec![Pyramid::new(log_brightness(luminance, &floors, None))],
             levels,
-            colour: colour.map(|channels| log_chroma(luminance, channels)),
+            colour: colour.map(|channels| log_chroma(luminance, &floors, channels)),
             gloss: None,
         }
     }
@@ -177,37 +178,35 @@ impl Frame {
         let ([rows, cols], depth, floors) = (self.cells(), self.set.depth(), self.set.floors());
         let mut nodes = Cells::scratch([rows / 2, cols / 2], depth);
         let (sources, mut blank) = (self.set.local_sources(), vec![false; rows * cols]);
-        let mut local = Cells::scratch([rows, cols], if with_local { sources.len() * LANES } else { 0 });
-        let (mut local_rows, local_depth) =
-            (local.chunks_mut((2 * cols * sources.len()) * LANES), sources.len() * LANES);
+        let local_depth = sources.len() * LANES;
+        let mut local = Cells::scratch([rows, cols], if with_local { local_depth } else { 0 });
+        let mut local_rows = local.chunks_mut(2 * cols * local_depth);
         let bands = nodes
             .chunks_mut(cols / 2 * depth)
             .zip(blank.chunks_mut(2 * cols))
             .map(|(nodes, blank)| (nodes, blank, local_rows.next()));
         for_each(bands.enumerate(), |(y, (nodes, blank, local))| {
-            let mut means = Buffer::scratch(2 * cols * depth);
-            for (cell_row, cells) in (2 * y..).zip(means.chunks_mut(cols * depth)) {
-                for (plane, pyramid) in self.pyramids.iter().enumerate() {
-                    pyramid.measure(cell_row, Slot { cells, depth, offset: plane * PER_PLANE });
-                }
-                tone.measure(cell_row, Slot { cells, depth, offset: self.set.textures() });
+            let mut means = Buffer::scratch(2 * cols * local_depth);
+            self.measure(&tone, y, nodes, &mut means);
+            for (blank, cell) in blank.iter_mut().zip(means.chunks(local_depth)) {
+                *blank = is_blank(self.set, cell);
             }
-            blank
-                .iter_mut()
-                .zip(means.chunks(depth))
-                .for_each(|(blank, cell)| *blank = is_blank(self.set, cell));
             vectorized!(simd => {
-                let (upper, lower) = means.split_at(cols * depth);
-                for (node, (upper, lower)) in nodes.chunks_mut(depth).zip(upper.chunks(2 * depth).zip(lower.chunks(2 * depth))) {
-                    for at in steps(depth) {
+                let (upper, lower) = means.split_at(cols * local_depth);
+                let pairs = upper.chunks(2 * local_depth).zip(lower.chunks(2 * local_depth));
+                for (node, (upper, lower)) in nodes.chunks_mut(depth).zip(pairs) {
+                    for (at, &to) in steps(local_depth).zip(sources) {
                         let left = load(simd, upper, at) + load(simd, lower, at);
-                        let total = left + load(simd, upper, depth + at) + load(simd, lower, depth + at);
-                        store(ln(total.max(0.0).mul_add(0.25, load(simd, &floors, at))), node, at);
+                        let right = load(simd, upper, local_depth + at) + load(simd, lower, local_depth + at);
+                        store((left + right) * 0.25, node, to);
+                    }
+                    for (means, floors) in vectors_mut(node).iter_mut().zip(vectors(&floors)) {
+                        *means = ln(load(simd, means, 0).max(0.0) + load(simd, floors, 0)).to_array();
                     }
                 }
-                for (out, cell) in local.unwrap_or_default().chunks_mut(local_depth).zip(means.chunks(depth)) {
-                    for (to, &from) in steps(local_depth).zip(sources) {
-                        store(ln(load(simd, cell, from).max(0.0) + load(simd, &floors, from)), out, to);
+                for (out, cell) in local.unwrap_or_default().chunks_mut(local_depth).zip(means.chunks(local_depth)) {
+                    for (at, &from) in steps(local_depth).zip(sources) {
+                        store(ln(load(simd, cell, at).max(0.0) + load(simd, &floors, from)), out, at);
                     }
                 }
             })
@@ -217,7 +216,25 @@ impl Frame {
             let is_level = |seed: usize, cell: usize| self.levels[cell] == self.levels[seed];
             blank = nearest_seeds(&blank, cols, blank.len(), is_level).iter().map(Option::is_some).collect();
         }
-        Features { wide: pooled_cells(&nodes, WIDE_SIGMA), nodes, local, blank }
+        Features { nodes, local, blank }
+    }
+
+    /// The terms' means in one row of nodes: the local ones on its two rows of `cells`, and the others on its `nodes`.
+    fn measure(&self, tone: &Tone, node_row: usize, nodes: &mut [f32], cells: &mut [f32]) {
+        let (upper, lower) = cells.split_at_mut(cells.len() / 2);
+        let depth = self.set.local_sources().len() * LANES;
+        for (plane, pyramid) in self.pyramids.iter().enumerate() {
+            let of_nodes = Slot { cells: nodes, depth: self.set.depth(), offset: plane * PER_PLANE };
+            let offset = plane * LOCAL_BANKS * LANES;
+            pyramid.measure(
+                node_row,
+                of_nodes,
+                [&mut *upper, lower].map(|cells| Slot { cells, depth, offset }),
+            );
+        }
+        for (cell_row, cells) in (2 * node_row..).zip([upper, lower]) {
+            tone.measure(cell_row, Slot { cells, depth, offset: depth - LANES });
+        }
     }
 }
 
@@ -225,8 +242,6 @@ impl Frame {
 pub(crate) struct Features {
     /// All features, on each node of two cells by two.
     pub nodes: Cells,
-    /// Their mean over the nodes around.
-    pub wide: Cells,
     /// On each cell, the few features that reach least far across a border.
     pub local: Cells,
     /// The cells without signal.
@@ -234,6 +249,11 @@ pub(crate) struct Features {
 }
 
 impl Features {
+    /// The wide features of some nodes: their means over the nodes around. They are written to the start of each row.
+    pub fn write_wide<'a>(&self, rows: impl Iterator<Item = (usize, &'a mut [f32])>) {
+        pool_some_cells(&self.nodes, WIDE_SIGMA, rows);
+    }
+
     /// The node that holds a cell.
     #[inline]
     pub fn node(&self, cell: usize) -> usize {
@@ -253,10 +273,10 @@ impl Features {
 }
 
 /// A photograph without the least contrast is black, saturated or filled in. A surface may be smooth, but not black.
-fn is_blank(set: FeatureSet, means: &[f32]) -> bool {
+fn is_blank(set: FeatureSet, local_means: &[f32]) -> bool {
     const LEAST_CONTRAST: f32 = 1e-5;
-    let black = means[set.textures() + tone::SHADE] < 10.0 * BLACK;
-    black || (set == FeatureSet::Photograph && means[..4].iter().sum::<f32>() < LEAST_CONTRAST)
+    let black = local_means[local_means.len() - LANES + tone::SHADE] < 10.0 * BLACK;
+    black || (set == FeatureSet::Photograph && local_means[..4].iter().sum::<f32>() < LEAST_CONTRAST)
 }
 
 /// The mean of each square of `side` samples, and never quite 0.
@@ -266,14 +286,19 @@ fn cell_levels(luminance: View, side: usize) -> Plane {
     cells
 }
 
+/// For each cell, the brightness below which its shadows are levelled.
+fn shadow_floors(levels: &Plane) -> Plane {
+    let mut surround = blurred(levels.view(), SURROUND_SIGMA);
+    each_lane!(&mut surround, level, || level * SHADOW_FLOOR);
+    surround
+}
+
 /// In the logarithm, exposure and an uneven lamp are an offset, which no derivative sees.
-fn log_brightness(luminance: View, cells: &Plane, over: Option<(&Level, f32)>) -> Level {
-    let ([rows, cols], side) = (luminance.shape(), luminance.rows / cells.rows);
+fn log_brightness(luminance: View, floors: &Plane, over: Option<(&Level, f32)>) -> Level {
+    let ([rows, cols], side) = (luminance.shape(), luminance.rows / floors.rows);
     let first = 0.5 / side as f32 - 0.5;
     let [down, across] = [rows, cols].map(|len| Taps::enlarging(len, first, side, Kernel::Tent(1.0)));
-    let mut surround = blurred(cells.view(), SURROUND_SIGMA);
-    each_lane!(&mut surround, level, || level * SHADOW_FLOOR);
-    let floors = across.horizontally(surround.view());
+    let floors = across.horizontally(floors.view());
     Level::from_rows([rows, cols], |y, out| {
         let (top, weights) = down.at(y);
         let [upper, lower] =
@@ -290,10 +315,11 @@ fn log_brightness(luminance: View, cells: &Plane, over: Option<(&Level, f32)>) -
 }
 
 /// The logarithms of red and of blue over luminance.
-fn log_chroma(luminance: View, channels: [View; 2]) -> [Level; 2] {
+fn log_chroma(luminance: View, floors: &Plane, channels: [View; 2]) -> [Level; 2] {
     /// A channel that is all but missing would have an unbounded logarithm.
     const RANGE: f32 = 3.0;
-    let logarithm = |plane: View, over| log_brightness(plane, &cell_levels(plane, CELL / 2), over);
-    let grey = logarithm(binned(luminance).view(), None);
-    map_pair(channels, |channel| logarithm(channel, Some((&grey, RANGE))))
+    let grey = log_brightness(binned(luminance).view(), floors, None);
+    channels.map(|channel| {
+        log_brightness(channel, &shadow_floors(&cell_levels(channel, CELL / 2)), Some((&grey, RANGE)))
+    })
 }

@@ -1,13 +1,14 @@
 //! Planes that can be read a little past their edges, their halving, and sums over the cells that cover them.
 
+use std::ops::Range;
+
 use crate::filter::halving::halved_row;
-use crate::filter::transpose::transpose_block;
 use crate::image::{Border, Shape};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::parallel::for_each;
 use crate::runtime::simd::*;
 
-/// Columns beside each row that mirror its ends.
+/// Rows and columns around a level that mirror its edges.
 const MIRRORED: usize = 2;
 /// Pixels in one piece of work.
 const BAND_PIXELS: usize = 1 << 14;
@@ -24,19 +25,27 @@ impl Level {
     /// Calls `fill(y, row)` for each row, on all threads.
     pub fn from_rows([rows, cols]: Shape, fill: impl Fn(usize, &mut [f32]) + Sync) -> Self {
         let stride = cols.next_multiple_of(2 * LANES) + 3 * LANES;
-        let (mut values, band) = (Buffer::scratch(rows * stride), BAND_PIXELS.div_ceil(cols));
-        for_each(values.chunks_mut(band * stride).enumerate(), |(index, lines)| {
-            for (y, line) in (index * band..).zip(lines.chunks_mut(stride)) {
-                // Lanes past the end are computed and dropped. Zeros there keep that arithmetic quick.
-                line[stride - 5 * LANES..].fill(0.0);
-                fill(y, &mut line[LANES..LANES + cols]);
-                for i in 0..MIRRORED {
-                    let inward = i.min(cols - 1);
-                    (line[LANES - 1 - i], line[LANES + cols + i]) =
-                        (line[LANES + inward], line[LANES + cols - 1 - inward]);
+        let (mut values, band) =
+            (Buffer::scratch((rows + 2 * MIRRORED) * stride), BAND_PIXELS.div_ceil(cols));
+        for_each(
+            values[MIRRORED * stride..][..rows * stride].chunks_mut(band * stride).enumerate(),
+            |(index, lines)| {
+                for (y, line) in (index * band..).zip(lines.chunks_mut(stride)) {
+                    // Lanes past the end are computed and dropped. Zeros there keep that arithmetic quick.
+                    line[stride - 5 * LANES..].fill(0.0);
+                    fill(y, &mut line[LANES..LANES + cols]);
+                    for i in 0..MIRRORED {
+                        let inward = i.min(cols - 1);
+                        (line[LANES - 1 - i], line[LANES + cols + i]) =
+                            (line[LANES + inward], line[LANES + cols - 1 - inward]);
+                    }
                 }
-            }
-        });
+            },
+        );
+        for outside in (0..MIRRORED).chain(MIRRORED + rows..rows + 2 * MIRRORED) {
+            let from = MIRRORED + Border::Reflect.index(outside as isize - MIRRORED as isize, rows);
+            values.copy_within(from * stride..(from + 1) * stride, outside * stride);
+        }
         Self { rows, cols, stride, values }
     }
 
@@ -46,28 +55,47 @@ impl Level {
 
     #[inline(always)]
     pub fn row(&self, y: usize) -> &[f32] {
-        &self.values[y * self.stride + LANES..][..self.cols]
+        self.line(y, 0).values(self.cols)
     }
 
-    /// Row `y + down`, mirrored at the top and the bottom.
+    /// Row `y + down`, which may be one of the mirrored ones.
     #[inline(always)]
     pub fn line(&self, y: usize, down: isize) -> Line<'_> {
-        let y = Border::Reflect.index(y as isize + down, self.rows);
-        Line(&self.values[y * self.stride..][..self.stride])
+        Line(&self.values[(y + MIRRORED).wrapping_add_signed(down) * self.stride..][..self.stride])
     }
 
-    /// The five rows around row `y`.
+    /// Sixteen samples from row `y` and column `x`, and those around them.
     #[inline(always)]
-    pub fn lines(&self, y: usize) -> [Line<'_>; 5] {
-        [self.line(y, -2), self.line(y, -1), self.line(y, 0), self.line(y, 1), self.line(y, 2)]
+    pub fn around(&self, y: usize, x: usize) -> Around<'_> {
+        let values = &self.values[y * self.stride + x + LANES - MIRRORED..];
+        let row =
+            |down: usize| values[down * self.stride..].first_chunk().expect("the level has its margins");
+        Around([row(0), row(1), row(2), row(3), row(4)])
+    }
+
+    /// Fetches some rows and those around them. The processor does not foresee reads down the columns.
+    pub fn prefetch(&self, rows: Range<usize>) {
+        prefetch(&self.values[rows.start * self.stride..(rows.end + 2 * MIRRORED) * self.stride]);
     }
 
     /// The next level. Both sides are even.
     pub fn halved(&self) -> Self {
         Self::from_rows([self.rows / 2, self.cols / 2], |y, out| {
-            let row = |down: isize| self.row(Border::Reflect.index(2 * y as isize + down, self.rows));
-            halved_row([row(-1), row(0), row(1), row(2)], out);
+            halved_row([-1, 0, 1, 2].map(|down| self.line(2 * y, down).values(self.cols)), out);
         })
+    }
+}
+
+/// Five rows of a level, around sixteen samples.
+#[derive(Clone, Copy)]
+pub(crate) struct Around<'a>([&'a [f32; LANES + 2 * MIRRORED]; 2 * MIRRORED + 1]);
+
+impl Around<'_> {
+    /// The samples that lie up to two steps `right` of them and `up`.
+    #[inline(always)]
+    pub fn at<S: Simd>(self, simd: S, right: isize, up: isize) -> Lanes<S> {
+        let row = self.0[MIRRORED.wrapping_add_signed(-up)];
+        Lanes::from_slice(simd, &row[MIRRORED.wrapping_add_signed(right)..][..LANES])
     }
 }
 
@@ -75,12 +103,10 @@ impl Level {
 #[derive(Clone, Copy)]
 pub(crate) struct Line<'a>(&'a [f32]);
 
-impl Line<'_> {
-    /// [`Self::at`] from two columns left to two columns right.
+impl<'a> Line<'a> {
     #[inline(always)]
-    pub fn five<S: Simd>(self, simd: S, x: usize) -> [Lanes<S>; 5] {
-        let run = &self.0[x + LANES - 2..][..LANES + 4];
-        [load(simd, run, 0), load(simd, run, 1), load(simd, run, 2), load(simd, run, 3), load(simd, run, 4)]
+    fn values(self, cols: usize) -> &'a [f32] {
+        &self.0[LANES..][..cols]
     }
 
     /// Sixteen values from column `x + right`.
@@ -109,26 +135,60 @@ pub(crate) fn cell_means<S: Simd>(
     out: Slot,
     terms: impl Fn(usize, usize) -> [Lanes<S>; LANES],
 ) {
-    let share = ((side * side) as f32).recip();
     for (group, cells) in out.cells.chunks_mut(LANES / side * out.depth).enumerate() {
-        let mut sums = [splat(simd, 0.0); LANES];
-        for y in cell_row * side..(cell_row + 1) * side {
-            let terms = terms(y, group * LANES);
-            for i in 0..LANES {
-                sums[i] += terms[i];
-            }
+        let sums = column_sums(
+            simd,
+            cell_row * side..(cell_row + 1) * side,
+            #[inline(always)]
+            |y| terms(y, group * LANES),
+        );
+        write_means(sums, side, Slot { cells, ..out });
+    }
+}
+
+/// The sum of each of sixteen terms over some `rows`.
+#[inline(always)]
+pub(crate) fn column_sums<S: Simd>(
+    simd: S,
+    rows: Range<usize>,
+    terms: impl Fn(usize) -> [Lanes<S>; LANES],
+) -> [Lanes<S>; LANES] {
+    let mut sums = [splat(simd, 0.0); LANES];
+    for y in rows {
+        let terms = terms(y);
+        for i in 0..LANES {
+            sums[i] += terms[i];
         }
-        // Each column of samples now has a vector of its own. Neighbours are added until a cell has one.
-        let mut columns = transpose_block(sums);
-        for width in [2, 4, 8] {
-            if side >= width {
-                for i in 0..LANES / width {
-                    columns[i] = columns[2 * i] + columns[2 * i + 1];
-                }
-            }
-        }
-        for (cell, total) in cells.chunks_mut(out.depth).zip(&columns) {
-            store(*total * share, cell, out.offset);
+    }
+    sums
+}
+
+/// From [`column_sums`] over `side` rows, the means of the squares that lie in those sixteen columns.
+#[inline(always)]
+pub(crate) fn write_means<S: Simd>(mut sums: [Lanes<S>; LANES], side: usize, out: Slot) {
+    // Neighbouring columns are added until a square has one. Shuffles then give each square a vector of its terms.
+    macro_rules! fold {
+        ($($added:literal)*; $($shuffled:literal)*) => {{
+            $(for i in 0..$added {
+                sums[i] = pair_sums(sums[2 * i], sums[2 * i + 1]);
+            })*
+            $(let before = sums;
+            for i in 0..$shuffled {
+                (sums[i], sums[$shuffled + i]) = before[2 * i].deinterleave(before[2 * i + 1]);
+            })*
+        }};
+    }
+    match side {
+        2 => fold!(8; 4 4 4),
+        4 => fold!(8 4; 2 2),
+        8 => fold!(8 4 2; 1),
+        _ => fold!(8 4 2 1;),
+    }
+    let share = ((side * side) as f32).recip();
+    for square in 0..LANES / 2 {
+        let at = square * out.depth + out.offset;
+        if square < LANES / side && at < out.cells.len() {
+            (sums[square] * share).store_slice(&mut out.cells[at..at + LANES]);
         }
     }
 }

@@ -5,7 +5,8 @@
 
 use std::f32::consts::FRAC_1_SQRT_2;
 
-use super::pyramid::{Level, Line, Slot, cell_means};
+use super::frame::NODE;
+use super::pyramid::{Around, Level, Slot, column_sums, write_means};
 use crate::runtime::simd::*;
 
 /// Sixteen terms that are measured together.
@@ -32,6 +33,9 @@ pub(crate) const BANKS: [(Bank, usize); 10] = [
     (Bank::Shape, 2),
     (Bank::Extent, 2),
 ];
+
+/// So many of them reach least far across a border, and are measured on each cell.
+pub(crate) const LOCAL_BANKS: usize = 2;
 
 impl Bank {
     /// The name of each term, and the power of the contrast that it grows with.
@@ -108,43 +112,63 @@ impl Pyramid {
         Self([finest, second, third, fourth])
     }
 
-    /// Writes the mean of each term of [`BANKS`], for one row of cells of eight pixels.
-    pub fn measure(&self, cell_row: usize, out: Slot) {
-        let Slot { cells, depth, offset } = out;
-        for (index, (bank, level)) in BANKS.into_iter().enumerate() {
-            let (plane, side) = (&self.0[level], 8 >> level);
-            let out = Slot { cells, depth, offset: offset + index * LANES };
-            macro_rules! measure {
-                ($terms:ident) => {
-                    vectorized!(simd => cell_means(simd, side, cell_row, out, #[inline(always)] |y, x| {
-                        Neighbourhood::read(simd, plane.lines(y), x).$terms()
-                    }))
-                };
-            }
-            match bank {
-                Bank::Energy => measure!(energy),
-                Bank::Shape => measure!(shape),
-                Bank::Extent => measure!(extent),
-            }
+    /// Writes the mean of each term of [`BANKS`], for one row of nodes of sixteen pixels.
+    ///
+    /// The first [`LOCAL_BANKS`] are written to the row's upper and lower `cells` instead, of eight pixels.
+    pub fn measure<'a>(&self, node_row: usize, mut nodes: Slot<'a>, mut cells: [Slot<'a>; 2]) {
+        for (level, plane) in self.0.iter().enumerate() {
+            let (side, banks) =
+                (NODE >> level, BANKS.into_iter().enumerate().filter(|(_, bank)| bank.1 == level));
+            let (top, banks): (_, Vec<_>) = (node_row * side, banks.collect());
+            plane.prefetch(top..top + side);
+            vectorized!(simd => {
+                // The banks share the derivatives. Apart, each loop also keeps its sums in registers.
+                let mut column = [Derivatives::at(simd, plane.around(top, 0)); NODE];
+                for x in steps(plane.cols) {
+                    for (y, derivatives) in (top..top + side).zip(&mut column) {
+                        *derivatives = Derivatives::at(simd, plane.around(y, x));
+                    }
+                    for &(index, (bank, _)) in &banks {
+                        let is_local = index < LOCAL_BANKS;
+                        let square = if is_local { side / 2 } else { side };
+                        for half in 0..side / square {
+                            let rows = half * square..(half + 1) * square;
+                            let sums = match bank {
+                                Bank::Energy => column_sums(simd, rows, #[inline(always)] |y| column[y].energy()),
+                                Bank::Shape => column_sums(simd, rows, #[inline(always)] |y| column[y].shape()),
+                                Bank::Extent => column_sums(simd, rows, #[inline(always)] |y| {
+                                    column[y].extent(plane.around(top + y, x))
+                                }),
+                            };
+                            let out = if is_local { &mut cells[half] } else { &mut nodes };
+                            let first = (x >> square.ilog2()) * out.depth;
+                            let offset = out.offset + index * LANES;
+                            write_means(sums, square, Slot { cells: &mut out.cells[first..], depth: out.depth, offset });
+                        }
+                    }
+                }
+            })
         }
     }
 }
 
-/// Sixteen samples with their derivatives. Whatever a bank does not use is never computed.
-struct Neighbourhood<S: Simd> {
-    /// Five rows by five columns, from the top left.
-    around: [[Lanes<S>; 5]; 5],
+/// Those of sixteen samples.
+#[derive(Clone, Copy)]
+struct Derivatives<S: Simd> {
     gx: Lanes<S>,
     gy: Lanes<S>,
     /// The gradient's length and direction.
     g: Lanes<S>,
     ux: Lanes<S>,
     uy: Lanes<S>,
-    /// Half the Laplacian.
+    /// The Hessian: half the sum and half the difference of its diagonal, and its mixed term.
     l: Lanes<S>,
-    gxx: Lanes<S>,
-    gyy: Lanes<S>,
+    sideways: Lanes<S>,
     gxy: Lanes<S>,
+    /// From the corners two samples away: `l`, and the gradient along and across `u`.
+    wide_l: Lanes<S>,
+    wide_along: Lanes<S>,
+    wide_across: Lanes<S>,
 }
 
 #[inline(always)]
@@ -157,22 +181,21 @@ fn negative<S: Simd>(value: Lanes<S>) -> Lanes<S> {
     (-value).max(0.0)
 }
 
+/// The samples to the left, in the middle and to the right, in the row that lies `up`.
+#[inline(always)]
+fn three<S: Simd>(simd: S, around: Around, up: isize) -> [Lanes<S>; 3] {
+    [around.at(simd, -1, up), around.at(simd, 0, up), around.at(simd, 1, up)]
+}
+
 /// Keeps the direction of a zero gradient finite.
 const TINY: f32 = 1e-14;
 
-impl<S: Simd> Neighbourhood<S> {
+impl<S: Simd> Derivatives<S> {
     #[inline(always)]
-    fn read(simd: S, lines: [Line; 5], x: usize) -> Self {
-        let around = [
-            lines[0].five(simd, x),
-            lines[1].five(simd, x),
-            lines[2].five(simd, x),
-            lines[3].five(simd, x),
-            lines[4].five(simd, x),
-        ];
-        let [_, north_west, north, north_east, _] = around[1];
-        let [_, west, centre, east, _] = around[2];
-        let [_, south_west, south, south_east, _] = around[3];
+    fn at(simd: S, around: Around) -> Self {
+        let [north_west, north, north_east] = three(simd, around, 1);
+        let [west, centre, east] = three(simd, around, 0);
+        let [south_west, south, south_east] = three(simd, around, -1);
         // Each derivative is averaged across its direction, which keeps lines and halves the noise.
         let (rising, falling) = (north_east - south_west, south_east - north_west);
         let gx = (east - west).mul_add(0.5, (rising + falling) * 0.25);
@@ -184,31 +207,28 @@ impl<S: Simd> Neighbourhood<S> {
         let inverse = inverse_root(square + TINY);
         let (g, ux, uy) = (square * inverse, gx * inverse, gy * inverse);
         let gxy = (corners_rising - corners_falling) * 0.25;
-        Self { around, gx, gy, g, ux, uy, l, gxx: l + sideways, gyy: l - sideways, gxy }
-    }
 
-    /// From the corners two samples away: the Laplacian, and the gradient along and across `u`.
-    #[inline(always)]
-    fn wide(&self) -> [Lanes<S>; 3] {
-        let ([north_west, .., north_east], [south_west, .., south_east]) = (self.around[0], self.around[4]);
+        let (north_west, north_east) = (around.at(simd, -2, 2), around.at(simd, 2, 2));
+        let (south_west, south_east) = (around.at(simd, -2, -2), around.at(simd, 2, -2));
         let (rising, falling) = ((north_east - south_west) * 0.25, (south_east - north_west) * 0.25);
         let (wx, wy) = (rising + falling, rising - falling);
-        let l = (north_west + north_east + south_west + south_east).mul_add(0.25, -self.around[2][2]);
-        [l, wx.mul_add(self.ux, wy * self.uy), wx.mul_add(self.uy, -wy * self.ux)]
+        let wide_l = (north_west + north_east + south_west + south_east).mul_add(0.25, -centre);
+        let (wide_along, wide_across) = (wx.mul_add(ux, wy * uy), wx.mul_add(uy, -wy * ux));
+        Self { gx, gy, g, ux, uy, l, sideways, gxy, wide_l, wide_along, wide_across }
     }
 
     #[inline(always)]
     fn energy(self) -> [Lanes<S>; LANES] {
-        let Self { gx, gy, g, l, gxx, gyy, gxy, .. } = self;
+        let Self { gx, gy, g, l, sideways, gxy, .. } = self;
         let (square, dark, bright) = (g * g, positive(l), negative(l));
         [
             gx.abs(),
             (gx + gy).abs() * FRAC_1_SQRT_2,
             gy.abs(),
             (gx - gy).abs() * FRAC_1_SQRT_2,
-            gxx.abs(),
+            (l + sideways).abs(),
             (l + gxy).abs(),
-            gyy.abs(),
+            (l - sideways).abs(),
             (l - gxy).abs(),
             gxy.abs(),
             square,
@@ -223,19 +243,18 @@ impl<S: Simd> Neighbourhood<S> {
 
     #[inline(always)]
     fn shape(self) -> [Lanes<S>; LANES] {
-        let (Self { g, ux, uy, l, gxx, gyy, gxy, .. }, [wide_l, wide_along, _]) = (&self, self.wide());
-        let (g, ux, uy, l, gxy) = (*g, *ux, *uy, *l, *gxy);
+        let Self { g, ux, uy, l, sideways, gxy, wide_l, wide_along, .. } = self;
         // The Hessian, turned into the frame of the gradient.
-        let (cos2, sin2, sideways) = ((ux - uy) * (ux + uy), ux * uy * 2.0, *gxx - l);
+        let (cos2, sin2) = ((ux - uy) * (ux + uy), ux * uy * 2.0);
         let turned = sideways.mul_add(cos2, gxy * sin2);
-        let blob = root(positive(gxx.mul_add(*gyy, -gxy * gxy)));
+        let blob = positive((l + sideways).mul_add(l - sideways, -gxy * gxy)).sqrt();
         let dark_blob = l.simd_gt(0.0).select(blob, splat(l.simd, 0.0));
         [
             (l + turned).abs(),
             positive(l - turned),
             negative(l - turned),
             gxy.mul_add(cos2, -sideways * sin2).abs(),
-            root(g),
+            g.sqrt(),
             root(l.abs()),
             dark_blob,
             blob - dark_blob,
@@ -251,19 +270,20 @@ impl<S: Simd> Neighbourhood<S> {
     }
 
     #[inline(always)]
-    fn extent(self) -> [Lanes<S>; LANES] {
-        let (Self { around, g, ux, uy, l, .. }, [wide_l, wide_along, wide_across]) = (&self, self.wide());
-        let [_, north_west, north, north_east, _] = around[1];
-        let [far_west, west, centre, east, far_east] = around[2];
-        let [_, south_west, south, south_east, _] = around[3];
-        let (far_north, far_south) = (around[0][2], around[4][2]);
+    fn extent(self, around: Around) -> [Lanes<S>; LANES] {
+        let (Self { g, ux, uy, l, wide_l, wide_along, wide_across, .. }, simd) = (self, self.g.simd);
+        let [north_west, north, north_east] = three(simd, around, 1);
+        let [west, centre, east] = three(simd, around, 0);
+        let [south_west, south, south_east] = three(simd, around, -1);
+        let (far_west, far_east) = (around.at(simd, -2, 0), around.at(simd, 2, 0));
+        let (far_north, far_south) = (around.at(simd, 0, 2), around.at(simd, 0, -2));
         let (mut highest, mut lowest) = (north, north);
         for neighbour in [south, east, west, north_west, north_east, south_west, south_east] {
             (highest, lowest) = (highest.max(neighbour), lowest.min(neighbour));
         }
         let third_x = (far_east - far_west).mul_add(0.5, west - east);
         let third_y = (far_north - far_south).mul_add(0.5, south - north);
-        let third_along = third_x.mul_add(*ux, third_y * *uy);
+        let third_along = third_x.mul_add(ux, third_y * uy);
         [
             positive(centre - highest),
             negative(centre - lowest),
@@ -275,12 +295,12 @@ impl<S: Simd> Neighbourhood<S> {
             third_y.abs(),
             wide_across.abs(),
             wide_along.abs(),
-            (east + west + north + south).mul_add(-0.5, centre.mul_add(2.0, *l)).abs(),
+            (east + west + north + south).mul_add(-0.5, centre.mul_add(2.0, l)).abs(),
             wide_l.abs(),
             positive(third_along),
             negative(third_along),
             g.min(wide_along.abs()),
-            wide_l.simd_gt(0.0).select(*g, splat(g.simd, 0.0)),
+            wide_l.simd_gt(0.0).select(g, splat(simd, 0.0)),
         ]
     }
 }

@@ -67,7 +67,21 @@ pub fn block_means(plane: View, side: usize) -> Plane {
     for_each(means.chunks_mut((plane.cols / side).max(1)).enumerate(), |(y, out)| {
         let mut columns = Plane::scratch([1, plane.cols]);
         weighted_sum(&plane.values[y * side * plane.cols..], &starts, &weights, &mut columns);
-        out.iter_mut().zip(columns.chunks_exact(side)).for_each(|(mean, run)| *mean = run.iter().sum());
+        // Pairs are added while the side is even, which takes whole vectors.
+        let (mut side, mut len) = (side, out.len() * side);
+        while side % 2 == 0 {
+            (side, len) = (side / 2, len / 2);
+            vectorized!(simd => for x in steps(len) {
+                store(pair_sums(load(simd, &columns, 2 * x), load(simd, &columns, 2 * x + LANES)), &mut columns, x);
+            });
+        }
+        match side {
+            1 => out.copy_from_slice(&columns[..len]),
+            _ => out
+                .iter_mut()
+                .zip(columns.chunks_exact(side))
+                .for_each(|(mean, run)| *mean = run.iter().sum()),
+        }
     });
     means
 }
@@ -97,6 +111,11 @@ mod tests {
         let ramp = Plane::from_fn([7, 38], |y, x| (100 * y + x) as f32);
         let expected = grid([2, 12], |y, x| ramp.row(3 * y + 1)[3 * x + 1]);
         assert_close(&block_means(ramp.view(), 3), &expected, 1e-3);
+        for side in [4, 6] {
+            let middle = |at: usize| (side * at) as f32 + (side - 1) as f32 / 2.0;
+            let expected = grid([1, 38 / side], |y, x| 100.0 * middle(y) + middle(x));
+            assert_close(&block_means(ramp.view(), side), &expected, 1e-3);
+        }
         assert_close(&binned(ramp.view()), &block_means(ramp.view(), 2), 1e-3);
     }
 }

@@ -10,6 +10,29 @@ pub(crate) fn pooled_cells(source: &Cells, sigma: f32) -> Cells {
     pooled_then(source, sigma, |at, len| Border::Reflect.index(at, len), |_, _| {})
 }
 
+/// [`pooled_cells`] for just some cells, each of which comes with a row to write it to the start of.
+pub(crate) fn pool_some_cells<'a>(
+    source: &Cells,
+    sigma: f32,
+    rows: impl Iterator<Item = (usize, &'a mut [f32])>,
+) {
+    let (first_tap, along) = Kernel::Pool(sigma).around(0.0);
+    let weights: Vec<f32> =
+        along.iter().flat_map(|down| along.iter().map(move |across| down * across)).collect();
+    let taps = |at: usize, len| {
+        (0..along.len() as isize).map(move |tap| Border::Reflect.index(at as isize + first_tap + tap, len))
+    };
+    let mut starts = Vec::with_capacity(weights.len());
+    for (cell, row) in rows {
+        starts.clear();
+        for y in taps(cell / source.cols, source.rows) {
+            starts
+                .extend(taps(cell % source.cols, source.cols).map(|x| (y * source.cols + x) * source.depth));
+        }
+        weighted_sum(source, &starts, &weights, &mut row[..source.depth]);
+    }
+}
+
 /// [`pooled_cells`], where `inside(position, length)` gives the cell that stands for one past the border.
 ///
 /// It calls `finish(y, row)` on each row while that is still in the cache.

@@ -52,12 +52,19 @@ impl Cells {
     /// For each of `count` groups, a row with the weighted mean of its cells, and the sum of their weights.
     pub fn group_means(&self, groups: &[usize], weights: &[f32], count: usize) -> (Plane, Vec<f32>) {
         let (mut means, mut totals) = (Plane::filled([count, self.depth], 0.0), vec![0.0f32; count]);
-        vectorized!(simd => for (cell, (&group, &weight)) in groups.iter().zip(weights).enumerate() {
-            totals[group] += weight;
-            let sums = means.row_mut(group);
-            for at in steps(self.depth) {
-                store(load(simd, self.cell(cell), at).mul_add(weight, load(simd, sums, at)), sums, at);
+        let mut first = 0;
+        // Neighbours are mostly of one group. Their sum then stays in a register.
+        vectorized!(simd => for run in groups.chunk_by(PartialEq::eq).flat_map(|run| run.chunks(LANES)) {
+            let (weights, cells) = (&weights[first..][..run.len()], &self.values[first * self.depth..]);
+            totals[run[0]] += weights.iter().sum::<f32>();
+            for (at, sums) in steps(self.depth).zip(vectors_mut(means.row_mut(run[0]))) {
+                let mut sum = splat(simd, 0.0);
+                for (cell, &weight) in weights.iter().enumerate() {
+                    sum = load(simd, cells, cell * self.depth + at).mul_add(weight, sum);
+                }
+                *sums = (load(simd, sums, 0) + sum).to_array();
             }
+            first += run.len();
         });
         for (mean, total) in means.chunks_mut(self.depth).zip(&totals) {
             mean.iter_mut().for_each(|sum| *sum /= total.max(f32::MIN_POSITIVE));

@@ -80,9 +80,12 @@ pub(super) fn split_channels<T: Level>(levels: &[T], encoding: Encoding, planes:
         (red[i], green[i], blue[i]) = (r.to_f32() * scale, g.to_f32() * scale, b.to_f32() * scale);
     });
     if encoding.response == Response::Srgb {
-        for plane in [red, green, blue] {
-            each_lane!(plane, encoded, || srgb_to_linear(encoded));
-        }
+        vectorized!(simd => for at in steps(pixels.len()) {
+            let linear = srgb_to_linear([load(simd, red, at), load(simd, green, at), load(simd, blue, at)]);
+            store(linear[0], red, at);
+            store(linear[1], green, at);
+            store(linear[2], blue, at);
+        })
     }
 }
 

@@ -74,7 +74,7 @@ impl Encoding {
             *value = level.to_f32() * scale;
         });
         if self.response == Response::Srgb {
-            each_lane!(out, encoded, || srgb_to_linear(encoded));
+            each_lane!(out, encoded, || srgb_to_linear([encoded])[0]);
         }
     }
 }
@@ -86,9 +86,9 @@ pub(crate) fn linear_to_srgb<S: Simd>(linear: Lanes<S>) -> Lanes<S> {
     linear.simd_gt(0.003_130_8).select(curve, linear * 12.92)
 }
 
-/// IEC 61966-2-1. Values that are not finite stay so.
+/// IEC 61966-2-1. Values that are not finite stay so. Several vectors hide the latency of one another's series.
 #[inline(always)]
-pub(super) fn srgb_to_linear<S: Simd>(encoded: Lanes<S>) -> Lanes<S> {
+pub(super) fn srgb_to_linear<S: Simd, const N: usize>(encoded: [Lanes<S>; N]) -> [Lanes<S>; N] {
     /// The curved part up to white, from the highest power. It is within 6e-7 of the standard's.
     const SERIES: [f32; 10] = [
         0.13763392,
@@ -102,15 +102,27 @@ pub(super) fn srgb_to_linear<S: Simd>(encoded: Lanes<S>) -> Lanes<S> {
         0.035884067,
         0.00084182963,
     ];
+    const SERIES_UP_TO: f32 = 1.001;
     const STRAIGHT_UP_TO: f32 = 0.04045;
-    let (straight, curved) = (encoded * (1.0 / 12.92), encoded.simd_gt(STRAIGHT_UP_TO));
-    if encoded.simd_le(1.001).all_true() {
-        let mut series = splat(encoded.simd, SERIES[0]);
-        for i in 1..SERIES.len() {
-            series = series.mul_add(encoded, SERIES[i]);
-        }
-        return curved.select(series, straight);
+    let (mut curve, mut is_within) =
+        ([splat(encoded[0].simd, SERIES[0]); N], encoded[0].simd_le(SERIES_UP_TO));
+    for k in 1..N {
+        is_within &= encoded[k].simd_le(SERIES_UP_TO);
     }
-    let base = encoded.max(0.0).mul_add(1.0 / 1.055, 0.055 / 1.055);
-    (curved & encoded.is_finite()).select(exp(ln(base) * 2.4), straight)
+    for i in 1..SERIES.len() {
+        for k in 0..N {
+            curve[k] = curve[k].mul_add(encoded[k], SERIES[i]);
+        }
+    }
+    if !is_within.all_true() {
+        for k in 0..N {
+            let base = encoded[k].max(0.0).mul_add(1.0 / 1.055, 0.055 / 1.055);
+            let beyond_white = encoded[k].is_finite().select(exp(ln(base) * 2.4), encoded[k]);
+            curve[k] = encoded[k].simd_le(SERIES_UP_TO).select(curve[k], beyond_white);
+        }
+    }
+    for k in 0..N {
+        curve[k] = encoded[k].simd_gt(STRAIGHT_UP_TO).select(curve[k], encoded[k] * (1.0 / 12.92));
+    }
+    curve
 }

@@ -25,6 +25,12 @@ pub(crate) fn vectors_mut(values: &mut [f32]) -> &mut [Vector] {
     values.as_chunks_mut().0
 }
 
+/// Brings the values into the cache. Reads that nothing waits for overlap, so that is quicker than meeting each miss.
+#[inline(always)]
+pub(crate) fn prefetch(values: &[f32]) {
+    std::hint::black_box(vectors(values).iter().fold(0, |bits, cache_line| bits | cache_line[0].to_bits()));
+}
+
 /// Index into `ladder()` of the level in use.
 static CHOSEN: AtomicUsize = AtomicUsize::new(0);
 

@@ -119,10 +119,8 @@ impl Example {
         }
         (1..usable.len()).for_each(|i| usable.swap(i, index(rng, i + 1)));
         let mut cells = Plane::scratch([CELLS_KEPT, options.features()]);
-        for (row, &(cell, _)) in cells.chunks_mut(options.features()).zip(usable.iter().cycle()) {
-            options.gather(&features, cell, row);
-        }
-        let origins: Vec<Origin> = usable.iter().cycle().take(CELLS_KEPT).map(|pair| pair.1).collect();
+        let (kept, origins): (Vec<usize>, Vec<Origin>) = usable.into_iter().cycle().take(CELLS_KEPT).unzip();
+        options.gather(&features, &kept, &mut cells);
 
         let patches = patches(&features, &montage.origins, rng);
         Some(Self { cells, origins, patches, code: conditions.code(), one_lamp: conditions.lamps.len() == 1 })

@@ -3,6 +3,10 @@
 //! A border is worth what the network's evidence would lose without it, and what the two sides differ by. The second
 //! keeps an untrained material apart from the neighbour that the network takes it for.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
 use super::tuning::Tuning;
 use crate::image::{Cells, Plane};
 use crate::runtime::simd::*;
@@ -24,7 +28,15 @@ struct Graph {
     /// For each part, the sum of its evidence for each class.
     evidence: Plane,
     borders: Vec<Border>,
+    /// So many of them, from the first, have their rank: neither side has changed since.
+    ranked: usize,
+    /// For each part, the least rank of its borders.
+    weakest: Vec<u64>,
+    /// For each part, the one that it is joined with in this round, the lesser for both; or else [`UNCHANGED`].
+    joined: Vec<u32>,
 }
+
+const UNCHANGED: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
 struct Part {
@@ -43,6 +55,8 @@ struct Border {
     /// The lesser first.
     sides: [u32; 2],
     length: f32,
+    /// Its worth, and below that some bits that break ties. The border of least rank is the weakest.
+    rank: u64,
 }
 
 impl Segments {
@@ -107,9 +121,20 @@ impl Graph {
             (0..rows * cols).flat_map(|a| [(a % cols + 1 < cols).then_some([a, a + 1]), Some([a, a + cols])]);
         let is_shown = |part: &usize| parts.get(*part).is_some_and(|part| part.area > 0.0);
         let borders = pairs.flatten().filter(|pair| pair.iter().all(is_shown));
-        let borders =
-            borders.map(|pair| Border { sides: pair.map(|part| part as u32), length: side as f32 / 2.0 });
-        Self { borders: borders.collect(), parts, evidence }
+        let borders = borders.map(|pair| Border {
+            sides: pair.map(|part| part as u32),
+            length: side as f32 / 2.0,
+            rank: 0,
+        });
+        let (borders, count) = (borders.collect(), parts.len());
+        Self {
+            borders,
+            ranked: 0,
+            weakest: vec![u64::MAX; count],
+            joined: vec![UNCHANGED; count],
+            parts,
+            evidence,
+        }
     }
 
     /// What a border is worth, for each node of its length.
@@ -128,29 +153,35 @@ impl Graph {
 
     /// Removes each border that is not worth its length, and is the weakest of both its sides. Returns whether any was.
     fn merge_mutual_pairs(&mut self, tuning: &Tuning) -> bool {
-        let (mut ranks, mut weakest) =
-            (Vec::with_capacity(self.borders.len()), vec![u64::MAX; self.parts.len()]);
-        let mut merged = false;
-        vectorized!(simd => {
-            for (index, &border) in self.borders.iter().enumerate() {
-                let worth = self.worth(simd, border, tuning).max(0.0);
-                // Ties go by the reversed bits of the index. By the index itself, a round would merge just one pair.
-                let rank = u64::from(worth.to_bits()) << 32 | u64::from((index as u32).reverse_bits());
-                ranks.push((worth < tuning.border_cost).then_some(rank));
-                for side in border.sides {
-                    weakest[side as usize] = weakest[side as usize].min(rank);
-                }
-            }
-            for (index, &rank) in ranks.iter().enumerate() {
-                let [a, b] = self.borders[index].sides.map(|part| part as usize);
-                if rank == Some(weakest[a]) && rank == Some(weakest[b]) {
-                    self.join(simd, a, b);
-                    merged = true;
-                }
+        vectorized!(simd => for index in self.ranked..self.borders.len() {
+            let border = self.borders[index];
+            let worth = self.worth(simd, border, tuning).max(0.0);
+            // Ties go by a hash. By their order, a round would merge just one pair.
+            let tie = FxBuildHasher.hash_one((border.sides[0], border.sides[1])) as u32;
+            self.borders[index].rank = u64::from(worth.to_bits()) << 32 | u64::from(tie);
+        });
+        for Border { sides, rank, .. } in &self.borders {
+            sides
+                .iter()
+                .for_each(|&side| self.weakest[side as usize] = self.weakest[side as usize].min(*rank));
+        }
+        let worth_keeping = u64::from(tuning.border_cost.to_bits()) << 32;
+        let is_weakest = |border: &&Border| {
+            let [a, b] = border.sides.map(|side| self.weakest[side as usize]);
+            (border.rank < worth_keeping) & (border.rank == a) & (border.rank == b)
+        };
+        let pairs: Vec<[u32; 2]> =
+            self.borders.iter().filter(is_weakest).map(|border| border.sides).collect();
+        vectorized!(simd => for &[a, b] in &pairs {
+            // Two borders of one part may have the same rank.
+            if self.joined[a as usize] == UNCHANGED && self.joined[b as usize] == UNCHANGED {
+                (self.joined[a as usize], self.joined[b as usize]) = (a, a);
+                self.join(simd, a as usize, b as usize);
             }
         });
         self.renew_borders();
-        merged
+        pairs.as_flattened().iter().for_each(|&part| self.joined[part as usize] = UNCHANGED);
+        !pairs.is_empty()
     }
 
     #[inline(always)]
@@ -171,20 +202,32 @@ impl Graph {
         }
     }
 
-    /// Leaves one border for each pair of owners.
+    /// Leaves one border for each pair of owners, with those of the joined parts last.
     fn renew_borders(&mut self) {
-        self.borders.retain_mut(|border| {
-            let [a, b] = border.sides.map(|part| self.parts[part as usize].owner as u32);
-            border.sides = [a.min(b), a.max(b)];
-            a != b
-        });
-        self.borders
-            .sort_unstable_by_key(|Border { sides, .. }| u64::from(sides[0]) << 32 | u64::from(sides[1]));
-        self.borders.dedup_by(|later, kept| {
-            let same = later.sides == kept.sides;
-            kept.length += if same { later.length } else { 0.0 };
-            same
-        });
+        // Which list a border goes to cannot be foreseen, so it is written to both, and counted in one.
+        let (mut changed, mut counts) = (self.borders.clone(), [0; 2]);
+        for index in 0..self.borders.len() {
+            let border = self.borders[index];
+            let [a, b] = border.sides.map(|side| side as usize);
+            (self.weakest[a], self.weakest[b]) = (u64::MAX, u64::MAX);
+            (self.borders[counts[0]], changed[counts[1]]) = (border, border);
+            let is_changed = usize::from(self.joined[a] & self.joined[b] != UNCHANGED);
+            counts = [counts[0] + 1 - is_changed, counts[1] + is_changed];
+        }
+        self.ranked = counts[0];
+        self.borders.truncate(self.ranked);
+        let mut places = FxHashMap::with_capacity_and_hasher(counts[1], FxBuildHasher);
+        for border in &changed[..counts[1]] {
+            let [a, b] = border.sides.map(|side| self.joined[side as usize].min(side));
+            if a != b {
+                let sides = [a.min(b), a.max(b)];
+                let place = *places.entry((sides[0], sides[1])).or_insert(self.borders.len() as u32) as usize;
+                match self.borders.get_mut(place) {
+                    Some(known) => known.length += border.length,
+                    None => self.borders.push(Border { sides, ..*border }),
+                }
+            }
+        }
     }
 }
 

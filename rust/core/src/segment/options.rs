@@ -4,6 +4,7 @@ use super::conditions::{Code, HAS_COLOUR};
 use super::tuning::{COARSE, DETAILED, Tuning};
 use crate::features::frame::{FeatureSet, Features, Group};
 use crate::features::tone::SHADE;
+use crate::image::Plane;
 use crate::runtime::simd::LANES;
 
 /// What a [`Classifier`](super::Classifier) is to do.
@@ -49,12 +50,14 @@ impl Options {
         }
     }
 
-    /// Copies the features of one cell to the start of `row`.
-    pub(super) fn gather(self, features: &Features, cell: usize, row: &mut [f32]) {
-        let (wide, rest) = row.split_at_mut(features.wide.depth);
-        wide.copy_from_slice(features.wide.cell(features.node(cell)));
+    /// Writes the features of each of the `cells` to the start of its row.
+    pub(super) fn gather(self, features: &Features, cells: &[usize], rows: &mut Plane) {
+        let width = rows.cols;
+        features.write_wide(cells.iter().map(|&cell| features.node(cell)).zip(rows.chunks_mut(width)));
         if self.is_detailed() {
-            rest[..features.local.depth].copy_from_slice(features.local.cell(cell));
+            for (&cell, row) in cells.iter().zip(rows.chunks_mut(width)) {
+                row[self.set.depth()..self.features()].copy_from_slice(features.local.cell(cell));
+            }
         }
     }
 

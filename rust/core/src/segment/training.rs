@@ -12,6 +12,7 @@ use crate::runtime::parallel::{for_each, map};
 use crate::runtime::simd::*;
 use crate::stats::network::{Network, Trainer};
 use crate::stats::random::{chance, index, noise, normal};
+use crate::stats::softmax;
 
 /// Networks whose answers are averaged. Each trains on a thread of its own.
 pub(super) const MEMBERS: usize = 2;
@@ -86,7 +87,10 @@ pub(super) fn train(
 ) -> Result<Vec<Network>> {
     let whitener = input_whitener(examples, options)?;
     let layer = whitener.layer();
-    for_each(examples.iter_mut(), |example| example.cells = layer.apply(example.cells.view()));
+    for_each(examples.iter_mut(), |example| {
+        let whitened = layer.apply(example.cells.view());
+        example.cells.copy_from_slice(&whitened);
+    });
     Ok(map(0..MEMBERS, |member| {
         let mut network = train_member(examples, options, classes, batches, Rng::with_seed(member as u64));
         fold_into(&mut network.layers[0], &whitener, options);
@@ -101,6 +105,7 @@ struct Run<'a> {
     first: usize,
     /// The conditions that the network is told.
     told: Code,
+    jitter: [&'static [f32]; RUN],
 }
 
 fn train_member(
@@ -118,25 +123,25 @@ fn train_member(
     let mut batch = Plane::scratch([RUNS * RUN, inputs]);
     let smooth = if options.is_detailed() { DETAILED_LABEL_SMOOTHING } else { LABEL_SMOOTHING };
     for step in 0..batches {
-        let mut runs = Vec::with_capacity(RUNS);
-        for rows in batch.chunks_mut(RUN * inputs) {
+        let draw = |_| {
             let number = index(&mut rng, examples.len());
             let (example, first) = (&examples[number], index(&mut rng, CELLS_KEPT - RUN + 1));
             let told = told_conditions(example, &estimates[number], options, &mut rng);
-            for (cell, row) in (first..).zip(rows.chunks_mut(inputs)) {
-                let (values, noise) = (example.cells.row(cell), noise(&mut rng, features));
+            Run { number, example, first, told, jitter: [(); RUN].map(|_| noise(&mut rng, features)) }
+        };
+        let runs: [Run; RUNS] = std::array::from_fn(draw);
+        runs.iter().for_each(|run| prefetch(&run.example.cells[run.first * features..][..RUN * features]));
+        for (run, rows) in runs.iter().zip(batch.chunks_mut(RUN * inputs)) {
+            for ((cell, noise), row) in (run.first..).zip(run.jitter).zip(rows.chunks_mut(inputs)) {
+                let values = run.example.cells.row(cell);
                 each_lane!(&mut row[..features], |values, noise| noise.mul_add(JITTER, values));
-                options.complete(row, &told);
+                options.complete(row, &run.told);
             }
-            runs.push(Run { number, example, first, told });
         }
         let progress = step as f32 / batches as f32;
         let rate = RATE * (progress / WARM_UP + WARM_UP).min(1.0) * (1.0 - progress);
         trainer.step(batch.view(), rate, DECAY, |outputs| {
-            let width = outputs.cols;
-            for (run, rows) in runs.iter().zip(outputs.chunks_mut(RUN * width)) {
-                differentiate(run, rows, classes, smooth, &mut estimates[run.number]);
-            }
+            differentiate(&runs, outputs, classes, smooth, &mut estimates);
         });
     }
     trainer.network
@@ -164,23 +169,33 @@ pub(super) fn told_conditions(example: &Example, estimate: &Code, options: Optio
     told
 }
 
-/// Replaces a run's outputs by the derivatives of the cross-entropy and of the conditions' squared error.
-fn differentiate(run: &Run, outputs: &mut [f32], classes: usize, smooth: f32, estimate: &mut Code) {
-    let width = outputs.len() / RUN;
-    let unaided = run.told[ESTIMATED] == 0.0 && run.told[LIGHT_STATED] == 0.0;
-    for (origin, row) in run.example.origins[run.first..].iter().zip(outputs.chunks_mut(width)) {
-        let (scores, code) = row.split_at_mut(width - LANES);
-        scores[classes..].fill(f32::MIN);
-        crate::stats::softmax(scores, width - LANES);
-        scores[..classes].iter_mut().for_each(|chance| *chance -= smooth / classes as f32);
-        scores[origin.class] -= 1.0 - smooth;
-        for lane in 0..LANES {
-            if unaided {
-                estimate[lane] += (code[lane] - estimate[lane]) * ESTIMATE_STEP;
-            }
-            let known = lane < CONDITION_LANES && (lane >= LIGHT_LANES || origin.light_known);
-            let counts = known && run.told[ESTIMATED] == 0.0;
-            code[lane] = if counts { CONDITIONS_WEIGHT * (code[lane] - run.example.code[lane]) } else { 0.0 };
+/// Replaces a batch's outputs by the derivatives of the cross-entropy and of the conditions' squared error.
+fn differentiate(runs: &[Run], outputs: &mut Plane, classes: usize, smooth: f32, estimates: &mut [Code]) {
+    let (width, depth) = (outputs.cols, outputs.cols - LANES);
+    let mut chances = Plane::scratch([outputs.rows, depth]);
+    vectorized!(simd => for (chances, scores) in chances.chunks_mut(depth).zip(outputs.chunks(width)) {
+        for at in steps(depth) {
+            let is_class = (ramp(simd) + at as f32).simd_lt(classes as f32);
+            store(is_class.select(load(simd, scores, at), splat(simd, f32::MIN)), chances, at);
         }
-    }
+    });
+    softmax(&mut chances, depth);
+    vectorized!(simd => for (number, row) in outputs.chunks_mut(width).enumerate() {
+        let Run { example, first, told, number: montage, .. } = &runs[number / RUN];
+        let (origin, zero) = (example.origins[first + number % RUN], splat(simd, 0.0));
+        for at in steps(depth) {
+            let class = ramp(simd) + at as f32;
+            let spread = class.simd_lt(classes as f32).select(splat(simd, smooth / classes as f32), zero);
+            let truth = class.simd_eq(origin.class as f32).select(spread + (1.0 - smooth), spread);
+            store(load(simd, chances.row(number), at) - truth, row, at);
+        }
+        let (code, estimate) = (load(simd, row, depth), load(simd, &estimates[*montage], 0));
+        if told[ESTIMATED] == 0.0 && told[LIGHT_STATED] == 0.0 {
+            estimates[*montage] = (code - estimate).mul_add(ESTIMATE_STEP, estimate).to_array();
+        }
+        let first_known = if origin.light_known { 0 } else { LIGHT_LANES };
+        let known = ramp(simd).simd_ge(first_known as f32) & ramp(simd).simd_lt(CONDITION_LANES as f32);
+        let weight = CONDITIONS_WEIGHT * f32::from(told[ESTIMATED] == 0.0);
+        store(known.select((code - load(simd, &example.code, 0)) * weight, zero), row, depth);
+    })
 }

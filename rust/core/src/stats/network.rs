@@ -8,6 +8,7 @@ use fastrand::Rng;
 use super::adam::Adam;
 use super::matrix::{Strided, add_product};
 use super::random::normal;
+use crate::filter::resample::weighted_sum;
 use crate::filter::transpose::transposed;
 use crate::image::{Plane, View};
 use crate::runtime::simd::*;
@@ -31,7 +32,9 @@ impl Layer {
     /// One row a sample.
     pub fn apply(&self, samples: View) -> Plane {
         let (mut out, biases) = (Plane::scratch([samples.rows, self.outputs()]), self.0.row(self.inputs()));
-        out.chunks_mut(self.outputs()).for_each(|row| each_lane!(row, |biases| biases));
+        vectorized!(_ => for row in out.chunks_exact_mut(biases.len()) {
+            vectors_mut(row).iter_mut().zip(vectors(biases)).for_each(|(out, biases)| *out = *biases);
+        });
         add_product(
             Strided::rows(samples.values, samples.cols),
             self.weights().values,
@@ -60,26 +63,30 @@ impl Network {
         Self { layers: widths.windows(2).map(layer).collect() }
     }
 
-    /// What each layer gives. All but the last are rectified.
-    fn activations(&self, samples: View) -> Vec<Plane> {
-        let mut all: Vec<Plane> = Vec::new();
-        for layer in &self.layers {
-            let mut out = layer.apply(all.last().map_or(samples, Plane::view));
-            if all.len() + 1 < self.layers.len() {
-                // 0 up to -1, the value itself from 1, and a parabola between.
-                each_lane!(&mut out, value, || {
-                    let bend = (value + 1.0).max(0.0).min(2.0);
-                    (bend * bend).mul_add(0.25, (value - 1.0).max(0.0))
-                });
-            }
-            all.push(out);
+    /// What each layer gives, from what the first gives before it is rectified. All but the last are rectified.
+    fn activations(&self, first: Plane) -> Vec<Plane> {
+        let (mut all, mut out) = (Vec::new(), first);
+        for layer in &self.layers[1..] {
+            // 0 up to -1, the value itself from 1, and a parabola between.
+            each_lane!(&mut out, value, || {
+                let bend = (value + 1.0).max(0.0).min(2.0);
+                (bend * bend).mul_add(0.25, (value - 1.0).max(0.0))
+            });
+            let next = layer.apply(out.view());
+            all.push(std::mem::replace(&mut out, next));
         }
+        all.push(out);
         all
     }
 
     /// One row of outputs for each row of `samples`.
     pub fn apply(&self, samples: View) -> Plane {
-        self.activations(samples).pop().expect("there is a layer")
+        self.after_first_layer(self.layers[0].apply(samples))
+    }
+
+    /// The same, from what the first layer gives.
+    pub fn after_first_layer(&self, first: Plane) -> Plane {
+        self.activations(first).pop().expect("there is a layer")
     }
 }
 
@@ -96,7 +103,7 @@ impl Trainer {
 
     /// The gradient for each layer. `differentiate` replaces the outputs by the loss's derivatives in them.
     fn gradients(&self, samples: View, differentiate: impl FnOnce(&mut Plane)) -> Vec<Plane> {
-        let mut activations = self.network.activations(samples);
+        let mut activations = self.network.activations(self.network.layers[0].apply(samples));
         let mut error = activations.pop().expect("there is a layer");
         differentiate(&mut error);
         let mut gradients = Vec::new();
@@ -106,7 +113,8 @@ impl Trainer {
             let mut gradient = Plane::filled(layer.0.shape(), 0.0);
             let (weights, biases) = gradient.split_at_mut(layer.inputs() * layer.outputs());
             add_product(Strided::rows(input.values, input.cols).transposed(), &error, error.cols, weights);
-            error.chunks(error.cols).for_each(|row| each_lane!(biases, total, |row| total + row));
+            let starts: Vec<usize> = (0..error.len()).step_by(error.cols).collect();
+            weighted_sum(&error, &starts, &vec![1.0; error.rows], biases);
             gradients.push(gradient);
             if let Some(below) = below {
                 let mut back = Plane::filled(below.shape(), 0.0);

@@ -18,6 +18,12 @@ fn named(set: FeatureSet, features: &Features, name: &str) -> f32 {
     features.nodes.cell(MIDDLE)[set.names().iter().position(|each| each == name).unwrap()]
 }
 
+fn wide(features: &Features, node: usize) -> Vec<f32> {
+    let mut row = vec![0.0; features.nodes.depth];
+    features.write_wide([(node, &mut row[..])].into_iter());
+    row
+}
+
 fn grating(period: f32, degrees: usize) -> Features {
     let (sin, cos) = (degrees as f32).to_radians().sin_cos();
     features(|y, x| 1.0 + 0.3 * (TAU * (x as f32 * cos - y as f32 * sin) / period + 0.4).sin())
@@ -53,7 +59,7 @@ fn exposure_changes_only_the_shade() {
     let image = random_plane(SHAPE, 0);
     let [dim, bright] = [0.01, 7.0].map(|gain| features(|y, x| gain * image.row(y)[x]));
     for (feature, name) in FeatureSet::Photograph.names().iter().enumerate() {
-        let change = bright.wide.cell(MIDDLE)[feature] - dim.wide.cell(MIDDLE)[feature];
+        let change = wide(&bright, MIDDLE)[feature] - wide(&dim, MIDDLE)[feature];
         let expected = if name == "shade" { 700f32.ln() } else { 0.0 };
         assert!((change - expected).abs() < 5e-3, "{name}: {change}");
     }
@@ -179,10 +185,10 @@ fn a_lamp_that_falls_off_across_the_frame_hardly_changes_the_features_of_texture
     let grain = random_plane([112, 336], 0);
     let [even, uneven] = [0.0, 0.005].map(|falloff| {
         let image = Plane::from_fn([112, 336], |y, x| grain.row(y)[x] * (falloff * x as f32).exp());
-        Frame::of_photograph(image.view(), None).features(false).wide
+        Frame::of_photograph(image.view(), None).features(false)
     });
     // The two finest levels. At the coarser ones, the falloff is a gradient like any other.
     for node in [3 * 21 + 4, 3 * 21 + 16] {
-        assert_close(&uneven.cell(node)[..32], &even.cell(node)[..32], 0.15);
+        assert_close(&wide(&uneven, node)[..32], &wide(&even, node)[..32], 0.15);
     }
 }

@@ -2,7 +2,7 @@ use nalgebra::{Matrix2, Vector2};
 
 use super::{beside, level_of};
 use crate::features::pyramid::Slot;
-use crate::features::texture::{BANKS, Bank, Pyramid};
+use crate::features::texture::{BANKS, Bank, LOCAL_BANKS, Pyramid};
 use crate::image::Plane;
 use crate::runtime::simd::LANES;
 use crate::testing::{assert_close, grid, random_plane};
@@ -102,42 +102,49 @@ fn halved(plane: &Plane) -> Plane {
     })
 }
 
-fn measured(plane: &Plane, cell_row: usize) -> Plane {
-    let depth = BANKS.len() * LANES;
-    let mut cells = Plane::scratch([plane.shape()[1] / 8, depth]);
-    Pyramid::new(level_of(plane)).measure(cell_row, Slot { cells: &mut cells, depth, offset: 0 });
-    cells
-}
-
-#[test]
-fn every_term_is_the_mean_of_its_definition_up_to_the_edges() {
-    let mut levels = vec![random_plane([24, 40], 0)];
-    levels[0].iter_mut().for_each(|value| *value *= 3.0);
-    (0..3).for_each(|level| levels.push(halved(&levels[level])));
-    for row in 0..3 {
-        for (col, cell) in measured(&levels[0], row).chunks(BANKS.len() * LANES).enumerate() {
-            for ((bank, level), found) in BANKS.into_iter().zip(cell.chunks(LANES)) {
-                let side = 8 >> level;
-                let samples = grid([side; 2], |y, x| {
-                    terms(bank, |right, up| {
-                        beside(&levels[level], [row * side + y, col * side + x], right, up)
-                    })
-                });
-                let mean =
-                    |term: usize| samples.iter().map(|terms| terms[term]).sum::<f32>() / samples.len() as f32;
-                assert_close(found, &(0..LANES).map(mean).collect::<Vec<_>>(), 5e-3);
+/// Calls `check(bank, level, the square's side in samples, its row and column, its means)` on all that is measured.
+fn measure(plane: &Plane, mut check: impl FnMut(Bank, usize, usize, [usize; 2], &[f32])) {
+    let (pyramid, depth) = (Pyramid::new(level_of(plane)), BANKS.len() * LANES);
+    for row in 0..plane.rows / 16 {
+        let mut found = [16, 8, 8].map(|side| Plane::scratch([plane.cols / side, depth]));
+        let [nodes, upper, lower] = found.each_mut().map(|cells| Slot { cells, depth, offset: 0 });
+        pyramid.measure(row, nodes, [upper, lower]);
+        for (index, (bank, level)) in BANKS.into_iter().enumerate() {
+            let (side, rows) = if index < LOCAL_BANKS { (8, &found[1..]) } else { (16, &found[..1]) };
+            for (y, squares) in (row * rows.len()..).zip(rows) {
+                for (x, square) in squares.chunks(depth).enumerate() {
+                    check(bank, level, side >> level, [y, x], &square[index * LANES..][..LANES]);
+                }
             }
         }
     }
 }
 
 #[test]
+fn every_term_is_the_mean_of_its_definition_up_to_the_edges() {
+    let mut levels = vec![random_plane([32, 144], 0)];
+    levels[0].iter_mut().for_each(|value| *value *= 3.0);
+    (0..3).for_each(|level| levels.push(halved(&levels[level])));
+    measure(&levels[0], |bank, level, side, [row, col], found| {
+        let samples = grid([side; 2], |y, x| {
+            terms(bank, |right, up| beside(&levels[level], [row * side + y, col * side + x], right, up))
+        });
+        let mean = |term: usize| samples.iter().map(|terms| terms[term]).sum::<f32>() / samples.len() as f32;
+        assert_close(found, &(0..LANES).map(mean).collect::<Vec<_>>(), 5e-3);
+    });
+}
+
+#[test]
 fn every_term_grows_with_the_power_of_contrast_that_it_states() {
     let plane = random_plane([16, 32], 1);
-    let [plain, doubled] =
-        [1.0, 2.0].map(|gain| measured(&Plane::from_fn([16, 32], |y, x| gain * plane.row(y)[x]), 1));
-    let terms = BANKS.into_iter().flat_map(|(bank, _)| bank.terms()).cycle();
-    for ((plain, doubled), (name, power)) in plain.iter().zip(&doubled[..]).zip(terms) {
+    let [plain, doubled] = [1.0, 2.0].map(|gain| {
+        let mut all = Vec::new();
+        measure(&Plane::from_fn([16, 32], |y, x| gain * plane.row(y)[x]), |bank, _, _, _, means| {
+            all.extend(means.iter().copied().zip(bank.terms()));
+        });
+        all
+    });
+    for ((plain, (name, power)), (doubled, _)) in plain.into_iter().zip(doubled) {
         assert!((doubled - plain * power.exp2()).abs() < 1e-3 * doubled + 1e-6, "{name}");
     }
 }

@@ -64,7 +64,9 @@ impl Classifier {
             }
             (told[ESTIMATED], told[LIGHT_STATED]) = (1.0, f32::from(light_known && example.one_lamp));
             told[HAS_COLOUR] = f32::from(self.options.colour);
-            let scores = self.outputs(0..1, &told, |_, row| row[..width].copy_from_slice(cell));
+            let mut inputs = self.inputs(1);
+            inputs[..width].copy_from_slice(cell);
+            let scores = self.outputs(&mut inputs, &told);
             leads[class].push(self.lead(&scores, class).max(0.0));
         }
         leads.iter_mut().map(|leads| if leads.is_empty() { 0.0 } else { quantile(leads, 0.5) }).collect()

@@ -1,5 +1,6 @@
-//! What the default segmenter learns, and the evidence that it gives for each cell of a frame.
+//! What the default segmenter learns, and what it makes of a frame's conditions and of a place's novelty.
 
+mod evidence;
 mod learning;
 mod values;
 
@@ -7,11 +8,9 @@ use super::appearance::Appearance;
 use super::conditions::{Code, HAS_COLOUR, Survey};
 use super::novelty::{Familiar, Place, familiarity};
 use super::options::Options;
-use super::smoothing::IMPOSSIBLE;
 use super::training::MEMBERS;
 use crate::features::frame::Features;
-use crate::filter::pooling::doubled;
-use crate::image::{Cells, Plane};
+use crate::image::Plane;
 use crate::runtime::parallel::map;
 use crate::runtime::simd::*;
 use crate::stats::network::Network;
@@ -50,25 +49,16 @@ impl Classifier {
         self.familiar.len()
     }
 
-    /// The networks' mean outputs for some items, of which `gather(item, row)` writes the features.
-    fn outputs(
-        &self,
-        items: impl ExactSizeIterator<Item = usize>,
-        told: &Code,
-        gather: impl Fn(usize, &mut [f32]),
-    ) -> Plane {
-        let width = self.options.features() + LANES;
-        let mut inputs = Plane::scratch([items.len(), width]);
-        for (row, item) in inputs.chunks_mut(width).zip(items) {
-            gather(item, row);
-            self.options.complete(row, told);
-        }
-        let mut mean = self.networks[0].apply(inputs.view());
-        for other in self.networks[1..].iter().map(|network| network.apply(inputs.view())) {
-            each_lane!(&mut mean, total, |other| total + other);
-        }
-        each_lane!(&mut mean, total, || total * (MEMBERS as f32).recip());
-        mean
+    /// Room for the features of so many items, and for the conditions after them.
+    fn inputs(&self, items: usize) -> Plane {
+        Plane::scratch([items, self.options.features() + LANES])
+    }
+
+    /// The networks' mean outputs for [`Self::inputs`] that hold their features.
+    fn outputs(&self, inputs: &mut Plane, told: &Code) -> Plane {
+        let width = inputs.cols;
+        inputs.chunks_mut(width).for_each(|row| self.options.complete(row, told));
+        mean_of_members(self.networks.iter().map(|network| network.apply(inputs.view())))
     }
 
     /// The conditions of a frame: the mean estimate of a sample of its cells, of which strange ones count little.
@@ -79,12 +69,12 @@ impl Classifier {
         let cells: Vec<usize> =
             (0..features.blank.len()).filter(|&cell| !features.blank[cell]).filter(on_grid).collect();
         let parts = map(cells.chunks(BATCH), |cells| {
-            let outputs = self
-                .outputs(cells.iter().copied(), &told, |cell, row| self.options.gather(features, cell, row));
-            let place = |(row, &cell): (&[f32], &usize)| {
-                self.place(row, features.wide.cell(features.node(cell)), WIDE_AREA)
-            };
-            let places: Vec<Place> = outputs.chunks(outputs.cols).zip(cells).map(place).collect();
+            let mut inputs = self.inputs(cells.len());
+            self.options.gather(features, cells, &mut inputs);
+            let wide = inputs.view().to_plane();
+            let outputs = self.outputs(&mut inputs, &told);
+            let places: Vec<Place> =
+                (0..cells.len()).map(|row| self.place(outputs.row(row), wide.row(row), WIDE_AREA)).collect();
             let weights = self.novelty(&places, told[HAS_COLOUR] > 0.0).into_iter().map(familiarity);
             places.iter().zip(weights).fold(Survey::new(told), |survey, (place, weight)| {
                 survey.merged(&Survey { told, total: place.code.map(|lane| lane * weight), weight })
@@ -105,8 +95,9 @@ impl Classifier {
 
     /// The novelty of the mean features of some `areas` of a photograph, each under the conditions that it shows.
     pub(super) fn novelty_alone(&self, means: &Plane, areas: &[f32], told: &Code) -> Vec<f32> {
-        let outputs =
-            self.outputs(0..means.rows, told, |mean, row| row[..means.cols].copy_from_slice(means.row(mean)));
+        let mut inputs = self.inputs(means.rows);
+        (0..means.rows).for_each(|mean| inputs.row_mut(mean)[..means.cols].copy_from_slice(means.row(mean)));
+        let outputs = self.outputs(&mut inputs, told);
         let place = |(mean, row): (usize, &[f32])| self.place(row, means.row(mean), areas[mean]);
         let places: Vec<Place> = outputs.chunks(outputs.cols).enumerate().map(place).collect();
         self.novelty(&places, told[HAS_COLOUR] > 0.0)
@@ -130,36 +121,14 @@ impl Classifier {
         order.iter().zip(found.into_iter().flatten()).for_each(|(&index, value)| novelty[index] = value);
         novelty
     }
+}
 
-    /// For each cell and class, the logarithm of its probability over that of the likeliest class.
-    ///
-    /// A blank cell speaks for no class.
-    pub(super) fn evidence(&self, features: &Features, survey: &Survey) -> Cells {
-        let (told, classes, cols) = (survey.told_with_estimate(), self.classes(), features.local.cols);
-        let (depth, most) = (classes.next_multiple_of(LANES), self.options.tuning().evidence_limit);
-        let step = self.options.cells_judged_together();
-        let evidence = Cells::from_rows(features.local.shape().map(|len| len / step), depth, |y, row| {
-            let cells = (y * step * cols..(y * step + 1) * cols).step_by(step);
-            let outputs = self.outputs(cells, &told, |cell, row| self.options.gather(features, cell, row));
-            vectorized!(simd => for (out, scores) in row.chunks_mut(depth).zip(outputs.chunks(depth + LANES)) {
-                let mut best = splat(simd, IMPOSSIBLE);
-                for at in steps(depth) {
-                    let is_class = (ramp(simd) + at as f32).simd_lt(classes as f32);
-                    let score = is_class.select(load(simd, scores, at), splat(simd, IMPOSSIBLE));
-                    store(score, out, at);
-                    best = best.max(score);
-                }
-                let best = best.reduce_max();
-                for at in steps(depth) {
-                    let score = load(simd, out, at);
-                    store(score.simd_gt(IMPOSSIBLE).select((score - best).max(-most), score), out, at);
-                }
-            });
-        });
-        let mut evidence = if step == 1 { evidence } else { doubled(&evidence) };
-        for (cell, _) in evidence.chunks_mut(depth).zip(&features.blank).filter(|(_, blank)| **blank) {
-            cell[..classes].fill(0.0);
-        }
-        evidence
-    }
+fn mean_of_members(outputs: impl Iterator<Item = Plane>) -> Plane {
+    let add = |mut total: Plane, other: Plane| {
+        each_lane!(&mut total, total, |other| total + other);
+        total
+    };
+    let mut mean = outputs.reduce(add).expect("there is a member");
+    each_lane!(&mut mean, total, || total * (MEMBERS as f32).recip());
+    mean
 }

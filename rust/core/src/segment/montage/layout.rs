@@ -6,6 +6,7 @@ use fastrand::Rng;
 
 use crate::filter::warp::sample_line;
 use crate::image::{Plane, Shape, View};
+use crate::runtime::simd::vectorized;
 use crate::stats::random::{between, index};
 
 /// The side of a montage in pixels.
@@ -131,38 +132,32 @@ impl Placement {
         &self,
         planes: [&Plane; N],
         region: &Region,
-        montages: [&mut Plane; N],
+        mut montages: [&mut Plane; N],
     ) {
         const FRACTION: u32 = 16;
         let fixed = |value: f32| (value * (1 << FRACTION) as f32) as i32;
-        let ([rows, cols], step) = (planes[0].shape(), self.right.map(fixed));
-        let mut sources = Vec::with_capacity(SIDE * SIDE / 4);
-        let spans = || {
-            region.0.iter().step_by(2).map(|span| span.start.div_ceil(2)..span.end.div_ceil(2)).enumerate()
-        };
-        for (y, span) in spans() {
+        let ([rows, cols], step) = (planes[0].shape().map(|len| len as u32), self.right.map(fixed));
+        region.for_half_rows(|y, span| {
             let first = self.position(2 * y, 2 * span.start);
-            let [mut down, mut right] =
-                [0, 1].map(|axis| fixed((first[axis] + self.corner[axis] as f32 + 1.0) / 2.0));
-            for _ in span {
-                let (row, col) = ((down >> FRACTION) as usize, (right >> FRACTION) as usize);
-                sources.push(if row < rows && col < cols {
-                    row * cols + col
-                } else {
-                    row % rows * cols + col % cols
+            let first = [0, 1].map(|axis| fixed((first[axis] + self.corner[axis] as f32 + 1.0) / 2.0));
+            let sample =
+                |i: usize| [0, 1].map(|axis| ((first[axis] + i as i32 * step[axis]) >> FRACTION) as u32);
+            let is_inside = |[row, col]: [u32; 2]| row < rows && col < cols;
+            let mut sources = [0; SIDE / 2];
+            if is_inside(sample(0)) && is_inside(sample(span.len().saturating_sub(1))) {
+                vectorized!(_ => for i in 0..SIDE / 2 {
+                    sources[i] = sample(i)[0].wrapping_mul(cols).wrapping_add(sample(i)[1]);
                 });
-                (down, right) = (down + step[0], right + step[1]);
+            } else {
+                (0..span.len()).for_each(|i| sources[i] = sample(i)[0] % rows * cols + sample(i)[1] % cols);
             }
-        }
-        for (plane, montage) in planes.into_iter().zip(montages) {
-            let (values, mut rest): (&[f32], _) = (plane, sources.iter());
-            for (y, span) in spans() {
-                montage.row_mut(y)[span]
-                    .iter_mut()
-                    .zip(&mut rest)
-                    .for_each(|(out, &from)| *out = values[from]);
+            for (plane, montage) in planes.into_iter().zip(&mut montages) {
+                let values: &[f32] = plane;
+                for (out, &from) in montage.row_mut(y)[span.clone()].iter_mut().zip(&sources) {
+                    *out = values[from as usize];
+                }
             }
-        }
+        });
     }
 }
 

@@ -61,13 +61,13 @@ fn features(
     local: impl Fn(usize, usize) -> f32 + Sync,
     colour: impl Fn(usize, usize) -> f32 + Sync,
 ) -> Features {
-    let nodes = || {
+    let nodes = {
         cells_from(shape.map(|len| len / 2), SET.depth(), |y, x, lane| {
             if lane == SET.textures() { colour(2 * y, 2 * x) } else { 0.0 }
         })
     };
     let local = cells_from(shape, 3 * LANES, |y, x, lane| if lane == 0 { local(y, x) } else { 0.0 });
-    Features { nodes: nodes(), wide: nodes(), local, blank: vec![false; shape[0] * shape[1]] }
+    Features { nodes, local, blank: vec![false; shape[0] * shape[1]] }
 }
 
 /// An untrained classifier, for which the novelty of a large region is its first feature of colour.
