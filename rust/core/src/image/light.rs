@@ -86,8 +86,9 @@ pub(crate) struct Beam<S: Simd> {
     /// The unit vector halfway between that and the camera: the normal that would mirror the lamp.
     pub halfway: Vector<S>,
     pub brightness: Lanes<S>,
-    /// Kelemen's term for the microfacets that both lamp and camera see: a quarter over the halfway vector's z squared.
-    pub visibility: Lanes<S>,
+    /// The squared length of the direction plus the camera's. It is one over Kelemen's term for the microfacets
+    /// that both lamp and camera see.
+    pub squared_bisector: Lanes<S>,
 }
 
 impl<S: Simd> Beam<S> {
@@ -97,9 +98,10 @@ impl<S: Simd> Beam<S> {
         let squared = dot3(vector, vector).max(1e-20);
         let inverse = inverse_root(squared);
         let direction = scaled(vector, inverse);
-        let sum = [direction[0], direction[1], direction[2] + 1.0];
-        let halfway = scaled(sum, inverse_root(dot3(sum, sum).max(1e-20)));
-        Self { direction, halfway, brightness: squared * inverse, visibility: sum[2].max(1e-6).recip() * 0.5 }
+        let bisector = [direction[0], direction[1], direction[2] + 1.0];
+        let squared_bisector = dot3(bisector, bisector).max(1e-6);
+        let halfway = scaled(bisector, inverse_root(squared_bisector));
+        Self { direction, halfway, brightness: squared * inverse, squared_bisector }
     }
 }
 

@@ -181,8 +181,10 @@ impl<'a> Stack<'a> {
         Ok(Gathered { values, clipped, len })
     }
 
-    /// Calls `work(first pixel, samples)` on consecutive runs of `span`, each small enough for the cache.
-    pub(crate) fn for_samples(&self, span: Range<usize>, mut work: impl FnMut(usize, Samples)) {
+    /// As [`Self::for_samples`], but a few photographs that need no decoding are read in place.
+    ///
+    /// That suits work that is quick. Slow work would wait for memory at each step, with nothing fetched ahead.
+    pub(crate) fn stream_samples(&self, span: Range<usize>, mut work: impl FnMut(usize, Samples)) {
         let plain = self.encoding == Encoding::LINEAR
             && self.clipping == Clipping::Never
             && self.dark.is_none()
@@ -191,9 +193,14 @@ impl<'a> Stack<'a> {
             let (values, stride) = (&all[span.start..], self.pixels());
             return work(span.start, Samples { values, stride, len: span.len(), clipped: &[] });
         }
+        self.for_samples(span, work);
+    }
+
+    /// Calls `work(first pixel, samples)` on consecutive runs of `span`, each small enough for the cache.
+    pub(crate) fn for_samples(&self, span: Range<usize>, mut work: impl FnMut(usize, Samples)) {
         let size = (RUN_SAMPLES / self.count).clamp(SHORTEST_RUN, LONGEST_RUN).next_multiple_of(LANES);
         let stride = size + LANES;
-        let mut values = Buffer::filled(self.count * stride, 0.0);
+        let mut values = Buffer::scratch(self.count * stride);
         let can_clip = self.clipping != Clipping::Never;
         let mut clipped = vec![0; if can_clip { self.count * stride / LANES } else { 0 }];
         for run in spans(span.len(), size) {

@@ -2,12 +2,23 @@
 //!
 //! The loops run over all indices and skip some, so that the compiler unrolls them into registers.
 
+use std::ops::Range;
+
 use crate::runtime::simd::*;
+
+/// A set of unknowns, with one bit for each.
+pub(super) type Unknowns = u8;
+
+#[inline(always)]
+pub(super) fn has(set: Unknowns, unknown: usize) -> bool {
+    set >> unknown & 1 == 1
+}
 
 /// The precision that holds an unknown where it is.
 pub(super) const FIXED: f32 = 1e12;
 
 /// The normal equations of one step: the upper triangle, and the right-hand side.
+#[derive(Clone, Copy)]
 pub(super) struct Equations<S: Simd, const N: usize> {
     matrix: [[Lanes<S>; N]; N],
     right: [Lanes<S>; N],
@@ -28,10 +39,26 @@ impl<S: Simd, const N: usize> Equations<S, N> {
     /// Adds a sample that lies `gap` above the model.
     #[inline(always)]
     pub fn add(&mut self, derivatives: [Lanes<S>; N], weight: Lanes<S>, gap: Lanes<S>) {
+        self.add_for(!0, !0, derivatives, weight, gap);
+    }
+
+    /// The same for only some `rows`, and for the columns of the `free` unknowns.
+    #[inline(always)]
+    pub fn add_for(
+        &mut self,
+        rows: Unknowns,
+        free: Unknowns,
+        derivatives: [Lanes<S>; N],
+        weight: Lanes<S>,
+        gap: Lanes<S>,
+    ) {
         for i in 0..N {
+            if !has(rows, i) {
+                continue;
+            }
             let weighted = derivatives[i] * weight;
             for j in 0..N {
-                if j >= i {
+                if j >= i && has(free, j) {
                     self.matrix[i][j] = weighted.mul_add(derivatives[j], self.matrix[i][j]);
                 }
             }
@@ -56,15 +83,25 @@ impl<S: Simd, const N: usize> Equations<S, N> {
 
     /// Gaussian elimination. Damping must keep every pivot positive.
     #[inline(always)]
-    pub fn solve(self) -> [Lanes<S>; N] {
-        let Self { mut matrix, mut right } = self;
+    pub fn solve(mut self) -> [Lanes<S>; N] {
+        self.eliminate(!0, 0..N);
+        self.substitute(!0)
+    }
+
+    /// A part of [`Self::solve`], for only the `free` unknowns. The `pivots` must come in their order.
+    #[inline(always)]
+    pub fn eliminate(&mut self, free: Unknowns, pivots: Range<usize>) {
+        let Self { matrix, right } = self;
         for i in 0..N {
+            if !pivots.contains(&i) || !has(free, i) {
+                continue;
+            }
             matrix[i][i] = matrix[i][i].recip();
             for j in 0..N {
-                if j > i {
-                    let factor = -matrix[i][j] * matrix[i][i];
+                if j > i && has(free, j) {
+                    let factor = matrix[i][j] * -matrix[i][i];
                     for k in 0..N {
-                        if k >= j {
+                        if k >= j && has(free, k) {
                             matrix[j][k] = factor.mul_add(matrix[i][k], matrix[j][k]);
                         }
                     }
@@ -72,13 +109,20 @@ impl<S: Simd, const N: usize> Equations<S, N> {
                 }
             }
         }
+    }
+
+    /// The unknowns, once all are eliminated. Those that are not `free` are zero.
+    #[inline(always)]
+    pub fn substitute(&self, free: Unknowns) -> [Lanes<S>; N] {
+        let Self { matrix, mut right } = *self;
         for i in (0..N).rev() {
-            for j in 0..N {
-                if j > i {
+            // The last unknown is the first to be known.
+            for j in (0..N).rev() {
+                if j > i && has(free, j) {
                     right[i] = (-matrix[i][j]).mul_add(right[j], right[i]);
                 }
             }
-            right[i] *= matrix[i][i];
+            right[i] = if has(free, i) { right[i] * matrix[i][i] } else { splat(right[i].simd, 0.0) };
         }
         right
     }

@@ -51,6 +51,23 @@ pub(super) struct Fit<S: Simd> {
     pub trusted: u16,
 }
 
+impl<S: Simd> Fit<S> {
+    /// Of black pixels.
+    #[inline(always)]
+    pub fn black(simd: S) -> Self {
+        let zero = splat(simd, 0.0);
+        Self {
+            normal: [zero; 3],
+            length: zero,
+            albedo: zero,
+            brightness: zero,
+            residual: zero,
+            usable: 0,
+            trusted: 0,
+        }
+    }
+}
+
 #[inline(always)]
 pub(super) fn bits<S: Simd>(flags: Flags<S>) -> u16 {
     flags.to_bitmask() as u16
@@ -140,8 +157,10 @@ impl<'a> Fields<'a> {
             }
             complete = complete && self.measured[block] == inside;
         }
-        let [strength, _, indirect] = &mut self.gloss;
-        for plane in [&mut self.p, &mut self.q, &mut self.albedo, &mut self.residual, strength, indirect] {
+        for plane in [&mut self.p, &mut self.q, &mut self.albedo, &mut self.residual]
+            .into_iter()
+            .chain(&mut self.gloss)
+        {
             for (value, &inside) in plane.iter_mut().zip(mask) {
                 *value = if inside { *value } else { 0.0 };
             }

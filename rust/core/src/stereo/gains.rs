@@ -4,7 +4,7 @@ use nalgebra::{DMatrix, DVector, Matrix3, Vector3};
 
 use super::fields::Fit;
 use super::geometry::Geometry;
-use super::lighting::Distant;
+use super::lighting::{BATCH, Distant, PARTS};
 use super::matte::{MatteSolver, Weights};
 use crate::image::{Light, Plane, Samples};
 use crate::runtime::error::Result;
@@ -92,13 +92,15 @@ impl Fits {
         let (mut solver, lighting) = (MatteSolver::new(&geometry, Weights::Robust), Distant::new(&geometry));
         let (mut scaled, mut residuals, mut weights) =
             (Vec::new(), Vec::new(), Plane::scratch(samples.shape()));
-        vectorized!(simd => for at in steps(samples.cols) {
-            let Fit { normal: [x, y, z], residual, .. } =
-                solver.solve(simd, &lighting, &Samples::gathered(samples.view()), at);
-            scaled.extend((0..LANES).map(|lane| Vector3::new(x[lane], y[lane], z[lane])));
-            residuals.extend(residual.to_array().map(f64::from));
-            for k in 0..samples.rows {
-                store(Lanes::load_array(simd, solver.weight(k)), weights.row_mut(k), at);
+        vectorized!(simd => for first in (0..samples.cols).step_by(BATCH) {
+            let mut fits = [Fit::black(simd); PARTS];
+            solver.solve(simd, &lighting, &Samples::gathered(samples.view()), first, &mut fits);
+            for (part, Fit { normal: [x, y, z], residual, .. }) in fits.into_iter().enumerate() {
+                scaled.extend((0..LANES).map(|lane| Vector3::new(x[lane], y[lane], z[lane])));
+                residuals.extend(residual.to_array().map(f64::from));
+                for k in 0..samples.rows {
+                    store(Lanes::load_array(simd, solver.weight(part, k)), weights.row_mut(k), first + part * LANES);
+                }
             }
         });
         scaled.truncate(samples.cols);

@@ -4,9 +4,9 @@
 //! Cauchy's weights start from two guesses, since neither suits every material. One is the matte fit, with the
 //! gloss that is typical of the sample. The other is a mirror that faces the brightest lamps, with any gloss.
 
-use super::equations::{Equations, FIXED};
+use super::equations::{Equations, FIXED, Unknowns, has};
 use super::fields::{Fit, POOR_FIT, bits};
-use super::lighting::Lighting;
+use super::lighting::{Lamp, Lighting, PARTS};
 use super::matte::{LARGEST, LEAST_WIDTH, WIDTH_IN_RESIDUALS};
 use crate::image::Samples;
 use crate::image::light::{Beam, Vector, dot3, scaled};
@@ -15,7 +15,9 @@ use crate::surface::reflectance::{Lobe, NARROWEST, indirect_share};
 
 /// Steps from each guess before the better is chosen, and steps after that.
 const TRIAL_STEPS: usize = 3;
-const FINAL_STEPS: usize = 3;
+const FINAL_STEPS: usize = 1;
+/// A step measures the errors from before its own change. The linear step, which comes first, leaves this share.
+const LEFT_BY_LINEAR_STEP: f32 = 0.5;
 /// A pixel whose matte fit misses by less than this share is matte: the rest is noise and flicker.
 const MATTE_MISFIT: f32 = 0.02;
 /// The mirror has more freedom than the other guess, so its loss must be smaller by this factor,
@@ -35,7 +37,7 @@ const SHADOW_BIAS: f32 = 1.3;
 /// The prior standard deviation of the indirect light, as a share of the pixel's level.
 const INDIRECT_SPREAD: f32 = 0.3;
 /// The albedo of either guess, as a share of the matte fit's, which has taken in some of the highlight.
-const FIRST_ALBEDO: f32 = 0.7;
+const FIRST_ALBEDO: f32 = 0.9;
 /// A first albedo past this many times the pixel's level comes from a failed matte fit.
 const LARGEST_FIRST_ALBEDO: f32 = 1.5;
 /// Marquardt's damping.
@@ -54,6 +56,10 @@ const STRENGTH: usize = 3;
 const LOG_WIDTH: usize = 4;
 const INDIRECT: usize = 5;
 const UNKNOWNS: usize = 6;
+const NORMAL: Unknowns = 0b11;
+/// Those in which the model is linear.
+const LINEAR: Unknowns = 1 << ALBEDO | 1 << STRENGTH | 1 << INDIRECT;
+const ALL: Unknowns = NORMAL | LINEAR | 1 << LOG_WIDTH;
 
 /// The gloss that the pixels of one sample share, which steadies the fit of each. See [`survey`](super::survey()).
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -81,6 +87,8 @@ struct Estimate<S: Simd> {
     albedo: Lanes<S>,
     strength: Lanes<S>,
     log_width: Lanes<S>,
+    /// It follows from the logarithm.
+    squared_width: Lanes<S>,
     indirect: Lanes<S>,
     /// The weighted mean of the relative errors at the last step, which sets the width of the next weights.
     spread: Lanes<S>,
@@ -101,6 +109,7 @@ impl<S: Simd> Estimate<S> {
             albedo: keep.select(self.albedo, other.albedo),
             strength: keep.select(self.strength, other.strength),
             log_width: keep.select(self.log_width, other.log_width),
+            squared_width: keep.select(self.squared_width, other.squared_width),
             indirect: keep.select(self.indirect, other.indirect),
             spread: keep.select(self.spread, other.spread),
             strength_precision: keep.select(self.strength_precision, other.strength_precision),
@@ -108,9 +117,34 @@ impl<S: Simd> Estimate<S> {
         }
     }
 
+    /// As the normal's x or y grows, its z falls at these rates.
     #[inline(always)]
-    fn squared_width(&self) -> Lanes<S> {
-        exp(self.log_width * 2.0)
+    fn lean(&self) -> [Lanes<S>; 2] {
+        let inverse_z = -self.normal[2].max(LEAST_Z).recip();
+        [self.normal[0] * inverse_z, self.normal[1] * inverse_z]
+    }
+
+    /// Makes as much of a change as the linear model can be trusted with.
+    #[inline(always)]
+    fn advance<const FREE: Unknowns>(&mut self, change: [Lanes<S>; UNKNOWNS]) {
+        let mut share = splat(self.albedo.simd, 1.0);
+        if FREE & NORMAL != 0 {
+            let (lean, [x, y, z]) = (self.lean(), self.normal);
+            let turn = [change[0], change[1], lean[0].mul_add(change[0], lean[1] * change[1])];
+            let widening = change[LOG_WIDTH] * LARGEST_WIDENING.recip();
+            let squared_excess = (dot3(turn, turn) * LARGEST_TURN.powi(-2)).max(widening * widening);
+            share = inverse_root(squared_excess.max(1.0));
+            let z = share.mul_add(turn[2], z).max(LEAST_Z);
+            self.normal = unit([share.mul_add(turn[0], x), share.mul_add(turn[1], y), z]);
+        }
+        if has(FREE, LOG_WIDTH) {
+            let log_width = share.mul_add(change[LOG_WIDTH], self.log_width);
+            self.log_width = log_width.max(NARROWEST.ln()).min(WIDEST.ln());
+            self.squared_width = exp(self.log_width * 2.0);
+        }
+        self.albedo = share.mul_add(change[ALBEDO], self.albedo).max(0.0);
+        self.strength = share.mul_add(change[STRENGTH], self.strength).max(0.0);
+        self.indirect = share.mul_add(change[INDIRECT], self.indirect).max(0.0);
     }
 
     /// The sample that it predicts under a beam of unit brightness.
@@ -122,10 +156,8 @@ impl<S: Simd> Estimate<S> {
 }
 
 /// Sixteen pixels, each with the glossy fit or the matte one, whichever explains it.
+#[derive(Clone, Copy)]
 pub(super) struct GlossyFit<S: Simd> {
-    pub fit: Fit<S>,
-    /// Strength, roughness and indirect light.
-    pub gloss: [Lanes<S>; 3],
     /// The robust RMS of the relative errors: of the matte fit, and of the chosen one.
     pub matte_misfit: Lanes<S>,
     pub misfit: Lanes<S>,
@@ -134,10 +166,17 @@ pub(super) struct GlossyFit<S: Simd> {
 }
 
 impl<S: Simd> GlossyFit<S> {
+    /// Strength, roughness and indirect light.
+    #[inline(always)]
+    pub fn gloss(&self) -> [Lanes<S>; 3] {
+        let Estimate { strength, log_width, indirect, .. } = self.estimate;
+        [strength * self.level, exp(log_width * 0.5), indirect * self.level]
+    }
+
     /// The sample that the fit predicts under a beam.
     #[inline(always)]
     pub fn predict(&self, beam: &Beam<S>) -> Lanes<S> {
-        let lobe = Lobe::new(self.estimate.normal, beam, self.estimate.squared_width());
+        let lobe = Lobe::new(self.estimate.normal, beam, self.estimate.squared_width);
         self.estimate.predict(beam, &lobe) * self.level * beam.brightness
     }
 }
@@ -162,7 +201,34 @@ impl Staged {
     }
 }
 
+/// One light's equation in a step: what the estimate predicts, and how far the sample lies above that.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Linearised {
+    derivatives: [[f32; LANES]; UNKNOWNS],
+    predicted: [f32; LANES],
+    weight: [f32; LANES],
+    gap: [f32; LANES],
+}
+
+impl Linearised {
+    #[inline(always)]
+    fn derivatives<S: Simd>(&self, simd: S) -> [Lanes<S>; UNKNOWNS] {
+        let mut derivatives = [splat(simd, 0.0); UNKNOWNS];
+        for i in 0..UNKNOWNS {
+            derivatives[i] = Lanes::load_array(simd, self.derivatives[i]);
+        }
+        derivatives
+    }
+}
+
 pub(super) struct GlossySolver {
+    parts: [Part; PARTS],
+    rows: Vec<Linearised>,
+}
+
+/// The samples of sixteen pixels.
+struct Part {
     typical: TypicalGloss,
     staged: Vec<Staged>,
     /// The typical strength over each pixel's level.
@@ -171,10 +237,12 @@ pub(super) struct GlossySolver {
 
 impl GlossySolver {
     pub fn new(typical: TypicalGloss, lights: usize) -> Self {
-        Self { typical, staged: vec![Staged::default(); lights], expected_strength: [0.0; LANES] }
+        let part =
+            |_| Part { typical, staged: vec![Staged::default(); lights], expected_strength: [0.0; LANES] };
+        Self { parts: std::array::from_fn(part), rows: vec![Linearised::default(); lights] }
     }
 
-    /// Improves on the `matte` fit of the sixteen pixels from `at`, at which `lighting` must be aimed.
+    /// Improves on the matte `fits` of the batch from `at`, at which `lighting` must be aimed.
     #[inline(always)]
     pub fn solve<S: Simd>(
         &mut self,
@@ -182,36 +250,124 @@ impl GlossySolver {
         lighting: &impl Lighting,
         samples: &Samples,
         at: usize,
-        matte: Fit<S>,
-    ) -> GlossyFit<S> {
-        let (level, mirror_normal) = self.stage(simd, lighting, samples, at);
-        let lambert = self.as_estimate(simd, &matte, level);
-        let matte_loss = self.loss(simd, lighting, &lambert);
-        let matte_misfit = self.misfit(matte_loss);
-        let (mut fit, mut estimate, mut misfit) = (matte, lambert, matte_misfit);
-
-        let unexplained = matte_misfit.simd_gt(MATTE_MISFIT);
-        if unexplained.any_true() {
-            let (best, loss) = self.search(simd, lighting, lambert, mirror_normal);
-            // A fit that has failed has a loss of NaN, and is not chosen.
-            let glossy = unexplained & loss.simd_lt(matte_loss);
-            estimate = best.or(glossy, lambert);
-            misfit = glossy.select(self.misfit(loss), matte_misfit);
-            let residual = best.spread * self.residual_per_spread();
-            let changed = bits(glossy);
-            fit = Fit {
-                normal: estimate.normal,
+        fits: &mut [Fit<S>; PARTS],
+    ) -> [GlossyFit<S>; PARTS] {
+        let zero = splat(simd, 0.0);
+        let (mut levels, mut mirror_normals) = ([zero; PARTS], [[zero; 3]; PARTS]);
+        for i in 0..PARTS {
+            (levels[i], mirror_normals[i]) =
+                self.parts[i].stage(simd, lighting.lamps(i), samples, at + i * LANES);
+        }
+        // Closures would lose the SIMD level, so the arrays are filled with anything first.
+        let estimate = self.parts[0].as_estimate(simd, &fits[0], levels[0]);
+        let mut found = [GlossyFit { matte_misfit: zero, misfit: zero, estimate, level: zero }; PARTS];
+        let (mut best, mut mirrors, mut searched, mut count) =
+            ([estimate; PARTS], [estimate; PARTS], [0; PARTS], 0);
+        for (i, part) in self.parts.iter().enumerate() {
+            let estimate = part.as_estimate(simd, &fits[i], levels[i]);
+            let misfit = part.misfit::<S, false>(simd, lighting.lamps(i), &estimate);
+            found[i] = GlossyFit { matte_misfit: misfit, misfit, estimate, level: levels[i] };
+            [best[i], mirrors[i]] = part.guesses(simd, estimate, mirror_normals[i]);
+            if misfit.simd_gt(MATTE_MISFIT).any_true() {
+                searched[count] = i;
+                count += 1;
+            }
+        }
+        let searched = &searched[..count];
+        if !searched.is_empty() {
+            self.search(simd, lighting, searched, &mut best, &mut mirrors);
+        }
+        for &i in searched {
+            let (part, best, matte, found) = (&self.parts[i], best[i], fits[i], &mut found[i]);
+            let misfit = part.misfit::<S, true>(simd, lighting.lamps(i), &best);
+            // A fit that has failed has a misfit of NaN, and is not chosen.
+            let glossy = found.matte_misfit.simd_gt(MATTE_MISFIT) & misfit.simd_lt(found.matte_misfit);
+            found.estimate = best.or(glossy, found.estimate);
+            found.misfit = glossy.select(misfit, found.matte_misfit);
+            let (residual, changed) = (best.spread * part.residual_per_spread(), bits(glossy));
+            fits[i] = Fit {
+                normal: found.estimate.normal,
                 length: splat(simd, 1.0),
-                albedo: glossy.select(best.albedo * level, matte.albedo),
+                albedo: glossy.select(best.albedo * found.level, matte.albedo),
                 residual: glossy.select(residual, matte.residual),
                 trusted: (changed & bits(residual.simd_lt(POOR_FIT))) | (!changed & matte.trusted),
                 ..matte
             };
         }
-        let gloss = [estimate.strength * level, exp(estimate.log_width * 0.5), estimate.indirect * level];
-        GlossyFit { fit, gloss, matte_misfit, misfit, estimate, level }
+        found
     }
 
+    /// Refines both guesses of the `searched` parts, and leaves the better estimate in place of the `typical`.
+    #[inline(always)]
+    fn search<S: Simd>(
+        &mut self,
+        simd: S,
+        lighting: &impl Lighting,
+        searched: &[usize],
+        typical: &mut [Estimate<S>; PARTS],
+        mirrors: &mut [Estimate<S>; PARTS],
+    ) {
+        let room = &mut [Equations::new(simd); PARTS];
+        for guesses in [&mut *typical, mirrors] {
+            self.step::<S, LINEAR>(simd, lighting, searched, room, guesses);
+            for &i in searched {
+                guesses[i].spread *= LEFT_BY_LINEAR_STEP;
+            }
+            for _ in 0..TRIAL_STEPS {
+                self.step::<S, ALL>(simd, lighting, searched, room, guesses);
+            }
+        }
+        // The handicap is on the loss, which is the square of the misfit.
+        let handicap = (MIRROR_HANDICAP + HANDICAP_OF_FEW / self.rows.len() as f32).sqrt();
+        for &i in searched {
+            let to_beat = self.parts[i].misfit::<S, true>(simd, lighting.lamps(i), &typical[i]);
+            let misfit = self.parts[i].misfit::<S, true>(simd, lighting.lamps(i), &mirrors[i]);
+            typical[i] = mirrors[i].or((misfit * handicap).simd_lt(to_beat), typical[i]);
+        }
+        for _ in 0..FINAL_STEPS {
+            self.step::<S, ALL>(simd, lighting, searched, room, typical);
+        }
+    }
+
+    /// One Gauss-Newton step in the `FREE` unknowns. `room` holds the equations on the way.
+    #[inline(never)]
+    fn step<S: Simd, const FREE: Unknowns>(
+        &mut self,
+        simd: S,
+        lighting: &impl Lighting,
+        searched: &[usize],
+        room: &mut [Equations<S, UNKNOWNS>; PARTS],
+        estimates: &mut [Estimate<S>; PARTS],
+    ) {
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                for &i in searched {
+                    let (part, now) = (&self.parts[i], &mut estimates[i]);
+                    linearise::<S, FREE>(simd, lighting.lamps(i), now, &mut self.rows);
+                    let mut equations = Equations::new(simd);
+                    now.spread =
+                        part.add_samples::<S, FREE>(simd, &mut equations, &mut self.rows, now.spread);
+                    part.add_priors(simd, &mut equations, now);
+                    equations.eliminate(FREE, 0..ALBEDO);
+                    room[i] = equations;
+                }
+                // The rest is one long chain of divisions. In short loops, the chains of the parts overlap.
+                let mut changes = [[splat(simd, 0.0); UNKNOWNS]; PARTS];
+                for &i in searched {
+                    let mut equations = room[i];
+                    equations.eliminate(FREE, ALBEDO..UNKNOWNS);
+                    changes[i] = equations.substitute(FREE);
+                }
+                for &i in searched {
+                    estimates[i].advance::<FREE>(changes[i]);
+                }
+            },
+        )
+    }
+}
+
+impl Part {
     /// Stages the samples. Returns each pixel's level, and the normal that would mirror its brightest lamps.
     ///
     /// The level is the square of the mean root, which a few highlights hardly raise.
@@ -219,17 +375,17 @@ impl GlossySolver {
     fn stage<S: Simd>(
         &mut self,
         simd: S,
-        lighting: &impl Lighting,
+        lamps: &[impl Lamp],
         samples: &Samples,
         at: usize,
     ) -> (Lanes<S>, Vector<S>) {
         let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
         let mut roots = zero;
-        for (k, staged) in self.staged.iter_mut().enumerate() {
+        for (k, (staged, lamp)) in self.staged.iter_mut().zip(lamps).enumerate() {
             let value = load(simd, samples.of(k), at);
             let finite = value.abs().simd_lt(LARGEST);
             let saturated = Flags::from_bitmask(simd, samples.clipped(k, at).into());
-            let value = finite.select(value.max(0.0) / lighting.beam(simd, k).brightness, zero);
+            let value = finite.select(value.max(0.0) / lamp.beam(simd).brightness, zero);
             roots += value.sqrt();
             staged.value = value.to_array();
             staged.if_brighter = finite.select(one, zero).to_array();
@@ -241,14 +397,14 @@ impl GlossySolver {
         self.expected_strength = (scale * self.typical.strength).min(LARGEST).to_array();
 
         let mut mirror = [zero, zero, splat(simd, 1e-9)];
-        for (k, staged) in self.staged.iter_mut().enumerate() {
+        for (staged, lamp) in self.staged.iter_mut().zip(lamps) {
             let value = Lanes::load_array(simd, staged.value) * scale;
             let light_share = (value * SHADOW_LEVEL.recip()).min(1.0);
             let if_darker =
                 Lanes::load_array(simd, staged.if_darker) * light_share.mul_add(light_share, SHADOW_TRACE);
             (staged.value, staged.if_darker) = (value.to_array(), if_darker.to_array());
             // The fourth power leaves the highlight and little else.
-            let (squared, halfway) = (value * value, lighting.beam(simd, k).halfway);
+            let (squared, halfway) = (value * value, lamp.beam(simd).halfway);
             for axis in 0..3 {
                 mirror[axis] = (squared * squared).mul_add(halfway[axis], mirror[axis]);
             }
@@ -265,6 +421,7 @@ impl GlossySolver {
             albedo: matte.albedo / level,
             strength: splat(simd, 0.0),
             log_width: splat(simd, self.typical.log_width),
+            squared_width: exp(splat(simd, 2.0 * self.typical.log_width)),
             indirect: splat(simd, 0.0),
             // So wide that the first step weighs all samples nearly alike.
             spread: splat(simd, 1.0),
@@ -273,65 +430,53 @@ impl GlossySolver {
         }
     }
 
-    /// The best estimate from both guesses, and its loss.
+    /// The matte normal with the typical gloss, and the mirror with any gloss.
     #[inline(always)]
-    fn search<S: Simd>(
-        &self,
-        simd: S,
-        lighting: &impl Lighting,
-        lambert: Estimate<S>,
-        mirror_normal: Vector<S>,
-    ) -> (Estimate<S>, Lanes<S>) {
-        let mut typical = Estimate {
+    fn guesses<S: Simd>(&self, simd: S, lambert: Estimate<S>, mirror_normal: Vector<S>) -> [Estimate<S>; 2] {
+        let typical = Estimate {
             albedo: lambert.albedo.min(LARGEST_FIRST_ALBEDO) * FIRST_ALBEDO,
             strength: Lanes::load_array(simd, self.expected_strength),
             ..lambert
         };
-        let mut mirror = Estimate {
+        let mirror = Estimate {
             normal: mirror_normal,
             strength_precision: splat(simd, 0.0),
             width_precision: splat(simd, TypicalGloss::UNKNOWN.log_width_spread.powi(-2)),
             ..typical
         };
-        for guess in [&mut typical, &mut mirror] {
-            self.step::<S, false>(simd, lighting, guess);
-            for _ in 0..TRIAL_STEPS {
-                self.step::<S, true>(simd, lighting, guess);
-            }
-        }
-        let handicap = MIRROR_HANDICAP + HANDICAP_OF_FEW / self.staged.len() as f32;
-        let mirror_loss = self.loss(simd, lighting, &mirror) * handicap;
-        let mut best = mirror.or(mirror_loss.simd_lt(self.loss(simd, lighting, &typical)), typical);
-        for _ in 0..FINAL_STEPS {
-            self.step::<S, true>(simd, lighting, &mut best);
-        }
-        (best, self.loss(simd, lighting, &best))
+        [typical, mirror]
     }
 
-    /// Cauchy's loss on the relative errors, summed over the lights.
+    /// The robust RMS of the relative errors, by Cauchy's loss. Without `GLOSSY` the estimate must be matte.
     #[inline(never)]
-    fn loss<S: Simd>(&self, simd: S, lighting: &impl Lighting, estimate: &Estimate<S>) -> Lanes<S> {
+    fn misfit<S: Simd, const GLOSSY: bool>(
+        &self,
+        simd: S,
+        lamps: &[impl Lamp],
+        estimate: &Estimate<S>,
+    ) -> Lanes<S> {
         simd.vectorize(
             #[inline(always)]
             || {
-                let (squared_width, mut loss) = (estimate.squared_width(), splat(simd, 0.0));
-                for (k, staged) in self.staged.iter().enumerate() {
-                    let (beam, value) = (lighting.beam(simd, k), Lanes::load_array(simd, staged.value));
-                    let predicted =
-                        estimate.predict(&beam, &Lobe::new(estimate.normal, &beam, squared_width));
+                let (squared_width, mut loss) = (estimate.squared_width, splat(simd, 0.0));
+                for (staged, lamp) in self.staged.iter().zip(lamps) {
+                    let (beam, value) = (lamp.beam(simd), Lanes::load_array(simd, staged.value));
+                    let predicted = if GLOSSY {
+                        estimate.predict(&beam, &Lobe::new(estimate.normal, &beam, squared_width))
+                    } else {
+                        dot3(estimate.normal, beam.direction).max(0.0) * estimate.albedo
+                    };
                     let gap = value - predicted;
-                    let error = gap / (expected_error((value + predicted) * 0.5) * LOSS_WIDTH);
-                    loss = staged.weight(simd, gap).mul_add(ln(error.mul_add(error, 1.0)), loss);
+                    let error = gap
+                        * expected_error((value + predicted) * 0.5, splat(simd, LOSS_WIDTH))
+                            .approximate_recip();
+                    loss = staged.weight(simd, gap).mul_add(rough_ln(error.mul_add(error, 1.0)), loss);
                 }
                 // The logarithm would hide a NaN.
-                loss + (squared_width + estimate.albedo + estimate.strength + estimate.normal[2]) * 0.0
+                loss += (squared_width + estimate.albedo + estimate.strength + estimate.normal[2]) * 0.0;
+                (loss * (self.staged.len() as f32).recip()).sqrt() * LOSS_WIDTH
             },
         )
-    }
-
-    #[inline(always)]
-    fn misfit<S: Simd>(&self, loss: Lanes<S>) -> Lanes<S> {
-        (loss * (self.staged.len() as f32).recip()).sqrt() * LOSS_WIDTH
     }
 
     /// From the mean error to the RMS residual that the matte fit would report for the same noise.
@@ -341,61 +486,38 @@ impl GlossySolver {
         ((count - 3.0) / (count - UNKNOWNS as f32).max(1.0)).sqrt()
     }
 
-    /// One Gauss-Newton step. Without `ALL`, the normal and the width stay, and the model is linear in the rest.
-    #[inline(never)]
-    fn step<S: Simd, const ALL: bool>(&self, simd: S, lighting: &impl Lighting, estimate: &mut Estimate<S>) {
-        simd.vectorize(
-            #[inline(always)]
-            || {
-                let zero = splat(simd, 0.0);
-                let now = *estimate;
-                let squared_width = now.squared_width();
-                // As the normal's x or y grows, its z falls at these rates.
-                let inverse_z = now.normal[2].max(LEAST_Z).recip();
-                let lean = [-now.normal[0] * inverse_z, -now.normal[1] * inverse_z];
-                let if_brighter = now.spread.mul_add(WIDTH_IN_RESIDUALS, LEAST_WIDTH).recip();
-                let if_darker = if_brighter * -SHADOW_BIAS;
-
-                let mut equations = Equations::new(simd);
-                let (mut errors, mut weights) = (zero, splat(simd, 1e-9));
-                for (k, staged) in self.staged.iter().enumerate() {
-                    let beam = lighting.beam(simd, k);
-                    let lobe = Lobe::new(now.normal, &beam, squared_width);
-                    let predicted = now.predict(&beam, &lobe);
-                    let gap = Lanes::load_array(simd, staged.value) - predicted;
-                    let inverse_error = expected_error(predicted).recip();
-                    let error = gap * inverse_error;
-                    let outlier = (error * if_brighter).max(error * if_darker);
-                    let weight = staged.weight(simd, gap) / outlier.mul_add(outlier, 1.0);
-                    errors = weight.mul_add(error.abs(), errors);
-                    weights += weight;
-
-                    let shading = dot3(now.normal, beam.direction).max(0.0);
-                    let mut derivatives =
-                        [zero, zero, shading, shading * lobe.value, zero, indirect_share(&beam)];
-                    if ALL {
-                        let highlight = derivatives[STRENGTH] * now.strength;
-                        let by_shading =
-                            shading.simd_gt(0.0).select(now.strength.mul_add(lobe.value, now.albedo), zero);
-                        let by_cosine = highlight * lobe.by_cosine();
-                        for axis in 0..2 {
-                            let toward_lamp = lean[axis].mul_add(beam.direction[2], beam.direction[axis]);
-                            let toward_halfway = lean[axis].mul_add(beam.halfway[2], beam.halfway[axis]);
-                            derivatives[axis] = by_shading.mul_add(toward_lamp, by_cosine * toward_halfway);
-                        }
-                        derivatives[LOG_WIDTH] = highlight * lobe.by_log_width();
-                    }
-                    let precision = inverse_error * if_brighter;
-                    equations.add(derivatives, weight * precision * precision, gap);
-                }
-                self.add_priors(simd, &mut equations, &now);
-                let mut change = equations.solve();
-                if !ALL {
-                    (change[0], change[1], change[LOG_WIDTH]) = (zero, zero, zero);
-                }
-                *estimate = Estimate { spread: errors / weights, ..moved(now, lean, change) };
-            },
-        )
+    /// Weighs the samples against the last `spread`, and adds their `rows` to the equations. Returns the new spread.
+    #[inline(always)]
+    fn add_samples<S: Simd, const FREE: Unknowns>(
+        &self,
+        simd: S,
+        equations: &mut Equations<S, UNKNOWNS>,
+        rows: &mut [Linearised],
+        spread: Lanes<S>,
+    ) -> Lanes<S> {
+        let relative_width = spread.mul_add(WIDTH_IN_RESIDUALS, LEAST_WIDTH);
+        let (mut errors, mut weights) = (splat(simd, 0.0), splat(simd, 1e-9));
+        // The sums of all the unknowns would not fit the registers, so they take two loops.
+        let first = if FREE == LINEAR { LINEAR } else { NORMAL };
+        for (staged, row) in self.staged.iter().zip(&mut *rows) {
+            let predicted = Lanes::load_array(simd, row.predicted);
+            let gap = Lanes::load_array(simd, staged.value) - predicted;
+            let (width, outlier) = (expected_error(predicted, relative_width), gap.max(gap * -SHADOW_BIAS));
+            // Cauchy's weight, over the square of its width.
+            let weight =
+                staged.weight(simd, gap) * outlier.mul_add(outlier, width * width).approximate_recip();
+            errors = (weight * width).mul_add(gap.abs(), errors);
+            weights = (weight * width).mul_add(width, weights);
+            (row.weight, row.gap) = (weight.to_array(), gap.to_array());
+            equations.add_for(first, FREE, row.derivatives(simd), weight, gap);
+        }
+        if FREE != first {
+            for row in rows {
+                let (weight, gap) = (Lanes::load_array(simd, row.weight), Lanes::load_array(simd, row.gap));
+                equations.add_for(FREE & !first, FREE, row.derivatives(simd), weight, gap);
+            }
+        }
+        relative_width * errors / weights
     }
 
     #[inline(always)]
@@ -415,33 +537,61 @@ impl GlossySolver {
     }
 }
 
-/// The error of a sample of this brightness, over that of one at the pixel's level.
+/// Writes what an estimate predicts under each lamp, and the derivatives of that.
 #[inline(always)]
-fn expected_error<S: Simd>(brightness: Lanes<S>) -> Lanes<S> {
-    brightness.mul_add(PROPORTIONAL_ERROR, 1.0 - PROPORTIONAL_ERROR)
+fn linearise<S: Simd, const FREE: Unknowns>(
+    simd: S,
+    lamps: &[impl Lamp],
+    now: &Estimate<S>,
+    rows: &mut [Linearised],
+) {
+    let (now, lean) = (*now, now.lean());
+    for (lamp, row) in lamps.iter().zip(rows) {
+        let beam = lamp.beam(simd);
+        let lobe = Lobe::new(now.normal, &beam, now.squared_width);
+        let shading = dot3(now.normal, beam.direction).max(0.0);
+        row.predicted = now.predict(&beam, &lobe).to_array();
+        row.derivatives[ALBEDO] = shading.to_array();
+        row.derivatives[STRENGTH] = (shading * lobe.value).to_array();
+        row.derivatives[INDIRECT] = indirect_share(&beam).to_array();
+        let highlight = shading * lobe.value * now.strength;
+        if FREE & NORMAL != 0 {
+            let by_shading =
+                shading.simd_gt(0.0).select(now.strength.mul_add(lobe.value, now.albedo), splat(simd, 0.0));
+            // The bisector is the direction plus z, so the gradient by the normal has just those two terms.
+            let along_z = highlight * lobe.by_alignment();
+            let along_direction = by_shading + along_z;
+            let by_z = along_direction.mul_add(beam.direction[2], along_z);
+            for axis in 0..2 {
+                row.derivatives[axis] =
+                    lean[axis].mul_add(by_z, along_direction * beam.direction[axis]).to_array();
+            }
+        }
+        if has(FREE, LOG_WIDTH) {
+            row.derivatives[LOG_WIDTH] = (highlight * lobe.by_log_width()).to_array();
+        }
+    }
+}
+
+/// The natural logarithm of numbers from one up, to about 1%: Hermite's cubic between the powers of two.
+#[inline(always)]
+fn rough_ln<S: Simd>(x: Lanes<S>) -> Lanes<S> {
+    use std::f32::consts::LN_2;
+    // The bits of a float rise in a straight line from each power of two to the next.
+    let bits = x.bitcast::<fearless_simd::i32x16<S>>() - 1f32.to_bits() as i32;
+    let octaves = bits.to_float::<Lanes<S>>() * f32::EPSILON;
+    let rest = octaves - octaves.floor();
+    let bulge = rest.mul_add(2.0 * LN_2 - 1.5, 1.0 - LN_2);
+    rest.mul_add(-rest, rest).mul_add(bulge, octaves * LN_2)
+}
+
+/// The error of a sample of this brightness, if one at the pixel's level has an error of `usual`.
+#[inline(always)]
+fn expected_error<S: Simd>(brightness: Lanes<S>, usual: Lanes<S>) -> Lanes<S> {
+    brightness.mul_add(usual * PROPORTIONAL_ERROR, usual * (1.0 - PROPORTIONAL_ERROR))
 }
 
 #[inline(always)]
 fn unit<S: Simd>(vector: Vector<S>) -> Vector<S> {
     scaled(vector, inverse_root(dot3(vector, vector)))
-}
-
-/// The estimate after as much of a change as the linear model can be trusted with.
-#[inline(always)]
-fn moved<S: Simd>(now: Estimate<S>, lean: [Lanes<S>; 2], change: [Lanes<S>; UNKNOWNS]) -> Estimate<S> {
-    let turn = [change[0], change[1], lean[0].mul_add(change[0], lean[1] * change[1])];
-    let excess = (dot3(turn, turn).sqrt() * LARGEST_TURN.recip())
-        .max(change[LOG_WIDTH].abs() * LARGEST_WIDENING.recip());
-    let share = excess.max(1.0).recip();
-    let [x, y, z] = now.normal;
-    let normal =
-        [share.mul_add(turn[0], x), share.mul_add(turn[1], y), share.mul_add(turn[2], z).max(LEAST_Z)];
-    Estimate {
-        normal: unit(normal),
-        albedo: share.mul_add(change[ALBEDO], now.albedo).max(0.0),
-        strength: share.mul_add(change[STRENGTH], now.strength).max(0.0),
-        log_width: share.mul_add(change[LOG_WIDTH], now.log_width).max(NARROWEST.ln()).min(WIDEST.ln()),
-        indirect: share.mul_add(change[INDIRECT], now.indirect).max(0.0),
-        ..now
-    }
 }

@@ -1,14 +1,15 @@
-//! Lambert's law by reweighted least squares, sixteen pixels at a time.
+//! Lambert's law by reweighted least squares, a batch of pixels at a time.
 
 use super::fields::{Fit, POOR_FIT, bits};
 use super::geometry::Geometry;
-use super::lighting::{Lighting, Symmetric};
+use super::lighting::{Lamp, Lighting, PARTS, Symmetric};
 use crate::image::Samples;
 use crate::image::light::{Vector, dot3, length, scaled};
 use crate::runtime::simd::*;
 
 /// How much more a sample darker than the fit counts as an outlier, by round. Shadows are the commoner fault.
 const SHADOW_BIAS: [f32; 5] = [1.7, 1.5, 1.35, 1.2, 1.1];
+const SHADOW_BIAS_BEFORE_GLOSS: [f32; 2] = [SHADOW_BIAS[0], SHADOW_BIAS[4]];
 /// Cauchy's weight is as wide as this many mean residuals,
 pub(super) const WIDTH_IN_RESIDUALS: f32 = 1.7;
 /// plus this share of the albedo, so that exact photographs do not make it vanish.
@@ -36,22 +37,32 @@ pub(super) enum Weights {
     Robust,
 }
 
-/// One light's samples: values over the pixel's mean, whether each can be used, and its present weight.
+/// One light's samples: values over the pixel's mean, whether each can be used, its present weight, and
+/// what the present fit predicts.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
 struct Staged {
     value: [f32; LANES],
     usable: [f32; LANES],
     weight: [f32; LANES],
+    predicted: [f32; LANES],
 }
 
 pub(super) struct MatteSolver<'a> {
+    parts: [Part<'a>; PARTS],
+    /// One for each round of reweighting.
+    shadow_biases: &'static [f32],
+}
+
+/// The samples of sixteen pixels.
+struct Part<'a> {
     geometry: &'a Geometry,
     weights: Weights,
     staged: Vec<Staged>,
 }
 
 /// What the samples of sixteen pixels show before any fit.
+#[derive(Clone, Copy)]
 struct Tally<S: Simd> {
     mean: Lanes<S>,
     /// How many are finite and not saturated.
@@ -62,7 +73,16 @@ struct Tally<S: Simd> {
     saturated: u16,
 }
 
+impl<S: Simd> Tally<S> {
+    #[inline(always)]
+    fn empty(simd: S) -> Self {
+        let zero = splat(simd, 0.0);
+        Self { mean: zero, usable: zero, lit: zero, saturated: 0 }
+    }
+}
+
 /// The normal equations for a correction to the fit. The lamps' outer products make them cheaper than general ones.
+#[derive(Clone, Copy)]
 struct MatteEquations<S: Simd> {
     matrix: Symmetric<S>,
     right: Vector<S>,
@@ -75,7 +95,8 @@ impl<S: Simd> MatteEquations<S> {
     }
 
     #[inline(always)]
-    fn add(&mut self, light: Vector<S>, outer_product: Symmetric<S>, weight: Lanes<S>, gap: Lanes<S>) {
+    fn add(&mut self, lamp: &impl Lamp, weight: Lanes<S>, gap: Lanes<S>) {
+        let (light, outer_product) = (lamp.vector(gap.simd), lamp.outer_product(gap.simd));
         for i in 0..6 {
             self.matrix[i] = weight.mul_add(outer_product[i], self.matrix[i]);
         }
@@ -92,26 +113,41 @@ impl<S: Simd> MatteEquations<S> {
         let damping = (xx + yy + zz).mul_add(DAMPING, 1e-12);
         let first = (xx + damping).recip();
         let (down_y, down_z) = (xy * first, xz * first);
-        let second = (yy + damping - down_y * xy).recip();
-        let (yz, b) = (yz - down_y * xz, b - down_y * a);
-        let z = (c - down_z * a - yz * second * b) / (zz + damping - down_z * xz - yz * second * yz);
-        let y = (b - yz * z) * second;
-        let x = a * first - down_y * y - down_z * z;
+        let second = (-down_y).mul_add(xy, yy + damping).recip();
+        let (yz, b) = ((-down_y).mul_add(xz, yz), (-down_y).mul_add(a, b));
+        let (zz, c) = ((-down_z).mul_add(xz, zz + damping), (-down_z).mul_add(a, c));
+        let z = (-yz * b).mul_add(second, c) / (-yz * yz).mul_add(second, zz);
+        let y = (-yz).mul_add(z, b) * second;
+        let x = (-down_y).mul_add(y, (-down_z).mul_add(z, a * first));
         *fit = [fit[0] + x, fit[1] + y, fit[2] + z];
+    }
+}
+
+/// In a loop of their own, the divisions of the parts overlap.
+#[inline(always)]
+fn correct_all<S: Simd>(equations: &[MatteEquations<S>; PARTS], fits: &mut [Vector<S>; PARTS]) {
+    for i in 0..PARTS {
+        equations[i].correct(&mut fits[i]);
     }
 }
 
 impl<'a> MatteSolver<'a> {
     pub fn new(geometry: &'a Geometry, weights: Weights) -> Self {
-        Self { geometry, weights, staged: vec![Staged::default(); geometry.lights.len()] }
+        let part = |_| Part { geometry, weights, staged: vec![Staged::default(); geometry.lights.len()] };
+        Self { parts: std::array::from_fn(part), shadow_biases: &SHADOW_BIAS }
+    }
+
+    /// With fewer rounds, which are enough where the glossy fit goes on from this one.
+    pub fn before_gloss(self) -> Self {
+        Self { shadow_biases: &SHADOW_BIAS_BEFORE_GLOSS, ..self }
     }
 
     /// The last weights of one light's samples.
-    pub fn weight(&self, light: usize) -> [f32; LANES] {
-        self.staged[light].weight
+    pub fn weight(&self, part: usize, light: usize) -> [f32; LANES] {
+        self.parts[part].staged[light].weight
     }
 
-    /// Solves the sixteen pixels from `at`, at which `lighting` must be aimed.
+    /// Solves the batch from `at`, at which `lighting` must be aimed.
     #[inline(always)]
     pub fn solve<S: Simd, L: Lighting>(
         &mut self,
@@ -119,30 +155,73 @@ impl<'a> MatteSolver<'a> {
         lighting: &L,
         samples: &Samples,
         at: usize,
-    ) -> Fit<S> {
-        let (robust, count) = (self.weights == Weights::Robust, self.staged.len());
-        let tally = self.stage(simd, samples, at);
+        solved: &mut [Fit<S>; PARTS],
+    ) {
+        let parts = &mut self.parts;
+        let (robust, count) = (parts[0].weights == Weights::Robust, parts[0].staged.len());
+        let mut tallies = [Tally::empty(simd); PARTS];
         // Albedo times the normal, over the pixel's mean.
-        let mut fit = self.first_fit(simd, tally.mean);
-        if robust && count > 4 {
-            self.correct(simd, lighting, &mut fit);
-            for bias in SHADOW_BIAS {
-                self.reweigh_and_correct(simd, lighting, bias, &mut fit);
-            }
-        } else {
-            // The first fit is least squares already, unless lamps are near or samples are lost.
-            if !L::UNIFORM || tally.usable.simd_lt(count as f32).any_true() {
-                self.correct(simd, lighting, &mut fit);
-            }
-            if robust {
-                self.weigh_down_a_shadow(simd, lighting, fit);
-            }
-            for _ in 0..PLAIN_ROUNDS {
-                self.correct(simd, lighting, &mut fit);
+        let mut fits = [[splat(simd, 0.0); 3]; PARTS];
+        for i in 0..PARTS {
+            tallies[i] = parts[i].stage(simd, samples, at + i * LANES);
+        }
+        for i in 0..PARTS {
+            fits[i] = parts[i].first_fit(simd, tallies[i].mean);
+        }
+        let mut equations = [MatteEquations::new(simd); PARTS];
+        let reweighted = robust && count > 4;
+        for i in 0..PARTS {
+            // The first fit is least squares already, unless weights differ, lamps are near or samples are lost.
+            if reweighted || !L::UNIFORM || tallies[i].usable.simd_lt(count as f32).any_true() {
+                equations[i] = parts[i].equations(simd, lighting.lamps(i), fits[i]);
             }
         }
-        let size = length(fit);
-        let residual = self.spread::<S, true>(simd, lighting, fit).sqrt() / size.max(1e-6);
+        correct_all(&equations, &mut fits);
+        if reweighted {
+            for &bias in self.shadow_biases {
+                let mut scales = [Scales { width: splat(simd, 0.0), terminator: splat(simd, 0.0) }; PARTS];
+                for i in 0..PARTS {
+                    scales[i] = parts[i].scales(simd, lighting.lamps(i), fits[i]);
+                }
+                for i in 0..PARTS {
+                    equations[i] = parts[i].reweighted_equations(simd, lighting.lamps(i), scales[i], bias);
+                }
+                correct_all(&equations, &mut fits);
+            }
+        } else {
+            if robust {
+                for i in 0..PARTS {
+                    parts[i].weigh_down_a_shadow(simd, lighting.lamps(i), fits[i]);
+                }
+            }
+            for _ in 0..PLAIN_ROUNDS {
+                for i in 0..PARTS {
+                    equations[i] = parts[i].equations(simd, lighting.lamps(i), fits[i]);
+                }
+                correct_all(&equations, &mut fits);
+            }
+        }
+        for i in 0..PARTS {
+            solved[i] = parts[i].judged(simd, lighting.lamps(i), fits[i], tallies[i]);
+        }
+    }
+}
+
+/// What the weights of one round are measured against.
+#[derive(Clone, Copy)]
+struct Scales<S: Simd> {
+    /// Of Cauchy's weight.
+    width: Lanes<S>,
+    /// The brightness below which a sample's weight fades.
+    terminator: Lanes<S>,
+}
+
+impl Part<'_> {
+    /// The final fit, with its residual and how far it can be trusted.
+    #[inline(always)]
+    fn judged<S: Simd>(&mut self, simd: S, lamps: &[impl Lamp], fit: Vector<S>, tally: Tally<S>) -> Fit<S> {
+        let (robust, size) = (self.weights == Weights::Robust, length(fit));
+        let residual = self.spread::<S, true>(simd, lamps, fit).sqrt() / size.max(1e-6);
         let sound = if robust { bits(residual.simd_lt(POOR_FIT)) } else { !tally.saturated };
         Fit {
             normal: scaled(fit, tally.mean),
@@ -160,13 +239,16 @@ impl<'a> MatteSolver<'a> {
         let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
         let saturated_weight = if self.weights == Weights::Robust { splat(simd, TRACE) } else { one };
         let (mut total, mut finite_count) = (zero, zero);
-        let mut tally = Tally { mean: zero, usable: zero, lit: zero, saturated: 0 };
+        let mut tally = Tally::empty(simd);
+        // A load may call out at the end of the run, which would keep the sums out of the registers.
         for (k, staged) in self.staged.iter_mut().enumerate() {
-            let value = load(simd, samples.of(k), at);
+            staged.value = load(simd, samples.of(k), at).to_array();
+        }
+        for (k, staged) in self.staged.iter_mut().enumerate() {
+            let value = Lanes::load_array(simd, staged.value);
             let finite = value.abs().simd_lt(LARGEST);
             let saturated = Flags::from_bitmask(simd, samples.clipped(k, at).into());
             staged.usable = finite.select(saturated.select(saturated_weight, one), zero).to_array();
-            staged.value = value.to_array();
             total = finite.select(total + value.abs(), total);
             finite_count = finite.select(finite_count + 1.0, finite_count);
             let usable = finite & !saturated;
@@ -199,25 +281,19 @@ impl<'a> MatteSolver<'a> {
     }
 
     #[inline(always)]
-    fn correct<S: Simd>(&self, simd: S, lighting: &impl Lighting, fit: &mut Vector<S>) {
+    fn equations<S: Simd>(&self, simd: S, lamps: &[impl Lamp], fit: Vector<S>) -> MatteEquations<S> {
         let mut equations = MatteEquations::new(simd);
-        for (k, staged) in self.staged.iter().enumerate() {
-            let light = lighting.vector(simd, k);
-            let gap = Lanes::load_array(simd, staged.value) - dot3(*fit, light);
-            equations.add(
-                light,
-                lighting.outer_product(simd, k),
-                Lanes::load_array(simd, staged.weight),
-                gap,
-            );
+        for (staged, lamp) in self.staged.iter().zip(lamps) {
+            let gap = Lanes::load_array(simd, staged.value) - dot3(fit, lamp.vector(simd));
+            equations.add(lamp, Lanes::load_array(simd, staged.weight), gap);
         }
-        equations.correct(fit);
+        equations
     }
 
     /// Four samples leave one residual, which cannot tell a shadow in one from a highlight in another.
     /// Least squares splits the difference, so it stands unless one sample is far darker than all the others.
     #[inline(always)]
-    fn weigh_down_a_shadow<S: Simd>(&mut self, simd: S, lighting: &impl Lighting, fit: Vector<S>) {
+    fn weigh_down_a_shadow<S: Simd>(&mut self, simd: S, lamps: &[impl Lamp], fit: Vector<S>) {
         let (mut darkest, mut next_darkest) = (splat(simd, f32::MAX), splat(simd, f32::MAX));
         for staged in &self.staged {
             let value = Lanes::load_array(simd, staged.value);
@@ -225,9 +301,9 @@ impl<'a> MatteSolver<'a> {
         }
         let scale = next_darkest.max(1e-6).recip();
         let (if_cast, if_self) = (scale * CAST_SHADOW.recip(), scale * SELF_SHADOW.recip());
-        for (k, staged) in self.staged.iter_mut().enumerate() {
+        for (staged, lamp) in self.staged.iter_mut().zip(lamps) {
             let value = Lanes::load_array(simd, staged.value);
-            let below_fit = value.simd_lt(dot3(fit, lighting.vector(simd, k)));
+            let below_fit = value.simd_lt(dot3(fit, lamp.vector(simd)));
             let light_share = (value * below_fit.select(if_cast, if_self)).max(0.0).min(1.0);
             let squared = light_share * light_share;
             staged.weight =
@@ -235,49 +311,60 @@ impl<'a> MatteSolver<'a> {
         }
     }
 
-    /// One round of Cauchy's weights.
     #[inline(always)]
-    fn reweigh_and_correct<S: Simd>(
-        &mut self,
-        simd: S,
-        lighting: &impl Lighting,
-        shadow_bias: f32,
-        fit: &mut Vector<S>,
-    ) {
-        let albedo = length(*fit).max(1e-6);
-        let spread = self.spread::<S, false>(simd, lighting, *fit);
-        let if_brighter = spread.mul_add(WIDTH_IN_RESIDUALS, albedo * LEAST_WIDTH).recip();
-        let (if_darker, rise) = (if_brighter * -shadow_bias, (albedo * TERMINATOR).recip());
-        let mut equations = MatteEquations::new(simd);
-        for (k, staged) in self.staged.iter_mut().enumerate() {
-            let light = lighting.vector(simd, k);
-            let (value, predicted) = (Lanes::load_array(simd, staged.value), dot3(*fit, light));
-            let gap = value - predicted;
-            let outlier = (gap * if_brighter).max(gap * if_darker);
-            let facing = (predicted.min(value) * rise).max(TRACE).min(1.0);
-            let weight = facing * Lanes::load_array(simd, staged.usable) / outlier.mul_add(outlier, 1.0);
-            staged.weight = weight.to_array();
-            equations.add(light, lighting.outer_product(simd, k), weight, gap);
+    fn scales<S: Simd>(&mut self, simd: S, lamps: &[impl Lamp], fit: Vector<S>) -> Scales<S> {
+        let albedo = length(fit).max(1e-6);
+        let spread = self.spread::<S, false>(simd, lamps, fit);
+        Scales {
+            width: spread.mul_add(WIDTH_IN_RESIDUALS, albedo * LEAST_WIDTH),
+            terminator: albedo * TERMINATOR,
         }
-        equations.correct(fit);
     }
 
-    /// The weighted mean of the residuals' magnitudes, or of their squares.
+    /// One round of Cauchy's weights, after [`Self::scales`] has staged what the fit predicts.
+    #[inline(always)]
+    fn reweighted_equations<S: Simd>(
+        &mut self,
+        simd: S,
+        lamps: &[impl Lamp],
+        Scales { width, terminator }: Scales<S>,
+        shadow_bias: f32,
+    ) -> MatteEquations<S> {
+        let (squared_width, faintest) = (width * width, terminator * TRACE);
+        // With this, a sample that is lit and fits has a weight of one.
+        let unit = squared_width / terminator;
+        let mut equations = MatteEquations::new(simd);
+        for (staged, lamp) in self.staged.iter_mut().zip(lamps) {
+            let value = Lanes::load_array(simd, staged.value);
+            let predicted = Lanes::load_array(simd, staged.predicted);
+            let gap = value - predicted;
+            let outlier = gap.max(gap * -shadow_bias);
+            let facing = predicted.min(value).max(faintest).min(terminator);
+            let weight = facing
+                * (Lanes::load_array(simd, staged.usable) * unit)
+                * outlier.mul_add(outlier, squared_width).approximate_recip();
+            staged.weight = weight.to_array();
+            equations.add(lamp, weight, gap);
+        }
+        equations
+    }
+
+    /// Stages what the fit predicts. Returns the weighted mean of the residuals' magnitudes, or of their squares.
     #[inline(always)]
     fn spread<S: Simd, const SQUARED: bool>(
-        &self,
+        &mut self,
         simd: S,
-        lighting: &impl Lighting,
+        lamps: &[impl Lamp],
         fit: Vector<S>,
     ) -> Lanes<S> {
         let (mut total, mut weights) = (splat(simd, 0.0), splat(simd, 1e-20));
         let darkest = if self.weights == Weights::Robust { 0.0 } else { f32::MIN };
-        for (k, staged) in self.staged.iter().enumerate() {
-            let weight = Lanes::load_array(simd, staged.weight);
-            let gap =
-                Lanes::load_array(simd, staged.value) - dot3(fit, lighting.vector(simd, k)).max(darkest);
+        for (staged, lamp) in self.staged.iter_mut().zip(lamps) {
+            let (weight, predicted) = (Lanes::load_array(simd, staged.weight), dot3(fit, lamp.vector(simd)));
+            let gap = Lanes::load_array(simd, staged.value) - predicted.max(darkest);
             total = weight.mul_add(if SQUARED { gap * gap } else { gap.abs() }, total);
             weights += weight;
+            staged.predicted = predicted.to_array();
         }
         total / weights
     }

@@ -1,9 +1,9 @@
 //! Photometric stereo over a whole capture: which solver each run of pixels gets.
 
-use super::fields::Fields;
+use super::fields::{Fields, Fit};
 use super::geometry::Geometry;
 use super::glossy::GlossySolver;
-use super::lighting::{Distant, Lighting, Near};
+use super::lighting::{BATCH, Distant, Lighting, Near, PARTS};
 use super::linear::{ThreeLights, solve_linearly};
 use super::matte::{MatteSolver, Weights};
 use super::scene::Scene;
@@ -45,15 +45,21 @@ pub fn recover(scene: &Scene, method: Method, mut out: Fields) -> Result<bool> {
     let robust = method == Method::Robust && scene.lights.len() > 3;
     let job = Job { scene, geometry: &geometry, robust, three, exposure: exposure(scene)? };
 
-    let size = if robust || scene.placement.is_some() { GRAIN / 4 } else { streaming_grain(pixels) };
+    let iterative = robust || scene.placement.is_some();
+    let size = if iterative { GRAIN / 4 } else { streaming_grain(pixels) };
     let parts = spans(pixels, size).map(|span| (out.split_off(span.len()), span));
     let complete = map(parts, |(mut out, span)| {
         let mut complete = true;
-        scene.stack.for_samples(span, |start, samples| {
+        let work = |start, samples: Samples| {
             let mut out = out.split_off(samples.len);
             job.solve_run(samples, start, &mut out);
             complete &= out.apply_mask(scene.mask.map(|mask| &mask[start..][..samples.len]));
-        });
+        };
+        if iterative {
+            scene.stack.for_samples(span, work)
+        } else {
+            scene.stack.stream_samples(span, work)
+        }
         complete
     });
     Ok(complete.into_iter().all(|complete| complete))
@@ -107,17 +113,36 @@ impl Job<'_> {
             MatteSolver::new(self.geometry, if self.robust { Weights::Robust } else { Weights::Finite });
         let typical = self.scene.gloss.filter(|_| self.robust);
         let mut glossy = typical.map(|typical| GlossySolver::new(typical, self.geometry.lights.len()));
+        if glossy.is_some() {
+            matte = matte.before_gloss();
+        }
         let mut maps = std::mem::take(&mut out.gloss);
-        vectorized!(simd => out.fill(simd, self.exposure, #[inline(always)] |at| {
-            lighting.aim(simd, |lane| start + at + lane);
-            let fit = matte.solve(simd, &lighting, &samples, at);
-            let Some(glossy) = &mut glossy else { return fit };
-            let found = glossy.solve(simd, &lighting, &samples, at, fit);
-            for (map, values) in maps.iter_mut().zip(found.gloss) {
-                store(values, map, at);
-            }
-            found.fit
-        }));
+        let mask = self.scene.mask.map(|mask| &mask[start..][..samples.len]);
+        vectorized!(simd => {
+            let mut fits = [Fit::black(simd); PARTS];
+            out.fill(simd, self.exposure, #[inline(always)] |at| {
+                let part = at % BATCH / LANES;
+                if part > 0 {
+                    return fits[part];
+                }
+                let batch = at..samples.len.min(at + BATCH);
+                if mask.is_some_and(|mask| !mask[batch.clone()].contains(&true)) {
+                    fits = [Fit::black(simd); PARTS];
+                    maps.iter_mut().filter(|map| !map.is_empty()).for_each(|map| map[batch.clone()].fill(0.0));
+                    return fits[0];
+                }
+                lighting.aim(simd, |pixel| start + at + pixel);
+                matte.solve(simd, &lighting, &samples, at, &mut fits);
+                if let Some(glossy) = &mut glossy {
+                    for (part, found) in glossy.solve(simd, &lighting, &samples, at, &mut fits).iter().enumerate() {
+                        for (map, values) in maps.iter_mut().zip(found.gloss()) {
+                            store(values, map, at + part * LANES);
+                        }
+                    }
+                }
+                fits[0]
+            })
+        });
         out.gloss = maps;
     }
 }

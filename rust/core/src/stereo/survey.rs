@@ -1,8 +1,9 @@
 //! What a whole capture shares, judged on a grid of its pixels: the lamps' gains, and the typical gloss.
 
+use super::fields::Fit;
 use super::gains::lamp_gains;
 use super::glossy::{GlossySolver, TypicalGloss};
-use super::lighting::{Distant, Lighting, Near};
+use super::lighting::{BATCH, Distant, Lamp, Lighting, Near, PARTS};
 use super::matte::{MatteSolver, Weights};
 use super::scene::Scene;
 use crate::image::light::{dot3, scaled};
@@ -32,7 +33,7 @@ const WIDTH_SPREADS: f32 = 1.0;
 const LEAST_STRENGTH_SPREAD: f32 = 0.01;
 const LEAST_WIDTH_SPREAD: f32 = 0.1;
 /// Pixels in one piece of work.
-const RUN: usize = 8 * LANES;
+const RUN: usize = 2 * BATCH;
 
 /// The result of [`survey`], for [`Scene::with_gains`] and [`Scene::with_gloss`].
 #[derive(Debug, Clone, PartialEq)]
@@ -130,33 +131,40 @@ impl Grid {
         let (samples, count) = (self.samples.samples(), scene.lights.len());
         let mut glossy = gloss.map(|typical| GlossySolver::new(typical, count));
         let (mut fits, mut corrections) = (Vec::new(), Plane::scratch([count, run.len()]));
-        vectorized!(simd => for at in run.clone().step_by(LANES) {
-            lighting.aim(simd, |lane| self.pixels[(at + lane).min(run.end - 1)]);
-            let mut fit = matte.solve(simd, &lighting, &samples, at);
-            let (mut found, mut maps, mut shows_gloss) = (None, [splat(simd, 0.0); 3], 0);
-            if let Some(glossy) = &mut glossy {
-                let better = found.insert(glossy.solve(simd, &lighting, &samples, at, fit));
-                let explained = better.misfit.simd_lt(better.matte_misfit * CLEAR_GAIN);
-                shows_gloss = (better.matte_misfit.simd_gt(CLEAR_MISFIT) & explained).to_bitmask();
-                (fit, maps) = (better.fit, better.gloss);
-            }
-            let ideal = scaled(fit.normal, fit.brightness / fit.length);
-            for k in 0..count {
-                let predicted = match &found {
-                    Some(found) => found.predict(&lighting.beam(simd, k)),
-                    None => dot3(fit.normal, lighting.vector(simd, k)),
-                };
-                let wanted = dot3(ideal, scene.lights[k].lanes(simd)).max(0.0) * scene.gain(k);
-                let correction = predicted.simd_gt(0.0).select(wanted / predicted, splat(simd, 0.0));
-                store(correction, corrections.row_mut(k), at - run.start);
-            }
-            for lane in 0..LANES.min(run.end - at) {
-                fits.push(Fitted {
-                    albedo: fit.albedo[lane],
-                    strength: maps[0][lane],
-                    roughness: maps[1][lane],
-                    shows_gloss: shows_gloss >> lane & 1 == 1,
-                });
+        vectorized!(simd => for first in run.clone().step_by(BATCH) {
+            lighting.aim(simd, |pixel| self.pixels[(first + pixel).min(run.end - 1)]);
+            let mut batch = [Fit::black(simd); PARTS];
+            matte.solve(simd, &lighting, &samples, first, &mut batch);
+            let found = match &mut glossy {
+                Some(glossy) => &glossy.solve(simd, &lighting, &samples, first, &mut batch)[..],
+                None => &[],
+            };
+            for (part, at) in (first..run.end).step_by(LANES).take(PARTS).enumerate() {
+                let (fit, found) = (batch[part], found.get(part));
+                let ideal = scaled(fit.normal, fit.brightness / fit.length);
+                for (k, lamp) in lighting.lamps(part).iter().enumerate() {
+                    let predicted = match found {
+                        Some(found) => found.predict(&lamp.beam(simd)),
+                        None => dot3(fit.normal, lamp.vector(simd)),
+                    };
+                    let wanted = dot3(ideal, scene.lights[k].lanes(simd)).max(0.0) * scene.gain(k);
+                    let correction = predicted.simd_gt(0.0).select(wanted / predicted, splat(simd, 0.0));
+                    store(correction, corrections.row_mut(k), at - run.start);
+                }
+                let (mut maps, mut shows_gloss) = ([splat(simd, 0.0); 3], 0);
+                if let Some(found) = found {
+                    let explained = found.misfit.simd_lt(found.matte_misfit * CLEAR_GAIN);
+                    shows_gloss = (found.matte_misfit.simd_gt(CLEAR_MISFIT) & explained).to_bitmask();
+                    maps = found.gloss();
+                }
+                for lane in 0..LANES.min(run.end - at) {
+                    fits.push(Fitted {
+                        albedo: fit.albedo[lane],
+                        strength: maps[0][lane],
+                        roughness: maps[1][lane],
+                        shows_gloss: shows_gloss >> lane & 1 == 1,
+                    });
+                }
             }
         });
         (fits, corrections)

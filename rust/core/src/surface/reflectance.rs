@@ -30,31 +30,34 @@ pub struct Gloss<'a> {
 /// The highlight of unit strength under one beam.
 pub(crate) struct Lobe<S: Simd> {
     pub value: Lanes<S>,
-    /// Of the angle between the normal and the halfway vector.
-    cosine: Lanes<S>,
-    /// One over GGX's `cosine^2 (width^2 - 1) + 1`.
+    /// The normal times the beam's bisector, which is its direction plus the camera's.
+    alignment: Lanes<S>,
+    /// One over GGX's `cosine^2 (width^2 - 1) + 1`, and over the squared bisector.
     falloff: Lanes<S>,
     squared_width: Lanes<S>,
 }
 
 impl<S: Simd> Lobe<S> {
+    /// The value means nothing where the facet turns from the lamp.
     #[inline(always)]
     pub fn new(normal: Vector<S>, beam: &Beam<S>, squared_width: Lanes<S>) -> Self {
-        let cosine = dot3(normal, beam.halfway).max(0.0);
-        let falloff = (cosine * cosine).mul_add(squared_width - 1.0, 1.0).recip();
-        Self { value: squared_width * beam.visibility * (falloff * falloff), cosine, falloff, squared_width }
+        // The shading needs this product too, which the halfway vector's would not share.
+        let alignment = dot3(normal, beam.direction) + normal[2];
+        let falloff = (alignment * alignment).mul_add(squared_width - 1.0, beam.squared_bisector).recip();
+        let value = (squared_width * beam.squared_bisector) * (falloff * falloff);
+        Self { value, alignment, falloff, squared_width }
     }
 
-    /// The derivative of the value's logarithm by the cosine.
+    /// The derivative of the value's logarithm by the product of the normal and the bisector.
     #[inline(always)]
-    pub fn by_cosine(&self) -> Lanes<S> {
-        self.cosine * self.falloff * self.squared_width.mul_add(-4.0, 4.0)
+    pub fn by_alignment(&self) -> Lanes<S> {
+        self.alignment * self.falloff * self.squared_width.mul_add(-4.0, 4.0)
     }
 
     /// The derivative of the value's logarithm by the width's logarithm.
     #[inline(always)]
     pub fn by_log_width(&self) -> Lanes<S> {
-        (self.cosine * self.cosine * self.falloff).mul_add(self.squared_width * -4.0, 2.0)
+        (self.alignment * self.alignment * self.falloff).mul_add(self.squared_width * -4.0, 2.0)
     }
 }
 
@@ -80,7 +83,7 @@ mod tests {
         vectorized!(simd => {
             let beam = Beam::new(Light::new(0.0, 60.0).lanes(simd));
             let lobe = Lobe::new(Light::new(0.0, lean).lanes(simd), &beam, splat(simd, width * width));
-            [lobe.value[0], lobe.by_cosine()[0], lobe.by_log_width()[0]]
+            [lobe.value[0], lobe.by_alignment()[0], lobe.by_log_width()[0]]
         })
     }
 
@@ -93,11 +96,10 @@ mod tests {
 
     #[test]
     fn the_derivatives_match_differences() {
-        let [_, by_cosine, by_log_width] = lobe(20.0, 0.3);
+        let [_, by_alignment, by_log_width] = lobe(20.0, 0.3);
         let rise = (lobe(20.5, 0.3)[0] / lobe(19.5, 0.3)[0]).ln();
-        assert!(
-            (rise / (9.5f32.to_radians().cos() - 10.5f32.to_radians().cos()) / by_cosine - 1.0).abs() < 0.01
-        );
+        let alignment = |lean: f32| (60.0 - lean).to_radians().cos() + lean.to_radians().cos();
+        assert!((rise / (alignment(20.5) - alignment(19.5)) / by_alignment - 1.0).abs() < 0.01);
         let rise = (lobe(20.0, 0.303)[0] / lobe(20.0, 0.297)[0]).ln();
         assert!((rise / 0.02 / by_log_width - 1.0).abs() < 0.01);
     }
