@@ -28,6 +28,7 @@ def main():
     import production
     import quality
     import rakelight as rl
+    import scaling
     import stages
     import survey
     import watch
@@ -41,6 +42,7 @@ def main():
     jobs = [kernels.kernels, pipelines.pipelines, pipelines.recognition, production.sizes, production.memory]
     jobs += [production.loading, production.commands, production.overhead, quality.honesty, survey.survey]
     jobs += [network.encoder, network.scenes, stages.stages, interfaces.interfaces, watch.watch]
+    jobs += [scaling.threads, scaling.large]
     tables = {job.__name__: job for job in jobs}
     if real := {path.name: rl.load_capture(path) for path in arguments.data}:
         flat = {name: capture for name, capture in real.items() if capture.mask is None}

@@ -109,7 +109,7 @@ proptest! {
     }
 
     #[test]
-    fn both_segmenters_label_every_pixel(shape in prop_oneof![shapes(100), [1usize..40, 1100usize..1400]], tilt in 0f32..360.0) {
+    fn both_segmenters_label_every_pixel(shape in prop_oneof![shapes(100), [1usize..40, 1350usize..1650]], tilt in 0f32..360.0) {
         let (light, known, image) = (Light::new(tilt, 50.0), [0, 2].map(|seed| fields([64, 64], seed)), noise(shape, 9));
         let published = Published::from_surfaces(&known.each_ref().map(|each| vec![surface(each)]), light).unwrap();
         let (published, subject) = (published.with_mean(0.0), Subject::new(Content::Photographs(vec![image.view().into()]), None).unwrap());

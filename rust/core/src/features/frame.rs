@@ -1,6 +1,7 @@
 //! A photograph or a surface made ready to be measured, and its features on cells of eight pixels.
 
 use super::pyramid::{Level, Slot};
+pub(crate) use super::texture::Sampling;
 use super::texture::{BANKS, LOCAL_BANKS, Pyramid};
 use super::tone::{self, Tone};
 use crate::filter::pooling::pool_some_cells;
@@ -133,13 +134,16 @@ pub(crate) struct Frame {
 impl Frame {
     /// From linear luminance, and red and blue at half the size.
     pub fn of_photograph(luminance: View, colour: Option<[View; 2]>) -> Self {
-        let levels = cell_levels(luminance, CELL);
+        let half = colour.map(|_| binned(luminance));
+        let levels = half
+            .as_ref()
+            .map_or_else(|| cell_levels(luminance, CELL), |half| cell_levels(half.view(), CELL / 2));
         let floors = shadow_floors(&levels);
         Self {
             set: FeatureSet::Photograph,
+            colour: half.zip(colour).map(|(half, channels)| log_chroma(half.view(), &floors, channels)),
             pyramids: vec![Pyramid::new(log_brightness(luminance, &floors, None))],
             levels,
-            colour: colour.map(|channels| log_chroma(luminance, &floors, channels)),
             gloss: None,
         }
     }
@@ -169,7 +173,7 @@ impl Frame {
     }
 
     /// The sides of the frame are multiples of [`NODE`].
-    pub fn features(&self, with_local: bool) -> Features {
+    pub fn features(&self, with_local: bool, sampling: Sampling) -> Features {
         let tone = Tone {
             colour: self.colour.as_ref().map(|planes| planes.each_ref().map(Level::halved)),
             brightness: &self.pyramids[0].0[2],
@@ -187,7 +191,7 @@ impl Frame {
             .map(|(nodes, blank)| (nodes, blank, local_rows.next()));
         for_each(bands.enumerate(), |(y, (nodes, blank, local))| {
             let mut means = Buffer::scratch(2 * cols * local_depth);
-            self.measure(&tone, y, nodes, &mut means);
+            self.measure(&tone, y, sampling, nodes, &mut means);
             for (blank, cell) in blank.iter_mut().zip(means.chunks(local_depth)) {
                 *blank = is_blank(self.set, cell);
             }
@@ -220,7 +224,14 @@ impl Frame {
     }
 
     /// The terms' means in one row of nodes: the local ones on its two rows of `cells`, and the others on its `nodes`.
-    fn measure(&self, tone: &Tone, node_row: usize, nodes: &mut [f32], cells: &mut [f32]) {
+    fn measure(
+        &self,
+        tone: &Tone,
+        node_row: usize,
+        sampling: Sampling,
+        nodes: &mut [f32],
+        cells: &mut [f32],
+    ) {
         let (upper, lower) = cells.split_at_mut(cells.len() / 2);
         let depth = self.set.local_sources().len() * LANES;
         for (plane, pyramid) in self.pyramids.iter().enumerate() {
@@ -228,6 +239,7 @@ impl Frame {
             let offset = plane * LOCAL_BANKS * LANES;
             pyramid.measure(
                 node_row,
+                sampling,
                 of_nodes,
                 [&mut *upper, lower].map(|cells| Slot { cells, depth, offset }),
             );
@@ -314,11 +326,11 @@ fn log_brightness(luminance: View, floors: &Plane, over: Option<(&Level, f32)>) 
     })
 }
 
-/// The logarithms of red and of blue over luminance.
+/// The logarithms of red and of blue over luminance, from planes of half the size.
 fn log_chroma(luminance: View, floors: &Plane, channels: [View; 2]) -> [Level; 2] {
     /// A channel that is all but missing would have an unbounded logarithm.
     const RANGE: f32 = 3.0;
-    let grey = log_brightness(binned(luminance).view(), floors, None);
+    let grey = log_brightness(luminance, floors, None);
     channels.map(|channel| {
         log_brightness(channel, &shadow_floors(&cell_levels(channel, CELL / 2)), Some((&grey, RANGE)))
     })

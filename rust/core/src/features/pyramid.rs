@@ -64,13 +64,13 @@ impl Level {
         Line(&self.values[(y + MIRRORED).wrapping_add_signed(down) * self.stride..][..self.stride])
     }
 
-    /// Sixteen samples from row `y` and column `x`, and those around them.
+    /// Sixteen samples from column `x`, and those around them. They take turns among `ROWS` rows from `y`, 1 or 2.
     #[inline(always)]
-    pub fn around(&self, y: usize, x: usize) -> Around<'_> {
+    pub fn around<const ROWS: usize>(&self, y: usize, x: usize) -> Around<'_, ROWS> {
         let values = &self.values[y * self.stride + x + LANES - MIRRORED..];
         let row =
             |down: usize| values[down * self.stride..].first_chunk().expect("the level has its margins");
-        Around([row(0), row(1), row(2), row(3), row(4)])
+        Around([row(0), row(1), row(2), row(3), row(4), row(3 + ROWS)])
     }
 
     /// Fetches some rows and those around them. The processor does not foresee reads down the columns.
@@ -86,16 +86,23 @@ impl Level {
     }
 }
 
-/// Five rows of a level, around sixteen samples.
+/// The rows of a level around sixteen samples. The last is used only if those lie in two rows.
 #[derive(Clone, Copy)]
-pub(crate) struct Around<'a>([&'a [f32; LANES + 2 * MIRRORED]; 2 * MIRRORED + 1]);
+pub(crate) struct Around<'a, const ROWS: usize>([&'a [f32; LANES + 2 * MIRRORED]; 2 * MIRRORED + 2]);
 
-impl Around<'_> {
+impl<const ROWS: usize> Around<'_, ROWS> {
     /// The samples that lie up to two steps `right` of them and `up`.
     #[inline(always)]
     pub fn at<S: Simd>(self, simd: S, right: isize, up: isize) -> Lanes<S> {
-        let row = self.0[MIRRORED.wrapping_add_signed(-up)];
-        Lanes::from_slice(simd, &row[MIRRORED.wrapping_add_signed(right)..][..LANES])
+        let (row, col) = (MIRRORED.wrapping_add_signed(-up), MIRRORED.wrapping_add_signed(right));
+        let upper = Lanes::from_slice(simd, &self.0[row][col..][..LANES]);
+        if ROWS == 1 {
+            return upper;
+        }
+        let is_odd =
+            Lanes::load_array(simd, [0., 1., 0., 1., 0., 1., 0., 1., 0., 1., 0., 1., 0., 1., 0., 1.])
+                .simd_gt(0.0);
+        is_odd.select(Lanes::from_slice(simd, &self.0[row + 1][col..][..LANES]), upper)
     }
 }
 
@@ -142,7 +149,7 @@ pub(crate) fn cell_means<S: Simd>(
             #[inline(always)]
             |y| terms(y, group * LANES),
         );
-        write_means(sums, side, Slot { cells, ..out });
+        write_means(sums, [side; 2], Slot { cells, ..out });
     }
 }
 
@@ -163,10 +170,10 @@ pub(crate) fn column_sums<S: Simd>(
     sums
 }
 
-/// From [`column_sums`] over `side` rows, the means of the squares that lie in those sixteen columns.
+/// From [`column_sums`] over so many `rows`, the means of each run of `side` columns.
 #[inline(always)]
-pub(crate) fn write_means<S: Simd>(mut sums: [Lanes<S>; LANES], side: usize, out: Slot) {
-    // Neighbouring columns are added until a square has one. Shuffles then give each square a vector of its terms.
+pub(crate) fn write_means<S: Simd>(mut sums: [Lanes<S>; LANES], [rows, side]: Shape, out: Slot) {
+    // Neighbouring columns are added until a cell has one. Shuffles then give each cell a vector of its terms.
     macro_rules! fold {
         ($($added:literal)*; $($shuffled:literal)*) => {{
             $(for i in 0..$added {
@@ -184,11 +191,11 @@ pub(crate) fn write_means<S: Simd>(mut sums: [Lanes<S>; LANES], side: usize, out
         8 => fold!(8 4 2; 1),
         _ => fold!(8 4 2 1;),
     }
-    let share = ((side * side) as f32).recip();
-    for square in 0..LANES / 2 {
-        let at = square * out.depth + out.offset;
-        if square < LANES / side && at < out.cells.len() {
-            (sums[square] * share).store_slice(&mut out.cells[at..at + LANES]);
+    let share = ((rows * side) as f32).recip();
+    for cell in 0..LANES / 2 {
+        let at = cell * out.depth + out.offset;
+        if cell < LANES / side && at < out.cells.len() {
+            (sums[cell] * share).store_slice(&mut out.cells[at..at + LANES]);
         }
     }
 }

@@ -4,6 +4,7 @@
 //! `g` is the gradient, `u` its direction, and `l` the Laplacian.
 
 use std::f32::consts::FRAC_1_SQRT_2;
+use std::slice::from_mut;
 
 use super::frame::NODE;
 use super::pyramid::{Around, Level, Slot, column_sums, write_means};
@@ -100,6 +101,14 @@ impl Bank {
     }
 }
 
+/// Which pixels the terms of the finest level are averaged over.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Sampling {
+    Every,
+    /// Half of them. Unlike every other row, it favours no direction, and no stripes can hide from it.
+    Checkerboard,
+}
+
 /// The levels of one plane, from the finest.
 pub(crate) struct Pyramid(pub [Level; 4]);
 
@@ -115,60 +124,66 @@ impl Pyramid {
     /// Writes the mean of each term of [`BANKS`], for one row of nodes of sixteen pixels.
     ///
     /// The first [`LOCAL_BANKS`] are written to the row's upper and lower `cells` instead, of eight pixels.
-    pub fn measure<'a>(&self, node_row: usize, mut nodes: Slot<'a>, mut cells: [Slot<'a>; 2]) {
+    pub fn measure<'a>(&self, node_row: usize, sampling: Sampling, nodes: Slot<'a>, cells: [Slot<'a>; 2]) {
+        let mut out = (nodes, cells);
         for (level, plane) in self.0.iter().enumerate() {
-            let (side, banks) =
-                (NODE >> level, BANKS.into_iter().enumerate().filter(|(_, bank)| bank.1 == level));
-            let (top, banks): (_, Vec<_>) = (node_row * side, banks.collect());
-            plane.prefetch(top..top + side);
-            vectorized!(simd => {
-                // The banks share the derivatives. Apart, each loop also keeps its sums in registers.
-                let mut column = [Derivatives::at(simd, plane.around(top, 0)); NODE];
-                for x in steps(plane.cols) {
-                    for (y, derivatives) in (top..top + side).zip(&mut column) {
-                        *derivatives = Derivatives::at(simd, plane.around(y, x));
-                    }
-                    for &(index, (bank, _)) in &banks {
-                        let is_local = index < LOCAL_BANKS;
-                        let square = if is_local { side / 2 } else { side };
-                        for half in 0..side / square {
-                            let rows = half * square..(half + 1) * square;
-                            let sums = match bank {
-                                Bank::Energy => column_sums(simd, rows, #[inline(always)] |y| column[y].energy()),
-                                Bank::Shape => column_sums(simd, rows, #[inline(always)] |y| column[y].shape()),
-                                Bank::Extent => column_sums(simd, rows, #[inline(always)] |y| {
-                                    column[y].extent(plane.around(top + y, x))
-                                }),
-                            };
-                            let out = if is_local { &mut cells[half] } else { &mut nodes };
-                            let first = (x >> square.ilog2()) * out.depth;
-                            let offset = out.offset + index * LANES;
-                            write_means(sums, square, Slot { cells: &mut out.cells[first..], depth: out.depth, offset });
-                        }
-                    }
-                }
-            })
+            match (level, sampling) {
+                (0, Sampling::Checkerboard) => measure_level::<2>(plane, level, node_row, &mut out),
+                _ => measure_level::<1>(plane, level, node_row, &mut out),
+            }
         }
     }
 }
 
-/// Those of sixteen samples.
+/// The banks of one level. Each vector of samples stands for `ROWS` rows.
+fn measure_level<'a, const ROWS: usize>(
+    plane: &Level,
+    level: usize,
+    node_row: usize,
+    (nodes, cells): &mut (Slot<'a>, [Slot<'a>; 2]),
+) {
+    let banks: Vec<usize> = (0..BANKS.len()).filter(|&index| BANKS[index].1 == level).collect();
+    let (side, top) = (NODE >> level, node_row * (NODE >> level));
+    plane.prefetch(top..top + side);
+    vectorized!(simd => {
+        // The banks share the derivatives. Apart, each loop also keeps its sums in registers.
+        let mut column = [Derivatives::at(simd, plane.around::<ROWS>(top, 0)); NODE];
+        for x in steps(plane.cols) {
+            for y in 0..side / ROWS {
+                column[y] = Derivatives::at(simd, plane.around::<ROWS>(top + ROWS * y, x));
+            }
+            for &index in &banks {
+                let (parts, side) = if index < LOCAL_BANKS { (&mut cells[..], side / 2) } else { (from_mut(nodes), side) };
+                for (part, Slot { cells, depth, offset }) in parts.iter_mut().enumerate() {
+                    let rows = part * side / ROWS..(part + 1) * side / ROWS;
+                    let sums = match BANKS[index].0 {
+                        Bank::Energy => column_sums(simd, rows, #[inline(always)] |y| column[y].energy()),
+                        Bank::Shape => column_sums(simd, rows, #[inline(always)] |y| column[y].shape()),
+                        Bank::Extent => column_sums(simd, rows, #[inline(always)] |y| {
+                            column[y].extent(plane.around::<ROWS>(top + ROWS * y, x))
+                        }),
+                    };
+                    let cells = &mut cells[(x >> side.ilog2()) * *depth..];
+                    write_means(sums, [side / ROWS, side], Slot { cells, depth: *depth, offset: *offset + index * LANES });
+                }
+            }
+        }
+    })
+}
+
+/// Those of sixteen samples. They hold only what is quick to find: a late write holds up the reads after it.
 #[derive(Clone, Copy)]
 struct Derivatives<S: Simd> {
     gx: Lanes<S>,
     gy: Lanes<S>,
-    /// The gradient's length and direction.
-    g: Lanes<S>,
-    ux: Lanes<S>,
-    uy: Lanes<S>,
     /// The Hessian: half the sum and half the difference of its diagonal, and its mixed term.
     l: Lanes<S>,
     sideways: Lanes<S>,
     gxy: Lanes<S>,
-    /// From the corners two samples away: `l`, and the gradient along and across `u`.
+    /// The gradient and `l` from the corners two samples away.
+    wide_x: Lanes<S>,
+    wide_y: Lanes<S>,
     wide_l: Lanes<S>,
-    wide_along: Lanes<S>,
-    wide_across: Lanes<S>,
 }
 
 #[inline(always)]
@@ -178,12 +193,12 @@ fn positive<S: Simd>(value: Lanes<S>) -> Lanes<S> {
 
 #[inline(always)]
 fn negative<S: Simd>(value: Lanes<S>) -> Lanes<S> {
-    (-value).max(0.0)
+    positive(value) - value
 }
 
 /// The samples to the left, in the middle and to the right, in the row that lies `up`.
 #[inline(always)]
-fn three<S: Simd>(simd: S, around: Around, up: isize) -> [Lanes<S>; 3] {
+fn three<S: Simd, const ROWS: usize>(simd: S, around: Around<ROWS>, up: isize) -> [Lanes<S>; 3] {
     [around.at(simd, -1, up), around.at(simd, 0, up), around.at(simd, 1, up)]
 }
 
@@ -192,7 +207,7 @@ const TINY: f32 = 1e-14;
 
 impl<S: Simd> Derivatives<S> {
     #[inline(always)]
-    fn at(simd: S, around: Around) -> Self {
+    fn at<const ROWS: usize>(simd: S, around: Around<ROWS>) -> Self {
         let [north_west, north, north_east] = three(simd, around, 1);
         let [west, centre, east] = three(simd, around, 0);
         let [south_west, south, south_east] = three(simd, around, -1);
@@ -203,24 +218,28 @@ impl<S: Simd> Derivatives<S> {
         let (corners_rising, corners_falling) = (north_east + south_west, north_west + south_east);
         let l = (corners_rising + corners_falling).mul_add(0.25, -centre);
         let sideways = (east + west - north - south) * 0.5;
-        let square = gx.mul_add(gx, gy * gy);
-        let inverse = inverse_root(square + TINY);
-        let (g, ux, uy) = (square * inverse, gx * inverse, gy * inverse);
         let gxy = (corners_rising - corners_falling) * 0.25;
 
         let (north_west, north_east) = (around.at(simd, -2, 2), around.at(simd, 2, 2));
         let (south_west, south_east) = (around.at(simd, -2, -2), around.at(simd, 2, -2));
         let (rising, falling) = ((north_east - south_west) * 0.25, (south_east - north_west) * 0.25);
-        let (wx, wy) = (rising + falling, rising - falling);
         let wide_l = (north_west + north_east + south_west + south_east).mul_add(0.25, -centre);
-        let (wide_along, wide_across) = (wx.mul_add(ux, wy * uy), wx.mul_add(uy, -wy * ux));
-        Self { gx, gy, g, ux, uy, l, sideways, gxy, wide_l, wide_along, wide_across }
+        Self { gx, gy, l, sideways, gxy, wide_x: rising + falling, wide_y: rising - falling, wide_l }
+    }
+
+    /// The gradient's length, and its direction along x and y.
+    #[inline(always)]
+    fn polar(self) -> [Lanes<S>; 3] {
+        let square = self.gx.mul_add(self.gx, self.gy * self.gy);
+        let inverse = inverse_root(square + TINY);
+        [square * inverse, self.gx * inverse, self.gy * inverse]
     }
 
     #[inline(always)]
     fn energy(self) -> [Lanes<S>; LANES] {
-        let Self { gx, gy, g, l, sideways, gxy, .. } = self;
-        let (square, dark, bright) = (g * g, positive(l), negative(l));
+        let Self { gx, gy, l, sideways, gxy, .. } = self;
+        let square = gx.mul_add(gx, gy * gy);
+        let (g, dark, bright) = (square.sqrt(), positive(l), negative(l));
         [
             gx.abs(),
             (gx + gy).abs() * FRAC_1_SQRT_2,
@@ -243,7 +262,8 @@ impl<S: Simd> Derivatives<S> {
 
     #[inline(always)]
     fn shape(self) -> [Lanes<S>; LANES] {
-        let Self { g, ux, uy, l, sideways, gxy, wide_l, wide_along, .. } = self;
+        let (Self { l, sideways, gxy, wide_x, wide_y, wide_l, .. }, [g, ux, uy]) = (self, self.polar());
+        let wide_along = wide_x.mul_add(ux, wide_y * uy);
         // The Hessian, turned into the frame of the gradient.
         let (cos2, sin2) = ((ux - uy) * (ux + uy), ux * uy * 2.0);
         let turned = sideways.mul_add(cos2, gxy * sin2);
@@ -270,8 +290,9 @@ impl<S: Simd> Derivatives<S> {
     }
 
     #[inline(always)]
-    fn extent(self, around: Around) -> [Lanes<S>; LANES] {
-        let (Self { g, ux, uy, l, wide_l, wide_along, wide_across, .. }, simd) = (self, self.g.simd);
+    fn extent<const ROWS: usize>(self, around: Around<ROWS>) -> [Lanes<S>; LANES] {
+        let (Self { l, wide_x, wide_y, wide_l, .. }, [g, ux, uy], simd) = (self, self.polar(), self.l.simd);
+        let (wide_along, wide_across) = (wide_x.mul_add(ux, wide_y * uy), wide_x.mul_add(uy, -wide_y * ux));
         let [north_west, north, north_east] = three(simd, around, 1);
         let [west, centre, east] = three(simd, around, 0);
         let [south_west, south, south_east] = three(simd, around, -1);

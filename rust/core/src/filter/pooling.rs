@@ -1,9 +1,13 @@
 //! Averages over neighbouring cells.
 
 use super::resample::{Kernel, weighted_sum};
-use crate::image::{Border, Cells};
+use crate::image::{Border, Cells, Plane};
 use crate::runtime::buffer::Buffer;
+use crate::runtime::parallel::spans;
 use crate::runtime::simd::*;
+
+/// Values across that are averaged down a whole band, so that its rows stay in the first cache.
+const STRIP: usize = 384;
 
 /// The Gaussian mean of each value over `sigma` cells, with a mirrored border.
 pub(crate) fn pooled_cells(source: &Cells, sigma: f32) -> Cells {
@@ -48,17 +52,23 @@ pub(crate) fn pooled_then(
     let shifts: Vec<usize> = (0..weights.len()).map(|tap| tap * depth).collect();
     let mut out = Cells::scratch(source.shape(), depth);
     out.for_bands(|first, band| {
-        let (mut line, mut starts) = (Buffer::scratch((cols + 2 * radius) * depth), Vec::new());
-        for (y, row) in (first..).zip(band.chunks_mut(cols * depth)) {
-            starts.clear();
-            let rows = (y as isize + first_tap..).take(weights.len());
-            starts.extend(rows.map(|at| inside(at, source.rows) * cols * depth));
-            weighted_sum(source, &starts, &weights, &mut line[radius * depth..][..cols * depth]);
+        let (width, rows) = (cols * depth, band.len() / (cols * depth));
+        let mut lines = Plane::scratch([rows, width + 2 * radius * depth]);
+        let read = (first as isize + first_tap..).take(rows + 2 * radius);
+        let starts: Vec<usize> = read.map(|at| inside(at, source.rows) * width).collect();
+        for strip in spans(width, STRIP) {
+            for (y, starts) in starts.windows(weights.len()).enumerate() {
+                let out = &mut lines.row_mut(y)[radius * depth..][strip.clone()];
+                weighted_sum(&source[strip.start..], starts, &weights, out);
+            }
+        }
+        for (y, row) in (first..).zip(band.chunks_mut(width)) {
+            let line = lines.row_mut(y - first);
             for outside in (0..radius).chain(radius + cols..cols + 2 * radius) {
                 let from = radius + inside(outside as isize - radius as isize, cols);
                 line.copy_within(from * depth..(from + 1) * depth, outside * depth);
             }
-            weighted_sum(&line, &shifts, &weights, row);
+            weighted_sum(line, &shifts, &weights, row);
             finish(y, row);
         }
     });

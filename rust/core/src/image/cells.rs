@@ -55,14 +55,16 @@ impl Cells {
         let mut first = 0;
         // Neighbours are mostly of one group. Their sum then stays in a register.
         vectorized!(simd => for run in groups.chunk_by(PartialEq::eq).flat_map(|run| run.chunks(LANES)) {
-            let (weights, cells) = (&weights[first..][..run.len()], &self.values[first * self.depth..]);
+            let (weights, cells) = (&weights[first..][..run.len()], &self.values[first * self.depth..][..run.len() * self.depth]);
+            prefetch(cells);
             totals[run[0]] += weights.iter().sum::<f32>();
-            for (at, sums) in steps(self.depth).zip(vectors_mut(means.row_mut(run[0]))) {
+            let (cells, width) = (vectors(cells), self.depth / LANES);
+            for (vector, sums) in vectors_mut(means.row_mut(run[0])).iter_mut().enumerate() {
                 let mut sum = splat(simd, 0.0);
                 for (cell, &weight) in weights.iter().enumerate() {
-                    sum = load(simd, cells, cell * self.depth + at).mul_add(weight, sum);
+                    sum = Lanes::load_array(simd, cells[cell * width + vector]).mul_add(weight, sum);
                 }
-                *sums = (load(simd, sums, 0) + sum).to_array();
+                *sums = (Lanes::load_array(simd, *sums) + sum).to_array();
             }
             first += run.len();
         });

@@ -75,6 +75,7 @@ pub struct ColourSums<'a> {
 pub(super) fn split_channels<T: Level>(levels: &[T], encoding: Encoding, planes: [&mut [f32]; 3]) {
     let (pixels, scale) = (levels.as_chunks::<3>().0, encoding.white.recip());
     let [red, green, blue] = planes.map(|plane| &mut plane[..pixels.len()]);
+    prefetch(levels);
     vectorized!(_ => for i in 0..pixels.len() {
         let [r, g, b] = pixels[i];
         (red[i], green[i], blue[i]) = (r.to_f32() * scale, g.to_f32() * scale, b.to_f32() * scale);

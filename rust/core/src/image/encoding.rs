@@ -48,7 +48,7 @@ pub enum Clipping {
 pub const CEILING: f32 = 0.998;
 
 /// A type that pixels are stored in.
-pub(crate) trait Level: Copy + Send + Sync {
+pub(crate) trait Level: bytemuck::NoUninit + Send + Sync {
     fn to_f32(self) -> f32;
 }
 

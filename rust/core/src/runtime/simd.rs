@@ -27,8 +27,11 @@ pub(crate) fn vectors_mut(values: &mut [f32]) -> &mut [Vector] {
 
 /// Brings the values into the cache. Reads that nothing waits for overlap, so that is quicker than meeting each miss.
 #[inline(always)]
-pub(crate) fn prefetch(values: &[f32]) {
-    std::hint::black_box(vectors(values).iter().fold(0, |bits, cache_line| bits | cache_line[0].to_bits()));
+pub(crate) fn prefetch<T: bytemuck::NoUninit>(values: &[T]) {
+    const CACHE_LINE: usize = 64;
+    for line in bytemuck::cast_slice::<T, u8>(values).chunks(CACHE_LINE) {
+        std::hint::black_box(line[0]);
+    }
 }
 
 /// Index into `ladder()` of the level in use.

@@ -43,6 +43,7 @@ impl Partition {
             .enumerate()
             .for_each(|(lane, &class)| selection.row_mut(class)[lane] = tuning.network_weight);
         let combined = Cells::from_rows(shape, depth, |y, row| {
+            prefetch(local.row(y));
             let mut scores = discriminant.apply(View::new([local.cols, local.depth], local.row(y)));
             scores
                 .chunks_mut(depth)

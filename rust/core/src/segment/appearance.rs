@@ -8,7 +8,7 @@ use nalgebra::DMatrix;
 use super::examples::Example;
 use crate::image::{Cells, Plane, View};
 use crate::runtime::error::Result;
-use crate::runtime::simd::LANES;
+use crate::runtime::simd::{LANES, prefetch};
 use crate::stats::network::Layer;
 use crate::stats::{Moments, Whitener};
 
@@ -40,6 +40,7 @@ impl Appearance {
 
     pub fn of(&self, nodes: &Cells) -> Cells {
         Cells::from_rows(nodes.shape(), LANES, |y, row| {
+            prefetch(nodes.row(y));
             row.copy_from_slice(&self.0.apply(View::new([nodes.cols, nodes.depth], nodes.row(y))));
         })
     }

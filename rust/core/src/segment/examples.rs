@@ -106,7 +106,7 @@ impl Example {
         conditions: &Conditions,
         rng: &mut Rng,
     ) -> Option<Self> {
-        let features = montage.frame.features(options.is_detailed());
+        let features = montage.frame.features(options.is_detailed(), options.sampling());
         let origin = |cell: usize| montage.origins[cell].filter(|_| !features.blank[cell]);
         // Each node is stood for by one of its cells.
         let corners = features.corners();

@@ -143,12 +143,13 @@ impl Graph {
         let [first, second] = border.sides.map(|part| part as usize);
         let (a, b) = (&self.parts[first], &self.parts[second]);
         let lost = a.best + b.best - best_of_sum(simd, self.evidence.row(first), self.evidence.row(second));
-        let variance =
-            (a.scatter + b.scatter + PRIOR_NODES) / (a.area + b.area + PRIOR_NODES - 2.0).max(PRIOR_NODES);
-        let contrast = squared_gap(simd, a, b) / variance;
+        let (area, limit) = (a.area + b.area, tuning.contrast_limit);
+        // The contrast is `gap / scatter`: the squared gap over the variance. One division serves for all.
+        let gap = squared_gap(simd, a, b) * (area + PRIOR_NODES - 2.0).max(PRIOR_NODES);
+        let scatter = a.scatter + b.scatter + PRIOR_NODES;
         // A strip along a strong border mixes both sides, and would stay a segment if contrast had no bound.
-        let bounded = contrast * tuning.contrast_limit / (contrast + tuning.contrast_limit);
-        (lost + tuning.contrast_weight * bounded * a.area * b.area / (a.area + b.area)) / border.length
+        let (bounded, below) = (gap * limit, (gap + limit * scatter) * area);
+        (lost * below + tuning.contrast_weight * bounded * a.area * b.area) / (below * border.length)
     }
 
     /// Removes each border that is not worth its length, and is the weakest of both its sides. Returns whether any was.

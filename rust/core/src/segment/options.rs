@@ -2,7 +2,7 @@
 
 use super::conditions::{Code, HAS_COLOUR};
 use super::tuning::{COARSE, DETAILED, Tuning};
-use crate::features::frame::{FeatureSet, Features, Group};
+use crate::features::frame::{FeatureSet, Features, Group, Sampling};
 use crate::features::tone::SHADE;
 use crate::image::Plane;
 use crate::runtime::simd::LANES;
@@ -27,6 +27,11 @@ impl Options {
     /// The side of the squares of cells that the network gives one answer for.
     pub(super) fn cells_judged_together(self) -> usize {
         if self.is_detailed() { 1 } else { 2 }
+    }
+
+    /// Where colour helps, half the samples of the finest texture make no more errors than all of them.
+    pub(super) fn sampling(self) -> Sampling {
+        if self.colour && !self.is_detailed() { Sampling::Checkerboard } else { Sampling::Every }
     }
 
     pub(super) fn tuning(self) -> &'static Tuning {

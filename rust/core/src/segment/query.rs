@@ -86,7 +86,7 @@ impl Classifier {
         }
         let mut frames = subject.frames(tile)?.into_iter();
         let frame = frames.next().expect("a subject has a frame");
-        let (mut features, tuning) = (frame.features(true), self.options.tuning());
+        let (mut features, tuning) = (frame.features(true, self.options.sampling()), self.options.tuning());
 
         let mut background = blank_areas(&features.blank, features.local.cols);
         let outside = subject.outside(tile, frame.cells());
@@ -106,7 +106,7 @@ impl Classifier {
 
         let (mut evidence, mut survey) = self.surveyed_evidence(&frame, &features, query);
         for (before, other) in (1..).zip(frames) {
-            let mut own = other.features(true);
+            let mut own = other.features(true, self.options.sampling());
             own.blank.iter_mut().zip(&features.blank).for_each(|(own, first)| *own |= first);
             let (more, share) =
                 (self.surveyed_evidence(&other, &own, query).0, (before as f32 + 1.0).recip());

@@ -2,7 +2,7 @@
 
 use ndarray::{ArrayView2, s};
 
-use crate::features::frame::{CELL, FeatureSet, Frame, NODE};
+use crate::features::frame::{CELL, FeatureSet, Frame, NODE, Sampling};
 use crate::filter::Tile;
 use crate::filter::binned;
 use crate::filter::tiling::Tiler;
@@ -13,7 +13,7 @@ use crate::source::SurfaceMaps;
 use crate::surface::{Surface, bounded};
 
 /// In pixels: the longest side of a tile's core, and what a tile reads around it.
-const CORE: usize = 1024;
+const CORE: usize = 1280;
 const HALO: usize = 64;
 
 /// The tiles of an image, row by row.
@@ -60,7 +60,7 @@ impl<'a> Subject<'a> {
     /// The features on each node of the first tile, row by row. Tests compare them with a plain oracle.
     pub fn node_features(&self) -> Result<Vec<f32>> {
         let frames = self.frames(&tiles(self.shape)[0])?;
-        Ok(frames[0].features(false).nodes.to_vec())
+        Ok(frames[0].features(false, Sampling::Every).nodes.to_vec())
     }
 
     pub(super) fn set(&self) -> FeatureSet {

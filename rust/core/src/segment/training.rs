@@ -1,5 +1,7 @@
 //! Trains the networks that name each cell's class and estimate the frame's conditions.
 
+use std::hint::black_box;
+
 use fastrand::Rng;
 
 use super::conditions::{CONDITION_LANES, Code, ESTIMATED, HAS_COLOUR, LIGHT_LANES, LIGHT_STATED};
@@ -11,7 +13,7 @@ use crate::runtime::error::Result;
 use crate::runtime::parallel::{for_each, map};
 use crate::runtime::simd::*;
 use crate::stats::network::{Network, Trainer};
-use crate::stats::random::{chance, index, noise, normal};
+use crate::stats::random::{chance, index, noise};
 use crate::stats::softmax;
 
 /// Networks whose answers are averaged. Each trains on a thread of its own.
@@ -58,7 +60,7 @@ impl Effort {
     pub fn of(options: Options, classes: usize) -> Self {
         /// Montages and batches for each class. Grey photographs show the least, so they need the most.
         const SURFACE: [f32; 2] = [120.0, 250.0];
-        const COLOUR: [f32; 2] = [220.0, 450.0];
+        const COLOUR: [f32; 2] = [220.0, 300.0];
         const GREY: [f32; 2] = [700.0, 1000.0];
         /// Fewer classes than this are trained as long.
         const FEWEST_CLASSES_BUDGETED: f32 = 4.0;
@@ -105,7 +107,6 @@ struct Run<'a> {
     first: usize,
     /// The conditions that the network is told.
     told: Code,
-    jitter: [&'static [f32]; RUN],
 }
 
 fn train_member(
@@ -123,17 +124,25 @@ fn train_member(
     let mut batch = Plane::scratch([RUNS * RUN, inputs]);
     let smooth = if options.is_detailed() { DETAILED_LABEL_SMOOTHING } else { LABEL_SMOOTHING };
     for step in 0..batches {
-        let draw = |_| {
-            let number = index(&mut rng, examples.len());
-            let (example, first) = (&examples[number], index(&mut rng, CELLS_KEPT - RUN + 1));
-            let told = told_conditions(example, &estimates[number], options, &mut rng);
-            Run { number, example, first, told, jitter: [(); RUN].map(|_| noise(&mut rng, features)) }
-        };
-        let runs: [Run; RUNS] = std::array::from_fn(draw);
-        runs.iter().for_each(|run| prefetch(&run.example.cells[run.first * features..][..RUN * features]));
+        let drawn =
+            [(); RUNS].map(|_| (index(&mut rng, examples.len()), index(&mut rng, CELLS_KEPT - RUN + 1)));
+        // The examples are too many for the cache. So all is fetched before any of it is used.
+        for (number, first) in drawn {
+            prefetch(&examples[number].cells[first * features..][..RUN * features]);
+            black_box([0, first, first + RUN - 1].map(|cell| examples[number].origins[cell].class));
+        }
+        let runs = drawn.map(|(number, first)| {
+            let example = &examples[number];
+            Run {
+                number,
+                example,
+                first,
+                told: told_conditions(example, &estimates[number], options, &mut rng),
+            }
+        });
         for (run, rows) in runs.iter().zip(batch.chunks_mut(RUN * inputs)) {
-            for ((cell, noise), row) in (run.first..).zip(run.jitter).zip(rows.chunks_mut(inputs)) {
-                let values = run.example.cells.row(cell);
+            for (cell, row) in (run.first..).zip(rows.chunks_mut(inputs)) {
+                let (values, noise) = (run.example.cells.row(cell), noise(&mut rng, features));
                 each_lane!(&mut row[..features], |values, noise| noise.mul_add(JITTER, values));
                 options.complete(row, &run.told);
             }
@@ -160,8 +169,8 @@ pub(super) fn told_conditions(example: &Example, estimate: &Code, options: Optio
         && example.origins.iter().take(RUN).all(|origin| origin.light_known)
         && chance(rng, WITH_LIGHT)
     {
-        for (lane, light) in told.iter_mut().zip(&example.code[..LIGHT_LANES]) {
-            *lane = light + STATED_ERROR * normal(rng);
+        for (lane, noise) in noise(rng, LIGHT_LANES).iter().enumerate() {
+            told[lane] = example.code[lane] + STATED_ERROR * noise;
         }
         told[LIGHT_STATED] = 1.0;
     }

@@ -1,6 +1,6 @@
 use std::f32::consts::TAU;
 
-use crate::features::frame::{FeatureSet, Features, Frame, Group};
+use crate::features::frame::{FeatureSet, Features, Frame, Group, Sampling};
 use crate::filter::binned;
 use crate::image::Plane;
 use crate::surface::Surface;
@@ -11,7 +11,7 @@ const SHAPE: [usize; 2] = [48, 48];
 const MIDDLE: usize = 4;
 
 fn features(value: impl Fn(usize, usize) -> f32 + Sync) -> Features {
-    Frame::of_photograph(Plane::from_fn(SHAPE, value).view(), None).features(true)
+    Frame::of_photograph(Plane::from_fn(SHAPE, value).view(), None).features(true, Sampling::Every)
 }
 
 fn named(set: FeatureSet, features: &Features, name: &str) -> f32 {
@@ -87,7 +87,7 @@ fn a_quarter_turn_exchanges_features_as_their_names_say() {
 
 #[test]
 fn a_node_is_the_mean_of_its_four_cells() {
-    let found = Frame::of_photograph(random_plane([32, 48], 2).view(), None).features(true);
+    let found = Frame::of_photograph(random_plane([32, 48], 2).view(), None).features(true, Sampling::Every);
     for node in 0..6 {
         let cells: Vec<usize> = (0..24).filter(|&cell| found.node(cell) == node).collect();
         assert_eq!(cells, [0, 1, 6, 7].map(|step| found.cell(node) + step));
@@ -119,7 +119,8 @@ fn colour_is_a_ratio_to_luminance_whatever_the_texture() {
         1e-6,
     );
     let [red, blue] = [1.5, 0.4].map(|ratio| Plane::from_fn([24, 24], |y, x| ratio * half.row(y)[x]));
-    let found = Frame::of_photograph(image.view(), Some([red.view(), blue.view()])).features(false);
+    let found =
+        Frame::of_photograph(image.view(), Some([red.view(), blue.view()])).features(false, Sampling::Every);
     assert_close(
         &["r", "b", "r / b", "change of r"].map(|name| named(set, &found, name)),
         &[1.5, 0.4, 3.75, 0.01].map(f32::ln),
@@ -133,7 +134,9 @@ fn a_surface_keeps_relief_and_albedo_apart() {
     let [shallow, deep] = [0.2, 0.6].map(|depth| {
         let p = Plane::from_fn(SHAPE, |_, x| depth * (TAU * x as f32 / 8.0).sin());
         let surface = Surface::new(p.view(), flat.view(), grey.view(), None).unwrap();
-        Frame::of_surface(surface, None, Some(Plane::filled([24, 24], depth).view())).unwrap().features(true)
+        Frame::of_surface(surface, None, Some(Plane::filled([24, 24], depth).view()))
+            .unwrap()
+            .features(true, Sampling::Every)
     });
     assert!(!deep.blank.contains(&true));
     let names = [
@@ -175,7 +178,7 @@ fn an_even_surface_is_blank_only_if_it_is_black() {
     for (albedo, is_blank) in [(0.0, true), (1e-18, false)] {
         let albedo = Plane::filled(shape, albedo);
         let surface = Surface::new(grain.view(), flat.view(), albedo.view(), None).unwrap();
-        let found = Frame::of_surface(surface, None, None).unwrap().features(true);
+        let found = Frame::of_surface(surface, None, None).unwrap().features(true, Sampling::Every);
         assert_eq!(found.blank, [is_blank; 6 * 10]);
     }
 }
@@ -185,7 +188,7 @@ fn a_lamp_that_falls_off_across_the_frame_hardly_changes_the_features_of_texture
     let grain = random_plane([112, 336], 0);
     let [even, uneven] = [0.0, 0.005].map(|falloff| {
         let image = Plane::from_fn([112, 336], |y, x| grain.row(y)[x] * (falloff * x as f32).exp());
-        Frame::of_photograph(image.view(), None).features(false)
+        Frame::of_photograph(image.view(), None).features(false, Sampling::Every)
     });
     // The two finest levels. At the coarser ones, the falloff is a gradient like any other.
     for node in [3 * 21 + 4, 3 * 21 + 16] {

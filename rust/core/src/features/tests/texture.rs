@@ -2,7 +2,7 @@ use nalgebra::{Matrix2, Vector2};
 
 use super::{beside, level_of};
 use crate::features::pyramid::Slot;
-use crate::features::texture::{BANKS, Bank, LOCAL_BANKS, Pyramid};
+use crate::features::texture::{BANKS, Bank, LOCAL_BANKS, Pyramid, Sampling};
 use crate::image::Plane;
 use crate::runtime::simd::LANES;
 use crate::testing::{assert_close, grid, random_plane};
@@ -103,12 +103,12 @@ fn halved(plane: &Plane) -> Plane {
 }
 
 /// Calls `check(bank, level, the square's side in samples, its row and column, its means)` on all that is measured.
-fn measure(plane: &Plane, mut check: impl FnMut(Bank, usize, usize, [usize; 2], &[f32])) {
+fn measure(plane: &Plane, sampling: Sampling, mut check: impl FnMut(Bank, usize, usize, [usize; 2], &[f32])) {
     let (pyramid, depth) = (Pyramid::new(level_of(plane)), BANKS.len() * LANES);
     for row in 0..plane.rows / 16 {
         let mut found = [16, 8, 8].map(|side| Plane::scratch([plane.cols / side, depth]));
         let [nodes, upper, lower] = found.each_mut().map(|cells| Slot { cells, depth, offset: 0 });
-        pyramid.measure(row, nodes, [upper, lower]);
+        pyramid.measure(row, sampling, nodes, [upper, lower]);
         for (index, (bank, level)) in BANKS.into_iter().enumerate() {
             let (side, rows) = if index < LOCAL_BANKS { (8, &found[1..]) } else { (16, &found[..1]) };
             for (y, squares) in (row * rows.len()..).zip(rows) {
@@ -125,13 +125,18 @@ fn every_term_is_the_mean_of_its_definition_up_to_the_edges() {
     let mut levels = vec![random_plane([32, 144], 0)];
     levels[0].iter_mut().for_each(|value| *value *= 3.0);
     (0..3).for_each(|level| levels.push(halved(&levels[level])));
-    measure(&levels[0], |bank, level, side, [row, col], found| {
-        let samples = grid([side; 2], |y, x| {
-            terms(bank, |right, up| beside(&levels[level], [row * side + y, col * side + x], right, up))
+    for (sampling, period) in [(Sampling::Every, 1), (Sampling::Checkerboard, 2)] {
+        measure(&levels[0], sampling, |bank, level, side, [row, col], found| {
+            let places = grid([side; 2], |y, x| [row * side + y, col * side + x]).into_iter();
+            let samples: Vec<_> = places
+                .filter(|[y, x]| level > 0 || (y + x) % period == 0)
+                .map(|place| terms(bank, |right, up| beside(&levels[level], place, right, up)))
+                .collect();
+            let mean =
+                |term: usize| samples.iter().map(|terms| terms[term]).sum::<f32>() / samples.len() as f32;
+            assert_close(found, &(0..LANES).map(mean).collect::<Vec<_>>(), 5e-3);
         });
-        let mean = |term: usize| samples.iter().map(|terms| terms[term]).sum::<f32>() / samples.len() as f32;
-        assert_close(found, &(0..LANES).map(mean).collect::<Vec<_>>(), 5e-3);
-    });
+    }
 }
 
 #[test]
@@ -139,9 +144,13 @@ fn every_term_grows_with_the_power_of_contrast_that_it_states() {
     let plane = random_plane([16, 32], 1);
     let [plain, doubled] = [1.0, 2.0].map(|gain| {
         let mut all = Vec::new();
-        measure(&Plane::from_fn([16, 32], |y, x| gain * plane.row(y)[x]), |bank, _, _, _, means| {
-            all.extend(means.iter().copied().zip(bank.terms()));
-        });
+        measure(
+            &Plane::from_fn([16, 32], |y, x| gain * plane.row(y)[x]),
+            Sampling::Every,
+            |bank, _, _, _, means| {
+                all.extend(means.iter().copied().zip(bank.terms()));
+            },
+        );
         all
     });
     for ((plain, (name, power)), (doubled, _)) in plain.into_iter().zip(doubled) {

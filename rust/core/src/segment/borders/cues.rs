@@ -3,7 +3,7 @@
 use nalgebra::{SMatrix, SVector};
 
 use super::patch::{PER_CELL, Patch, WINDOW};
-use crate::features::pyramid::{Level, Slot, cell_means};
+use crate::features::pyramid::{Level, Slot, column_sums, write_means};
 use crate::image::{Border, Cells};
 use crate::runtime::simd::*;
 
@@ -65,9 +65,14 @@ impl<'a> Cues<'a> {
             planes[0].shape().map(|len| len / PER_CELL),
             2 * LANES,
             |cell_row, cells| {
-                vectorized!(simd => {
-                    cell_means(simd, PER_CELL, cell_row, Slot { cells, depth: 2 * LANES, offset: 0 }, #[inline(always)] |y, x| products::<_, 0>(simd, &planes, &origins, y, x));
-                    cell_means(simd, PER_CELL, cell_row, Slot { cells, depth: 2 * LANES, offset: LANES }, #[inline(always)] |y, x| products::<_, LANES>(simd, &planes, &origins, y, x));
+                // Every other row gives a region's moments well enough.
+                let (top, rows, depth) = (cell_row * PER_CELL, 0..PER_CELL / 2, 2 * LANES);
+                vectorized!(simd => for (x, cells) in steps(planes[0].cols).zip(cells.chunks_mut(LANES / PER_CELL * depth)) {
+                    let values = [centred(simd, &planes, &origins, top, x), centred(simd, &planes, &origins, top + 2, x)];
+                    let first = column_sums(simd, rows.clone(), #[inline(always)] |row| products::<_, 0>(values[row]));
+                    write_means(first, [rows.len(), PER_CELL], Slot { cells, depth, offset: 0 });
+                    let second = column_sums(simd, rows.clone(), #[inline(always)] |row| products::<_, LANES>(values[row]));
+                    write_means(second, [rows.len(), PER_CELL], Slot { cells, depth, offset: LANES });
                 })
             },
         );
@@ -90,19 +95,15 @@ impl<'a> Cues<'a> {
     }
 }
 
-/// Sixteen entries, from `FIRST`, of the lower triangle of the outer product of 1 and the cues.
+/// 1, and then each cue less its origin, for sixteen samples.
 #[inline(always)]
-fn products<S: Simd, const FIRST: usize>(
+fn centred<S: Simd>(
     simd: S,
     planes: &[&Level],
     origins: &[f32; CUES],
     y: usize,
     x: usize,
-) -> [Lanes<S>; LANES] {
-    // Every other row gives a region's moments well enough.
-    if y % 2 == 1 {
-        return [splat(simd, 0.0); LANES];
-    }
+) -> [Lanes<S>; CUES + 1] {
     let mut values = [splat(simd, 0.0); CUES + 1];
     values[0] = splat(simd, 1.0);
     for cue in 0..CUES {
@@ -110,7 +111,13 @@ fn products<S: Simd, const FIRST: usize>(
             values[cue + 1] = plane.line(y, 0).at(simd, x, 0) - origins[cue];
         }
     }
-    let mut all = [splat(simd, 0.0); 2 * LANES];
+    values
+}
+
+/// Sixteen entries, from `FIRST`, of the lower triangle of the outer product of the `values`.
+#[inline(always)]
+fn products<S: Simd, const FIRST: usize>(values: [Lanes<S>; CUES + 1]) -> [Lanes<S>; LANES] {
+    let mut all = [splat(values[0].simd, 0.0); 2 * LANES];
     macro_rules! rows {
         ($($i:literal),*) => {$(for j in 0..$i + 1 {
             all[$i * ($i + 1) / 2 + j] = values[$i] * values[j];

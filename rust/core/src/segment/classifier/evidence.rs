@@ -22,6 +22,7 @@ impl Classifier {
         let (of_wide, of_local) = weights.split_at(nodes.depth * width);
         let of_nodes = Cells::from_rows(nodes.shape(), width, |y, row| {
             row.chunks_mut(width).for_each(|node| node.copy_from_slice(&biases));
+            prefetch(nodes.row(y));
             add_product(Strided::rows(nodes.row(y), nodes.depth), of_wide, width, row);
         });
         let of_nodes = pooled_cells(&of_nodes, WIDE_SIGMA);

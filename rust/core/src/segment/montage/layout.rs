@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use crate::filter::warp::sample_line;
 use crate::image::{Plane, Shape, View};
-use crate::runtime::simd::vectorized;
+use crate::runtime::simd::{prefetch, vectorized};
 use crate::stats::random::{between, index};
 
 /// The side of a montage in pixels.
@@ -92,6 +92,7 @@ impl Placement {
 
     /// The window of one plane of the piece.
     pub fn cut(&self, plane: &Plane) -> Plane {
+        self.prefetch(plane, 1);
         let mut out = Plane::scratch(self.window);
         for (y, mut row) in out.chunks_mut(self.window[1]).enumerate() {
             let (line, mut x) = (plane.row((self.corner[0] + y) % plane.rows), self.corner[1]);
@@ -103,6 +104,15 @@ impl Placement {
             }
         }
         out
+    }
+
+    /// Fetches the window of a plane that is `reduced` so many times. Pieces are too many to stay in the cache.
+    fn prefetch(&self, plane: &Plane, reduced: usize) {
+        let [rows, cols] = [0, 1].map(|axis| {
+            let end = ((self.corner[axis] + self.window[axis]) / reduced).min(plane.shape()[axis]);
+            (self.corner[axis] / reduced).min(end)..end
+        });
+        rows.for_each(|y| prefetch(&plane.row(y)[cols.clone()]));
     }
 
     fn position(&self, y: usize, x: usize) -> [f32; 2] {
@@ -137,6 +147,7 @@ impl Placement {
         const FRACTION: u32 = 16;
         let fixed = |value: f32| (value * (1 << FRACTION) as f32) as i32;
         let ([rows, cols], step) = (planes[0].shape().map(|len| len as u32), self.right.map(fixed));
+        planes.iter().for_each(|plane| self.prefetch(plane, 2));
         region.for_half_rows(|y, span| {
             let first = self.position(2 * y, 2 * span.start);
             let first = [0, 1].map(|axis| fixed((first[axis] + self.corner[axis] as f32 + 1.0) / 2.0));

@@ -14,7 +14,7 @@ fn photographs<'a>(images: &[&'a Plane]) -> Content<'a> {
 
 #[test]
 fn a_window_gives_its_tiles_part_of_the_whole_answer_and_the_light_is_from_all_tiles() {
-    let (classifier, shape, query) = (planted_classifier(2), [20, 1300], Query::default());
+    let (classifier, shape, query) = (planted_classifier(2), [20, 1500], Query::default());
     let (image, mask) = (random_plane(shape, 0), Array2::from_shape_fn(shape, |(y, x)| (y + x) % 90 > 20));
     let mut whole = Answer::new(shape);
     let subject = Subject::new(photographs(&[&image]), Some(mask.view())).unwrap();

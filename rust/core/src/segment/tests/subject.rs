@@ -1,6 +1,7 @@
 use ndarray::Array2;
 
 use crate::features::frame::Frame;
+use crate::features::frame::Sampling;
 use crate::filter::binned;
 use crate::image::Plane;
 use crate::segment::subject::{Content, Subject, cells_outside, tiles};
@@ -10,12 +11,12 @@ use crate::testing::{assert_close, grid, mirrored, random_plane};
 
 #[test]
 fn cores_cover_each_pixel_once_and_read_a_halo_inside_the_image() {
-    for len in [1, 17, 1024, 1152, 1153, 2176, 2177, 5000] {
+    for len in [1, 17, 1280, 1408, 1409, 2688, 2689, 5000] {
         let spans: Vec<_> = tiles([len, 9]).into_iter().map(|[rows, _]| rows).collect();
         assert!(spans.iter().flat_map(|span| span.core.clone()).eq(0..len));
-        assert_eq!(spans.len() == 1, len <= 1152);
+        assert_eq!(spans.len() == 1, len <= 1408);
         for span in &spans {
-            assert!(span.core.start % 16 == 0 && span.len <= 1024 + 4 * 64);
+            assert!(span.core.start % 16 == 0 && span.len <= 1280 + 4 * 64);
             assert_eq!(span.origin as usize, span.core.start.saturating_sub(64));
             assert_eq!(span.origin as usize + span.len, len.min(span.core.end + 64));
         }
@@ -69,7 +70,7 @@ fn a_surface_is_measured_with_its_gloss_added_to_its_albedo_and_mirrored_to_whol
     );
     let frame =
         Frame::of_surface(surface, Some(colour.each_ref().map(Plane::view)), Some(gloss.view())).unwrap();
-    assert_close(&found, &frame.features(false).nodes, 1e-4);
+    assert_close(&found, &frame.features(false, Sampling::Every).nodes, 1e-4);
 }
 
 #[test]

@@ -13,6 +13,7 @@ use super::drift::Conditions;
 use super::laying::Laying;
 use super::layout::{Placement, Region, SIDE, random_regions, random_strip};
 use crate::features::FeatureSet;
+use crate::features::frame::Sampling;
 use crate::image::{Light, Plane};
 use crate::segment::conditions::{CONDITION_LANES, LIGHT_LANES, light_code};
 use crate::segment::options::Options;
@@ -212,7 +213,7 @@ fn the_origin_of_a_cell_names_the_piece_that_shows_in_it() {
     for seed in 0..4 {
         let montage =
             Montage::random(&classes, &[2, 0], options, &conditions, &mut Rng::with_seed(seed)).unwrap();
-        let features = montage.frame.features(true);
+        let features = montage.frame.features(true, Sampling::Every);
         for (cell, origin) in
             montage.origins.iter().enumerate().filter_map(|(cell, origin)| Some((cell, (*origin)?)))
         {
