@@ -44,14 +44,15 @@ def robust(images, lights):
         return scaled + np.linalg.solve(normal, pull[..., None])[..., 0].T
 
     weights = np.clip(values, 0, 1) ** 2 + 1e-5
-    scaled = corrected(scaled, weights)
-    for bias in 1.7, 1.5, 1.35, 1.2, 1.1:
+    scaled = solution = corrected(scaled, weights)
+    for bias, relaxation in (1.4, 1.6), (1.2, 1.6), (1, 1):
         albedo, predicted = np.linalg.norm(scaled, axis=0), light @ scaled
-        spread = (weights * abs(values - np.maximum(predicted, 0))).sum(0) / weights.sum(0)
-        gap = (values - predicted) / (1.7 * spread + 0.008 * albedo)
+        spread = np.sqrt((weights * (values - light @ solution) ** 2).sum(0) / weights.sum(0))
+        gap = (values - predicted) / (0.9 * spread + 0.008 * albedo)
         facing = np.clip(10 * np.minimum(predicted, values) / albedo, 1e-5, 1)
         weights = facing / (1 + np.maximum(gap, -bias * gap) ** 2)
-        scaled = corrected(scaled, weights)
+        solution = corrected(scaled, weights)
+        scaled = scaled + relaxation * (solution - scaled)
     return (scaled * mean).reshape(3, *images.shape[1:])
 
 

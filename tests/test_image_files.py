@@ -263,14 +263,18 @@ def test_a_large_file_is_read_in_bands_and_still_refused_if_cut_short(tmp_path, 
         read_levels(read_header(path))
 
 
-def test_a_coloured_dark_frame_does_not_tint_any_band_of_rows(tmp_path, monkeypatch):
-    monkeypatch.setattr("rakelight.data.colour._BAND_PIXELS", 1000)
-    rng = np.random.default_rng(0)
-    paint, room = rng.uniform(0.2, 0.7, (72, 88, 3)), rng.uniform(0, 0.2, (72, 88, 3))
-    write_capture(tmp_path, exact_images(hills(), RING)[..., None] * paint + room, RING)
-    write(tmp_path / "dark.png", quantised(room))
-    colour = rl.load_capture(tmp_path, "linear").image(0, colour=True)
-    assert np.allclose(colour, exact_images(hills(), RING)[0, ..., None] * paint, atol=1e-3)
+@pytest.mark.parametrize("unlit", ["frame", "black level"])
+def test_what_the_camera_gives_without_the_lamps_tints_no_pixel(tmp_path, unlit):
+    """The frame is large enough for several pieces of work."""
+    rng, grey = np.random.default_rng(0), np.tile(exact_images(hills(), RING), (1, 3, 3))
+    paint = rng.uniform(0.2, 0.7, (*grey.shape[1:], 3))
+    room = rng.uniform(0, 0.2, paint.shape) if unlit == "frame" else 0.1
+    write_capture(tmp_path, grey[..., None] * paint + room, RING)
+    if unlit == "frame":
+        write(tmp_path / "dark.png", quantised(room))
+    rig = None if unlit == "frame" else rl.Rig(RING, black_level=room)
+    colour = rl.load_capture(tmp_path, "linear", rig=rig).image(0, colour=True)
+    assert np.allclose(colour, grey[0, ..., None] * paint, atol=1e-3)
 
 
 @pytest.mark.parametrize("layout", [{"rowsperstrip": 13}, {"rowsperstrip": 101}, {"tile": (16, 16)}])

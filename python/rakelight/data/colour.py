@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,7 +14,8 @@ from ..arrays import Array, Encoding, Floats, empty, packed
 LUMINANCE = (0.2126, 0.7152, 0.0722)
 """Of linear red, green and blue (ITU-R BT.709)."""
 NEUTRAL: tuple[float, float, float] = (1.0, 1.0, 1.0)
-_BAND_PIXELS = 2**17
+Unlit: TypeAlias = float | tuple[Array, Encoding]
+"""What a camera gives with the lamps off: a linear black level, or the (H, W, 1 or 3) levels of a frame."""
 
 
 def write_luminance(
@@ -29,7 +31,12 @@ def write_luminance(
 
     `stored_as(out.dtype)` says what `out` then holds. Each channel is first multiplied by its `balance`.
     """
-    _core.luminance(_as_rgb(levels), encoding, can_clip, balance, out, None if sums is None else sums.planes)
+    rgb = _as_rgb(levels)
+    if sums is None or sums.unlit is None:
+        _core.luminance(rgb, encoding, can_clip, balance, out, None if sums is None else sums.planes)
+        return
+    _core.luminance(rgb, encoding, can_clip, balance, out, None)
+    _core.add_lit_colour(rgb, encoding, can_clip, balance, sums.unlit, sums.planes)
 
 
 def write_luminances(
@@ -53,13 +60,6 @@ def _as_rgb(levels: Array) -> Array:
     )
 
 
-def linear_colour(levels: Array, encoding: Encoding) -> Floats:
-    """(H, W, 3) linear RGB from (H, W, 1 or 3) levels."""
-    rgb = _as_rgb(levels)
-    _core.decode_image((rgb.reshape(len(rgb), -1), encoding), out := empty((len(rgb), rgb[0].size)))
-    return out.reshape(rgb.shape)
-
-
 def stored_as(dtype: np.dtype[np.generic]) -> tuple[Encoding, str]:
     """The encoding of what `write_luminance` puts into this type, and how a clipped sample is marked."""
     if dtype == np.uint8:
@@ -73,49 +73,16 @@ class ChromaSums:
     Add them from one thread and in a fixed order, or the rounding would differ between runs.
     """
 
-    def __init__(self, shape: tuple[int, ...], room: Floats | None = None) -> None:
-        """The sums lie in `room`, three floats a pixel, if it is given."""
-        if room is None:
-            self.planes = (empty((2, *shape)), empty(shape))
-        else:
-            planes = room.reshape(3, *shape)
-            self.planes = (planes[:2], planes[2])
+    def __init__(self, shape: tuple[int, ...], unlit: Unlit | None = None) -> None:
+        """`unlit` is taken from each photograph first, since its colour would tint them."""
+        self.unlit = (_as_rgb(unlit[0]), unlit[1]) if isinstance(unlit, tuple) else unlit
+        self.planes = (empty((2, *shape)), empty(shape))
         _core.clear_chroma(self.planes)
 
     def finish(self) -> Floats:
         """(2, H, W): red over luminance, and blue over luminance."""
         _core.finish_chroma(self.planes)
         return self.planes[0]
-
-
-class LitChromaSums:
-    """`ChromaSums` of photographs less the colour that they have with the lamps off, which would tint it.
-
-    It works in bands of rows, since a photograph in floats takes four times the memory of its bytes.
-    """
-
-    def __init__(self, shape: tuple[int, ...], unlit: Callable[[slice], Array]) -> None:
-        """`unlit` gives the linear colour of some rows."""
-        height = max(_BAND_PIXELS // shape[1], 1)
-        spans = [slice(top, top + height) for top in range(0, shape[0], height)]
-        # One large block goes back to the system afterwards, and many small ones would not.
-        room = empty((*shape, 3))
-        self._bands = [(rows, ChromaSums(room[rows].shape[:2], room[rows])) for rows in spans]
-        self._unlit = unlit
-
-    def add(self, levels: Array, encoding: Encoding, can_clip: bool, balance: Sequence[float]) -> None:
-        """Takes one photograph, as `write_luminance` does."""
-        for rows, sums in self._bands:
-            lit = linear_colour(levels[rows], encoding)
-            # A saturated channel stays at white, so that it is still known for one.
-            lit -= self._unlit(rows) * (lit < _core.CEILING) if can_clip else self._unlit(rows)
-            write_luminance(
-                lit, (1.0, False), empty(lit.shape[:2]), can_clip=can_clip, balance=balance, sums=sums
-            )
-
-    def finish(self) -> Floats:
-        """As `ChromaSums.finish`."""
-        return np.concatenate([sums.finish() for _, sums in self._bands], 1)
 
 
 def coloured(luminance: Floats, chroma: Floats) -> Floats:

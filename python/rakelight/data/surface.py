@@ -413,7 +413,7 @@ class Surface(Realigned):
         """`height` without a pixel size."""
         if self.known_height is not None:
             return self.known_height
-        limits.check_memory(self.p.nbytes * (2 if self.measured is None else 6), "the height")
+        limits.check_memory(self.p.nbytes * (2 if self.measured is None else 5), "the height")
         out = empty(self.shape)
         _core.height(self.for_core, self.mask, out)
         return out

@@ -12,7 +12,7 @@ import numpy as np
 from ..arrays import Array, Encoding, Mask, empty, encoding_of
 from ..data.acquisition import Acquisition
 from ..data.capture import Capture
-from ..data.colour import LUMINANCE, ChromaSums, LitChromaSums, linear_colour, stored_as, write_luminance
+from ..data.colour import LUMINANCE, ChromaSums, Unlit, stored_as, write_luminance
 from ..data.rig import Rig
 from ..data.stack import Original, Stack
 from .images import Header, linear_luminance, read_levels
@@ -95,20 +95,17 @@ class Assembly:
         stored = empty((len(self.shots), *self.shape), self.kept_type)
         can_clip = stored.dtype.kind == "u" or acquisition.white_level is not None
         coloured = self.with_colour and any(shot.header.channels == 3 for shot in self.shots)
-        lit_sums = self._lit_sums(acquisition) if coloured else None
-        sums = ChromaSums(self.shape) if coloured and not lit_sums else None
+        sums = ChromaSums(self.shape, self._unlit(acquisition)) if coloured else None
         encodings = {
             dtype: _encoding(dtype, acquisition) for dtype in {shot.header.dtype for shot in self.shots}
         }
         for levels, out, balance in zip(photographs, stored, balances, strict=True):
             encoding = encodings[levels.dtype]
             write_luminance(levels, encoding, out, can_clip=can_clip, balance=balance, sums=sums)
-            if lit_sums:
-                lit_sums.add(levels, encoding, can_clip, balance)
         encoding, marking = stored_as(stored.dtype)
         steps = min(white for white, _ in encodings.values()) if stored.dtype.kind == "u" else None
         stack = Stack(stored, encoding, marking if can_clip else "never", steps)
-        if (all_sums := sums or lit_sums) is None:
+        if sums is None:
             return stack
         originals = tuple(
             Original(
@@ -116,17 +113,13 @@ class Assembly:
             )
             for shot, balance in zip(self.shots, balances, strict=True)
         )
-        return replace(stack, chroma=all_sums.finish(), originals=originals)
+        return replace(stack, chroma=sums.finish(), originals=originals)
 
-    def _lit_sums(self, acquisition: Acquisition) -> LitChromaSums | None:
+    def _unlit(self, acquisition: Acquisition) -> Unlit | None:
         """None if the photographs are black with the lamps off."""
-        if (dark := self.dark) is not None:
-            encoding = _encoding(dark.dtype, acquisition)
-            return LitChromaSums(self.shape, lambda rows: linear_colour(dark[rows], encoding))
-        if self.rig and self.rig.black_level:
-            black = np.array(self.rig.black_level, np.float32)
-            return LitChromaSums(self.shape, lambda _: black)
-        return None
+        if self.dark is not None:
+            return self.dark, _encoding(self.dark.dtype, acquisition)
+        return self.rig.black_level if self.rig and self.rig.black_level else None
 
 
 def _anchored(header: Header) -> Header:

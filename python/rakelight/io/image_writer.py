@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import io
 import os
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -42,13 +44,21 @@ def write_image(path: PathLike, pixels: Array, software: str | None = RESULT, sr
 
     The file says nothing of what its levels mean, unless they are light that is encoded as `srgb`.
     """
-    oiio, suffix = library(), check_output(path)
-    if suffix in (".jpg", ".jpeg"):
+    if check_output(path) in (".jpg", ".jpeg"):
         write_bytes(path, _jpeg(pixels, software))
         return
-    pixels = packed(np.atleast_3d(pixels), pixels.dtype)
-    rows, columns, channels = pixels.shape
-    spec = oiio.ImageSpec(columns, rows, channels, pixels.dtype.name.replace("float32", "float"))
+    write_bands(path, len(pixels), [pixels], software, srgb)
+
+
+def write_bands(
+    path: PathLike, rows: int, bands: Iterable[Array], software: str | None = RESULT, srgb: bool = False
+) -> None:
+    """`write_image` for `rows` that are made a band at a time, from the top. It does not write JPEG."""
+    oiio, suffix = library(), check_output(path)
+    rest = (packed(np.atleast_3d(band), band.dtype) for band in bands)
+    first = next(rest)
+    _, columns, channels = first.shape
+    spec = oiio.ImageSpec(columns, rows, channels, first.dtype.name.replace("float32", "float"))
     spec["png:compressionLevel"], spec["png:filter"] = _PNG_COMPRESSION, _PNG_ROW_FILTER
     spec["oiio:UnassociatedAlpha"] = 1
     if suffix == ".png":
@@ -61,10 +71,13 @@ def write_image(path: PathLike, pixels: Array, software: str | None = RESULT, sr
         file = oiio.ImageOutput.create(str(draft))
         if file is None:
             raise OSError(oiio.geterror())
-        written = file.open(str(draft), spec) and file.write_image(pixels)
+        written, top = file.open(str(draft), spec), 0
+        for band in chain([first], rest):
+            written = written and file.write_scanlines(top, top + len(band), 0, band)
+            top += len(band)
         closed, reason = file.close(), file.geterror()
         # OpenImageIO's writers report success on a full disk.
-        if not (written and closed and _is_whole(draft, pixels.nbytes)):
+        if not (written and closed and _is_whole(draft, rows * first[0].nbytes)):
             raise OSError(" ".join(reason.split()) or "it was cut short; the disk may be full")
 
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, empty, quantised
+from ..arrays import Array, packed, quantised
 from ..data.acquisition import Acquisition
 from ..data.colour import coloured
 from ..data.normal_maps import CONVENTIONS
@@ -16,7 +16,7 @@ from ..data.surface import Surface
 from ..errors import about, choice, instance, positive
 from ..tasks import each_result
 from .atomic import PathLike, as_path
-from .image_writer import write_image
+from .image_writer import write_bands
 from .images import read_photograph
 from .meshes import write_material, write_mesh
 from .outputs import writing
@@ -36,19 +36,8 @@ SURFACE_FILES = (
     "material.glb",
 )
 """All that `save_surface` may write."""
-_BAND = 256
-"""Rows of a normal map that are made at once. All of it in floats would be larger than the surface."""
-
-
-def normal_map(surface: Surface, convention: str = "opengl") -> Array:
-    """(H, W, 3) uint16. Green is up in "opengl" and down in "directx"."""
-    green_is_up = choice("convention", convention, CONVENTIONS) == "opengl"
-    out = empty((*surface.shape, 3), np.uint16)
-    for top in range(0, len(out), _BAND):
-        p, q = surface.p[top : top + _BAND], surface.q[top : top + _BAND]
-        normals = Surface.unchecked(p=p, q=q if green_is_up else -q, albedo=p).normals
-        out[top : top + _BAND] = quantised(normals, np.uint16, -1, 1)
-    return out
+_BAND_PIXELS = 2**19
+"""Of a map with three channels that are made at once. All of it in floats is as large as the surface."""
 
 
 def save_surface(
@@ -72,15 +61,15 @@ def save_surface(
     folder, mesh_side = as_path(folder), max(int(positive("mesh_side", mesh_side)), 1)
 
     def write_compressed() -> list[str]:
-        write_image(folder / "normals.png", normal_map(surface, convention))
+        write_bands(folder / "normals.png", surface.shape[0], _normal_levels(surface, convention))
         return ["normals.png"]
 
     def write_the_rest() -> list[str]:
         names = []
-        for name, values in _maps(surface):
-            write_image(folder / name, values)
+        for name, bands in _maps(surface):
+            write_bands(folder / name, surface.shape[0], bands)
             names.append(name)
-            del values  # before the next is made
+            del bands  # before the next is made
         write_mesh(folder / "mesh.ply", surface, mesh_side)
         write_material(folder / "material.glb", surface)
         return [*names, "mesh.ply", "material.glb"]
@@ -118,14 +107,31 @@ def load_surface(
         return Surface.from_normals(levels, mask=mask, convention=convention, pixel_size=pixel_size)
 
 
-def _maps(surface: Surface) -> Iterator[tuple[str, Array]]:
-    """One at a time, since each is as large as the surface."""
-    yield "albedo.tif", surface.albedo
-    if surface.chroma is not None:
-        yield "colour.tif", coloured(surface.albedo, surface.chroma)
+def _spans(surface: Surface) -> list[slice]:
+    """The rows of each band."""
+    height = max(_BAND_PIXELS // surface.shape[1], 1)
+    return [slice(top, top + height) for top in range(0, surface.shape[0], height)]
+
+
+def _normal_levels(surface: Surface, convention: str) -> Iterator[Array]:
+    """Bands of (rows, W, 3) uint16. Green is up in "opengl" and down in "directx"."""
+    for rows in _spans(surface):
+        p, q = surface.p[rows], surface.q[rows]
+        normals = Surface.unchecked(p=p, q=q if convention == "opengl" else -q, albedo=p).normals
+        yield quantised(normals, np.uint16, -1, 1)
+
+
+def _maps(surface: Surface) -> Iterator[tuple[str, Iterable[Array]]]:
+    """The bands of each map. They come one map at a time, since each is as large as the surface."""
+    yield "albedo.tif", [surface.albedo]
+    if (chroma := surface.chroma) is not None:
+        yield (
+            "colour.tif",
+            (coloured(surface.albedo[rows], packed(chroma[:, rows])) for rows in _spans(surface)),
+        )
     if surface.gloss is not None:
-        yield from zip(_GLOSS_FILES, surface.gloss.for_core, strict=True)
-    yield "height.tif", surface.height()
-    yield from zip(_CURVATURE_FILES, surface.curvature(), strict=True)
-    yield "residual.tif", surface.residual
-    yield "valid.png", surface.valid.view(np.uint8) * np.uint8(255)
+        yield from zip(_GLOSS_FILES, ([each] for each in surface.gloss.for_core), strict=True)
+    yield "height.tif", [surface.height()]
+    yield from zip(_CURVATURE_FILES, ([each] for each in surface.curvature()), strict=True)
+    yield "residual.tif", [surface.residual]
+    yield "valid.png", [surface.valid.view(np.uint8) * np.uint8(255)]

@@ -34,6 +34,8 @@ def relief_picture(surface: Surface) -> Bytes:
 
 def contact_sheet(surface: Surface, cutoff: Cutoff = "auto") -> Bytes:
     """Colour, normals, height, the quality of the fit and, if there is any, the gloss."""
+    # This takes the most memory, so it comes while nothing else is held.
+    detrended = surface.detrended_height(cutoff)
     small, step = surface.thinned(LONGEST)
 
     def signed(title: str, values: Array, scale: float | None = None) -> tuple[str, Bytes]:
@@ -48,7 +50,7 @@ def contact_sheet(surface: Surface, cutoff: Cutoff = "auto") -> Bytes:
         ("normals", pictures.levels(small.normals, -1, 1)),
         ("relief, lit from the top left", relief_picture(small)),
         signed("height", surface.height_in_pixels, surface.pixel_size),
-        signed("height without its slow trend", surface.detrended_height(cutoff)),
+        signed("height without its slow trend", detrended),
         (f"residual, 0 to {_WORST_RESIDUAL:.0%} of the albedo; cyan is not valid", doubt),
         *_gloss_panels(small),
     ]

@@ -2,7 +2,7 @@
 
 use numpy::{PyArray2, PyReadonlyArray3, PyReadwriteArray3, ToPyArray};
 use pyo3::prelude::*;
-use rakelight_core::image::{self, Clipping, ColourSums, Levels, Light, Stack};
+use rakelight_core::image::{self, Clipping, ColourSums, Levels, Light, Stack, Unlit};
 
 use crate::arrays::*;
 use crate::runtime::{InputError, refusal, run};
@@ -126,6 +126,31 @@ fn luminance(
     any_grey!(&mut out, out => run(py, || image::luminance(rgb, encoding, can_clip, balance, out, sums)))
 }
 
+/// A linear black level, or the levels of a dark frame with their encoding.
+#[derive(FromPyObject)]
+enum UnlitArg<'py> {
+    Frame(LevelsArg<'py>, EncodingArg),
+    BlackLevel(f32),
+}
+
+#[pyfunction]
+fn add_lit_colour(
+    py: Python,
+    rgb: LevelsArg,
+    encoding: EncodingArg,
+    can_clip: bool,
+    balance: [f32; 3],
+    unlit: UnlitArg,
+    mut sums: (Out, Out),
+) -> PyResult<()> {
+    let unlit = match &unlit {
+        UnlitArg::Frame(levels, encoding) => Unlit::Frame(levels.get()?.0, encoding.get()),
+        UnlitArg::BlackLevel(black) => Unlit::BlackLevel(*black),
+    };
+    let (rgb, encoding, sums) = (rgb.get()?.0, encoding.get(), colour_sums(&mut sums)?);
+    run(py, || image::add_lit_colour(rgb, encoding, can_clip, balance, unlit, sums))
+}
+
 /// `rgb` holds one photograph after another.
 #[pyfunction]
 fn luminance_and_chroma(
@@ -173,6 +198,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(gather, module)?)?;
     module.add_function(wrap_pyfunction!(luminance, module)?)?;
     module.add_function(wrap_pyfunction!(luminance_and_chroma, module)?)?;
+    module.add_function(wrap_pyfunction!(add_lit_colour, module)?)?;
     module.add_function(wrap_pyfunction!(clear_chroma, module)?)?;
     module.add_function(wrap_pyfunction!(finish_chroma, module)?)?;
     module.add_function(wrap_pyfunction!(coloured, module)?)?;

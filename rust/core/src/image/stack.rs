@@ -36,7 +36,7 @@ pub struct Stack<'a> {
 impl<'a> Stack<'a> {
     /// `levels` holds `count` photographs of `shape`, one after another.
     pub fn new(levels: Levels<'a>, count: usize, shape: Shape, encoding: Encoding) -> Result<Self> {
-        let len = length(levels);
+        let len = levels.len();
         expect_shape("the stack", &[len], &[count * shape[0] * shape[1]])?;
         if len == 0 {
             return Err(Error::Empty("the stack"));
@@ -80,22 +80,13 @@ impl<'a> Stack<'a> {
 
     /// The stored levels of `len` pixels of one photograph.
     fn run(&self, photograph: usize, start: usize, len: usize) -> Levels<'a> {
-        let from = photograph * self.pixels() + start;
-        match self.levels {
-            Levels::U8(all) => Levels::U8(&all[from..][..len]),
-            Levels::U16(all) => Levels::U16(&all[from..][..len]),
-            Levels::F32(all) => Levels::F32(&all[from..][..len]),
-        }
+        self.levels.part(photograph * self.pixels() + start, len)
     }
 
     /// Makes `levels` linear. Each saturated one sets its bit of `flags`, unless those are empty.
     fn decode(&self, levels: Levels, out: &mut [f32], flags: &mut [u16]) {
-        let out = &mut out[..length(levels)];
-        match levels {
-            Levels::U8(levels) => self.encoding.decode(levels, out),
-            Levels::U16(levels) => self.encoding.decode(levels, out),
-            Levels::F32(levels) => self.encoding.decode(levels, out),
-        }
+        let out = &mut out[..levels.len()];
+        levels.decode(self.encoding, out);
         match (self.clipping, levels) {
             (Clipping::Never, _) => {}
             (Clipping::AtWhite, _) => vectorized!(simd => for (at, flag) in steps(out.len()).zip(flags) {
@@ -216,11 +207,31 @@ impl<'a> Stack<'a> {
     }
 }
 
-fn length(levels: Levels) -> usize {
-    match levels {
-        Levels::U8(levels) => levels.len(),
-        Levels::U16(levels) => levels.len(),
-        Levels::F32(levels) => levels.len(),
+impl Levels<'_> {
+    pub(super) fn len(self) -> usize {
+        match self {
+            Self::U8(levels) => levels.len(),
+            Self::U16(levels) => levels.len(),
+            Self::F32(levels) => levels.len(),
+        }
+    }
+
+    pub(super) fn part(self, start: usize, len: usize) -> Self {
+        match self {
+            Self::U8(all) => Self::U8(&all[start..][..len]),
+            Self::U16(all) => Self::U16(&all[start..][..len]),
+            Self::F32(all) => Self::F32(&all[start..][..len]),
+        }
+    }
+
+    /// Writes their linear values at the start of `out`.
+    pub(super) fn decode(self, encoding: Encoding, out: &mut [f32]) {
+        let out = &mut out[..self.len()];
+        match self {
+            Self::U8(levels) => encoding.decode(levels, out),
+            Self::U16(levels) => encoding.decode(levels, out),
+            Self::F32(levels) => encoding.decode(levels, out),
+        }
     }
 }
 

@@ -7,17 +7,22 @@
 use super::equations::{Equations, FIXED, Unknowns, has};
 use super::fields::{Fit, POOR_FIT, bits};
 use super::lighting::{Lamp, Lighting, PARTS};
-use super::matte::{LARGEST, LEAST_WIDTH, WIDTH_IN_RESIDUALS};
+use super::matte::{LARGEST, LEAST_WIDTH};
 use crate::image::Samples;
 use crate::image::light::{Beam, Vector, dot3, scaled};
 use crate::runtime::simd::*;
 use crate::surface::reflectance::{Lobe, NARROWEST, indirect_share};
 
-/// Steps from each guess before the better is chosen, and steps after that.
-const TRIAL_STEPS: usize = 3;
-const FINAL_STEPS: usize = 1;
+/// The steps from each guess before the better is chosen, as multiples of Gauss-Newton's. From the matte normal
+/// the new weights lead on in the same direction, and from the mirror a narrow lobe makes the steps overshoot.
+const STEPS_FROM_TYPICAL: [f32; 2] = [1.3; 2];
+const STEPS_FROM_MIRROR: [f32; 3] = [0.85; 3];
+/// The one step after that.
+const LAST_STEP: f32 = 1.3;
 /// A step measures the errors from before its own change. The linear step, which comes first, leaves this share.
 const LEFT_BY_LINEAR_STEP: f32 = 0.5;
+/// Cauchy's weight is as wide as this many mean errors.
+const WIDTH_IN_ERRORS: f32 = 1.7;
 /// A pixel whose matte fit misses by less than this share is matte: the rest is noise and flicker.
 const MATTE_MISFIT: f32 = 0.02;
 /// The mirror has more freedom than the other guess, so its loss must be smaller by this factor,
@@ -115,6 +120,12 @@ impl<S: Simd> Estimate<S> {
             strength_precision: keep.select(self.strength_precision, other.strength_precision),
             width_precision: keep.select(self.width_precision, other.width_precision),
         }
+    }
+
+    /// Zero, unless the fit has failed.
+    #[inline(always)]
+    fn nan_if_failed(&self) -> Lanes<S> {
+        (self.squared_width + self.albedo + self.strength + self.normal[2]) * 0.0
     }
 
     /// As the normal's x or y grows, its z falls at these rates.
@@ -274,12 +285,13 @@ impl GlossySolver {
             }
         }
         let searched = &searched[..count];
+        let mut misfits = [zero; PARTS];
         if !searched.is_empty() {
-            self.search(simd, lighting, searched, &mut best, &mut mirrors);
+            misfits = self.search(simd, lighting, searched, &mut best, &mut mirrors);
         }
         for &i in searched {
             let (part, best, matte, found) = (&self.parts[i], best[i], fits[i], &mut found[i]);
-            let misfit = part.misfit::<S, true>(simd, lighting.lamps(i), &best);
+            let misfit = misfits[i] + best.nan_if_failed();
             // A fit that has failed has a misfit of NaN, and is not chosen.
             let glossy = found.matte_misfit.simd_gt(MATTE_MISFIT) & misfit.simd_lt(found.matte_misfit);
             found.estimate = best.or(glossy, found.estimate);
@@ -298,6 +310,7 @@ impl GlossySolver {
     }
 
     /// Refines both guesses of the `searched` parts, and leaves the better estimate in place of the `typical`.
+    /// Returns its misfit from before the last step, which changes that little.
     #[inline(always)]
     fn search<S: Simd>(
         &mut self,
@@ -306,30 +319,32 @@ impl GlossySolver {
         searched: &[usize],
         typical: &mut [Estimate<S>; PARTS],
         mirrors: &mut [Estimate<S>; PARTS],
-    ) {
+    ) -> [Lanes<S>; PARTS] {
         let room = &mut [Equations::new(simd); PARTS];
-        for guesses in [&mut *typical, mirrors] {
-            self.step::<S, LINEAR>(simd, lighting, searched, room, guesses);
+        for (guesses, lengths) in [(&mut *typical, &STEPS_FROM_TYPICAL[..]), (mirrors, &STEPS_FROM_MIRROR)] {
+            self.step::<S, LINEAR>(simd, lighting, searched, room, guesses, 1.0);
             for &i in searched {
                 guesses[i].spread *= LEFT_BY_LINEAR_STEP;
             }
-            for _ in 0..TRIAL_STEPS {
-                self.step::<S, ALL>(simd, lighting, searched, room, guesses);
+            for &length in lengths {
+                self.step::<S, ALL>(simd, lighting, searched, room, guesses, length);
             }
         }
         // The handicap is on the loss, which is the square of the misfit.
         let handicap = (MIRROR_HANDICAP + HANDICAP_OF_FEW / self.rows.len() as f32).sqrt();
+        let mut misfits = [splat(simd, 0.0); PARTS];
         for &i in searched {
             let to_beat = self.parts[i].misfit::<S, true>(simd, lighting.lamps(i), &typical[i]);
             let misfit = self.parts[i].misfit::<S, true>(simd, lighting.lamps(i), &mirrors[i]);
-            typical[i] = mirrors[i].or((misfit * handicap).simd_lt(to_beat), typical[i]);
+            let is_mirror = (misfit * handicap).simd_lt(to_beat);
+            (typical[i], misfits[i]) =
+                (mirrors[i].or(is_mirror, typical[i]), is_mirror.select(misfit, to_beat));
         }
-        for _ in 0..FINAL_STEPS {
-            self.step::<S, ALL>(simd, lighting, searched, room, typical);
-        }
+        self.step::<S, ALL>(simd, lighting, searched, room, typical, LAST_STEP);
+        misfits
     }
 
-    /// One Gauss-Newton step in the `FREE` unknowns. `room` holds the equations on the way.
+    /// `length` times a Gauss-Newton step in the `FREE` unknowns. `room` holds the equations on the way.
     #[inline(never)]
     fn step<S: Simd, const FREE: Unknowns>(
         &mut self,
@@ -338,6 +353,7 @@ impl GlossySolver {
         searched: &[usize],
         room: &mut [Equations<S, UNKNOWNS>; PARTS],
         estimates: &mut [Estimate<S>; PARTS],
+        length: f32,
     ) {
         simd.vectorize(
             #[inline(always)]
@@ -358,6 +374,9 @@ impl GlossySolver {
                     let mut equations = room[i];
                     equations.eliminate(FREE, ALBEDO..UNKNOWNS);
                     changes[i] = equations.substitute(FREE);
+                    for change in &mut changes[i] {
+                        *change *= length;
+                    }
                 }
                 for &i in searched {
                     estimates[i].advance::<FREE>(changes[i]);
@@ -473,7 +492,7 @@ impl Part {
                     loss = staged.weight(simd, gap).mul_add(rough_ln(error.mul_add(error, 1.0)), loss);
                 }
                 // The logarithm would hide a NaN.
-                loss += (squared_width + estimate.albedo + estimate.strength + estimate.normal[2]) * 0.0;
+                loss += estimate.nan_if_failed();
                 (loss * (self.staged.len() as f32).recip()).sqrt() * LOSS_WIDTH
             },
         )
@@ -495,7 +514,7 @@ impl Part {
         rows: &mut [Linearised],
         spread: Lanes<S>,
     ) -> Lanes<S> {
-        let relative_width = spread.mul_add(WIDTH_IN_RESIDUALS, LEAST_WIDTH);
+        let relative_width = spread.mul_add(WIDTH_IN_ERRORS, LEAST_WIDTH);
         let (mut errors, mut weights) = (splat(simd, 0.0), splat(simd, 1e-9));
         // The sums of all the unknowns would not fit the registers, so they take two loops.
         let first = if FREE == LINEAR { LINEAR } else { NORMAL };

@@ -7,11 +7,20 @@ use crate::image::Samples;
 use crate::image::light::{Vector, dot3, length, scaled};
 use crate::runtime::simd::*;
 
-/// How much more a sample darker than the fit counts as an outlier, by round. Shadows are the commoner fault.
-const SHADOW_BIAS: [f32; 5] = [1.7, 1.5, 1.35, 1.2, 1.1];
-const SHADOW_BIAS_BEFORE_GLOSS: [f32; 2] = [SHADOW_BIAS[0], SHADOW_BIAS[4]];
-/// Cauchy's weight is as wide as this many mean residuals,
-pub(super) const WIDTH_IN_RESIDUALS: f32 = 1.7;
+/// One round of reweighting.
+struct Round {
+    /// How much more a sample darker than the fit counts as an outlier. Shadows are the commoner fault.
+    shadow_bias: f32,
+    /// The correction is multiplied by this. The next weights would lead on in the same direction, so going
+    /// further at once saves rounds.
+    relaxation: f32,
+}
+
+const FIRST_ROUND: Round = Round { shadow_bias: 1.4, relaxation: 1.6 };
+const LAST_ROUND: Round = Round { shadow_bias: 1.0, relaxation: 1.0 };
+const ROUNDS: [Round; 3] = [FIRST_ROUND, Round { shadow_bias: 1.2, ..FIRST_ROUND }, LAST_ROUND];
+/// Cauchy's weight is as wide as this many RMS residuals,
+const WIDTH_IN_RESIDUALS: f32 = 0.9;
 /// plus this share of the albedo, so that exact photographs do not make it vanish.
 pub(super) const LEAST_WIDTH: f32 = 0.008;
 /// Lambert's law is not linear where a facet turns from the light. Weight fades below this share of the albedo.
@@ -37,21 +46,18 @@ pub(super) enum Weights {
     Robust,
 }
 
-/// One light's samples: values over the pixel's mean, whether each can be used, its present weight, and
-/// what the present fit predicts.
+/// One light's samples: values over the pixel's mean, whether each can be used, and its present weight.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
 struct Staged {
     value: [f32; LANES],
     usable: [f32; LANES],
     weight: [f32; LANES],
-    predicted: [f32; LANES],
 }
 
 pub(super) struct MatteSolver<'a> {
     parts: [Part<'a>; PARTS],
-    /// One for each round of reweighting.
-    shadow_biases: &'static [f32],
+    rounds: &'static [Round],
 }
 
 /// The samples of sixteen pixels.
@@ -86,12 +92,20 @@ impl<S: Simd> Tally<S> {
 struct MatteEquations<S: Simd> {
     matrix: Symmetric<S>,
     right: Vector<S>,
+    /// The weighted sum of the squared gaps, and the sum of the weights.
+    squares: Lanes<S>,
+    weights: Lanes<S>,
 }
 
 impl<S: Simd> MatteEquations<S> {
     #[inline(always)]
     fn new(simd: S) -> Self {
-        Self { matrix: [splat(simd, 0.0); 6], right: [splat(simd, 0.0); 3] }
+        Self {
+            matrix: [splat(simd, 0.0); 6],
+            right: [splat(simd, 0.0); 3],
+            squares: splat(simd, 0.0),
+            weights: splat(simd, 1e-20),
+        }
     }
 
     #[inline(always)]
@@ -101,14 +115,16 @@ impl<S: Simd> MatteEquations<S> {
             self.matrix[i] = weight.mul_add(outer_product[i], self.matrix[i]);
         }
         let pull = weight * gap;
+        self.squares = pull.mul_add(gap, self.squares);
+        self.weights += weight;
         for i in 0..3 {
             self.right[i] = pull.mul_add(light[i], self.right[i]);
         }
     }
 
-    /// Gaussian elimination, added to `fit`.
+    /// Gaussian elimination, added to `fit` times the `relaxation`. Returns the weighted RMS residual of the solution.
     #[inline(always)]
-    fn correct(&self, fit: &mut Vector<S>) {
+    fn correct(&self, fit: &mut Vector<S>, relaxation: f32) -> Lanes<S> {
         let ([xx, xy, xz, yy, yz, zz], [a, b, c]) = (self.matrix, self.right);
         let damping = (xx + yy + zz).mul_add(DAMPING, 1e-12);
         let first = (xx + damping).recip();
@@ -119,27 +135,35 @@ impl<S: Simd> MatteEquations<S> {
         let z = (-yz * b).mul_add(second, c) / (-yz * yz).mul_add(second, zz);
         let y = (-yz).mul_add(z, b) * second;
         let x = (-down_y).mul_add(y, (-down_z).mul_add(z, a * first));
-        *fit = [fit[0] + x, fit[1] + y, fit[2] + z];
+        *fit = [x.mul_add(relaxation, fit[0]), y.mul_add(relaxation, fit[1]), z.mul_add(relaxation, fit[2])];
+        // The squares fall by the solution times the right-hand side, which spares a pass over the samples.
+        ((self.squares - dot3([x, y, z], self.right)).max(0.0) * self.weights.approximate_recip()).sqrt()
     }
 }
 
-/// In a loop of their own, the divisions of the parts overlap.
+/// [`MatteEquations::correct`] for each part. In a loop of their own, their divisions overlap.
 #[inline(always)]
-fn correct_all<S: Simd>(equations: &[MatteEquations<S>; PARTS], fits: &mut [Vector<S>; PARTS]) {
+fn correct_all<S: Simd>(
+    equations: &[MatteEquations<S>; PARTS],
+    fits: &mut [Vector<S>; PARTS],
+    relaxation: f32,
+) -> [Lanes<S>; PARTS] {
+    let mut residuals = [splat(fits[0][0].simd, 0.0); PARTS];
     for i in 0..PARTS {
-        equations[i].correct(&mut fits[i]);
+        residuals[i] = equations[i].correct(&mut fits[i], relaxation);
     }
+    residuals
 }
 
 impl<'a> MatteSolver<'a> {
     pub fn new(geometry: &'a Geometry, weights: Weights) -> Self {
         let part = |_| Part { geometry, weights, staged: vec![Staged::default(); geometry.lights.len()] };
-        Self { parts: std::array::from_fn(part), shadow_biases: &SHADOW_BIAS }
+        Self { parts: std::array::from_fn(part), rounds: &ROUNDS }
     }
 
     /// With fewer rounds, which are enough where the glossy fit goes on from this one.
     pub fn before_gloss(self) -> Self {
-        Self { shadow_biases: &SHADOW_BIAS_BEFORE_GLOSS, ..self }
+        Self { rounds: &[FIRST_ROUND, LAST_ROUND], ..self }
     }
 
     /// The last weights of one light's samples.
@@ -176,17 +200,19 @@ impl<'a> MatteSolver<'a> {
                 equations[i] = parts[i].equations(simd, lighting.lamps(i), fits[i]);
             }
         }
-        correct_all(&equations, &mut fits);
+        let mut residuals = correct_all(&equations, &mut fits, 1.0);
         if reweighted {
-            for &bias in self.shadow_biases {
-                let mut scales = [Scales { width: splat(simd, 0.0), terminator: splat(simd, 0.0) }; PARTS];
+            for round in self.rounds {
                 for i in 0..PARTS {
-                    scales[i] = parts[i].scales(simd, lighting.lamps(i), fits[i]);
+                    equations[i] = parts[i].reweighted_equations(
+                        simd,
+                        lighting.lamps(i),
+                        fits[i],
+                        residuals[i],
+                        round.shadow_bias,
+                    );
                 }
-                for i in 0..PARTS {
-                    equations[i] = parts[i].reweighted_equations(simd, lighting.lamps(i), scales[i], bias);
-                }
-                correct_all(&equations, &mut fits);
+                residuals = correct_all(&equations, &mut fits, round.relaxation);
             }
         } else {
             if robust {
@@ -198,7 +224,7 @@ impl<'a> MatteSolver<'a> {
                 for i in 0..PARTS {
                     equations[i] = parts[i].equations(simd, lighting.lamps(i), fits[i]);
                 }
-                correct_all(&equations, &mut fits);
+                correct_all(&equations, &mut fits, 1.0);
             }
         }
         for i in 0..PARTS {
@@ -207,21 +233,12 @@ impl<'a> MatteSolver<'a> {
     }
 }
 
-/// What the weights of one round are measured against.
-#[derive(Clone, Copy)]
-struct Scales<S: Simd> {
-    /// Of Cauchy's weight.
-    width: Lanes<S>,
-    /// The brightness below which a sample's weight fades.
-    terminator: Lanes<S>,
-}
-
 impl Part<'_> {
     /// The final fit, with its residual and how far it can be trusted.
     #[inline(always)]
-    fn judged<S: Simd>(&mut self, simd: S, lamps: &[impl Lamp], fit: Vector<S>, tally: Tally<S>) -> Fit<S> {
+    fn judged<S: Simd>(&self, simd: S, lamps: &[impl Lamp], fit: Vector<S>, tally: Tally<S>) -> Fit<S> {
         let (robust, size) = (self.weights == Weights::Robust, length(fit));
-        let residual = self.spread::<S, true>(simd, lamps, fit).sqrt() / size.max(1e-6);
+        let residual = self.residual(simd, lamps, fit) / size.max(1e-6);
         let sound = if robust { bits(residual.simd_lt(POOR_FIT)) } else { !tally.saturated };
         Fit {
             normal: scaled(fit, tally.mean),
@@ -311,32 +328,25 @@ impl Part<'_> {
         }
     }
 
-    #[inline(always)]
-    fn scales<S: Simd>(&mut self, simd: S, lamps: &[impl Lamp], fit: Vector<S>) -> Scales<S> {
-        let albedo = length(fit).max(1e-6);
-        let spread = self.spread::<S, false>(simd, lamps, fit);
-        Scales {
-            width: spread.mul_add(WIDTH_IN_RESIDUALS, albedo * LEAST_WIDTH),
-            terminator: albedo * TERMINATOR,
-        }
-    }
-
-    /// One round of Cauchy's weights, after [`Self::scales`] has staged what the fit predicts.
+    /// One round of Cauchy's weights, around a fit that has this RMS `residual`.
     #[inline(always)]
     fn reweighted_equations<S: Simd>(
         &mut self,
         simd: S,
         lamps: &[impl Lamp],
-        Scales { width, terminator }: Scales<S>,
+        fit: Vector<S>,
+        residual: Lanes<S>,
         shadow_bias: f32,
     ) -> MatteEquations<S> {
+        let albedo = root(dot3(fit, fit)).max(1e-6);
+        let (width, terminator) =
+            (residual.mul_add(WIDTH_IN_RESIDUALS, albedo * LEAST_WIDTH), albedo * TERMINATOR);
         let (squared_width, faintest) = (width * width, terminator * TRACE);
         // With this, a sample that is lit and fits has a weight of one.
-        let unit = squared_width / terminator;
+        let unit = squared_width * terminator.approximate_recip();
         let mut equations = MatteEquations::new(simd);
         for (staged, lamp) in self.staged.iter_mut().zip(lamps) {
-            let value = Lanes::load_array(simd, staged.value);
-            let predicted = Lanes::load_array(simd, staged.predicted);
+            let (value, predicted) = (Lanes::load_array(simd, staged.value), dot3(fit, lamp.vector(simd)));
             let gap = value - predicted;
             let outlier = gap.max(gap * -shadow_bias);
             let facing = predicted.min(value).max(faintest).min(terminator);
@@ -349,23 +359,17 @@ impl Part<'_> {
         equations
     }
 
-    /// Stages what the fit predicts. Returns the weighted mean of the residuals' magnitudes, or of their squares.
+    /// The weighted RMS residual.
     #[inline(always)]
-    fn spread<S: Simd, const SQUARED: bool>(
-        &mut self,
-        simd: S,
-        lamps: &[impl Lamp],
-        fit: Vector<S>,
-    ) -> Lanes<S> {
-        let (mut total, mut weights) = (splat(simd, 0.0), splat(simd, 1e-20));
+    fn residual<S: Simd>(&self, simd: S, lamps: &[impl Lamp], fit: Vector<S>) -> Lanes<S> {
+        let (mut squares, mut weights) = (splat(simd, 0.0), splat(simd, 1e-20));
         let darkest = if self.weights == Weights::Robust { 0.0 } else { f32::MIN };
-        for (staged, lamp) in self.staged.iter_mut().zip(lamps) {
-            let (weight, predicted) = (Lanes::load_array(simd, staged.weight), dot3(fit, lamp.vector(simd)));
-            let gap = Lanes::load_array(simd, staged.value) - predicted.max(darkest);
-            total = weight.mul_add(if SQUARED { gap * gap } else { gap.abs() }, total);
+        for (staged, lamp) in self.staged.iter().zip(lamps) {
+            let weight = Lanes::load_array(simd, staged.weight);
+            let gap = Lanes::load_array(simd, staged.value) - dot3(fit, lamp.vector(simd)).max(darkest);
+            squares = (weight * gap).mul_add(gap, squares);
             weights += weight;
-            staged.predicted = predicted.to_array();
         }
-        total / weights
+        (squares / weights).sqrt()
     }
 }

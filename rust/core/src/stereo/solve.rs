@@ -153,6 +153,7 @@ mod tests {
     use crate::image::{Clipping, Light, NearLamp, Plane};
     use crate::stereo::fixtures::*;
     use crate::stereo::lighting::Placement;
+    use crate::stereo::survey;
     use crate::surface::{Shadows, render_near};
 
     fn ring(count: usize) -> Vec<Light> {
@@ -199,6 +200,20 @@ mod tests {
             );
             assert_eq!((found.maps[0][3], found.maps[1][100], found.maps[2][100]), (0.0, 0.0, 0.0));
             assert!(!found.complete);
+        }
+    }
+
+    #[test]
+    fn a_mask_changes_nothing_inside_it_and_clears_every_map_outside() {
+        let (lights, truth) = (dome(12), Truth::new([0.4, 0.05, 0.4, 0.0]));
+        let (levels, mask) = (truth.photographs(&lights), Vec::from_iter((0..PIXELS).map(|i| i % 300 > 200)));
+        let gloss =
+            survey(&Scene::new(stack(&levels), &lights, None).unwrap(), false, true).unwrap().gloss.unwrap();
+        let [whole, masked] = [None, Some(&mask[..])].map(|mask| {
+            solved(&Scene::new(stack(&levels), &lights, mask).unwrap().with_gloss(gloss), Method::Robust)
+        });
+        for (whole, masked) in whole.maps.iter().zip(&masked.maps) {
+            assert!((0..PIXELS).all(|i| masked[i] == if mask[i] { whole[i] } else { 0.0 }));
         }
     }
 

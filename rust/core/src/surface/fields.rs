@@ -6,6 +6,7 @@ use super::reflectance::Gloss;
 use crate::filter::blurred;
 use crate::image::{Plane, Shape, View};
 use crate::runtime::error::{Result, expect_shape};
+use crate::runtime::parallel::for_runs;
 use crate::runtime::simd::*;
 
 /// Slopes steeper than this (80 degrees) are failures of stereo, and are held to it before they are summed.
@@ -77,7 +78,25 @@ impl<'a> Surface<'a> {
 
     /// The mask as ones and zeros.
     pub(crate) fn weight(&self) -> Option<Plane> {
-        let cols = self.p.cols;
-        self.mask.map(|mask| Plane::from_fn(self.shape(), |y, x| mask[y * cols + x].into()))
+        self.mask.map(|_| {
+            let mut weight = Plane::scratch(self.shape());
+            for_runs(&mut weight, |span, out| self.read_weight(span.start, out));
+            weight
+        })
     }
+
+    /// The same for some pixels from `start`. Without a mask they are all ones.
+    pub(super) fn read_weight(&self, start: usize, out: &mut [f32]) {
+        let Some(mask) = self.mask else { return out.fill(1.0) };
+        vectorized!(_ => for (weight, &inside) in out.iter_mut().zip(&mask[start..]) {
+            *weight = inside.into();
+        })
+    }
+}
+
+/// Sets the values outside a mask to zero.
+pub(super) fn clear_outside(mask: &[bool], values: &mut [f32]) {
+    vectorized!(_ => for (value, &inside) in values.iter_mut().zip(mask) {
+        *value = if inside { *value } else { 0.0 };
+    })
 }

@@ -1,18 +1,17 @@
 //! Height from slopes by least squares, with free edges and within a mask; and slopes from height.
 
+use super::conjugate::{blend, has_converged, inner_product};
 use super::cosine::Poisson;
-use super::fields::{Surface, bounded};
-use crate::image::{Plane, Shape, View};
+use super::fields::{Surface, bounded, clear_outside};
+use super::rim::Rim;
+use crate::image::{Plane, View};
 use crate::runtime::buffer::Buffer;
-use crate::runtime::error::{Result, expect_range, expect_shape};
-use crate::runtime::parallel::{GRAIN, for_band_pairs, for_bands, for_runs, total};
+use crate::runtime::error::{Result, expect_shape};
+use crate::runtime::parallel::{GRAIN, band_rows, for_band_pairs, for_runs, map, total};
 use crate::runtime::simd::*;
 
-/// Conjugate gradients stop when the energy of the residual has fallen by this much over the squared rounds.
-/// The rounds grow as the root of the condition number, which is how far the residual understates the error.
-const TOLERANCE: f64 = 1e-6;
-/// Ordinary masks take tens of rounds, and a maze of thin paths thousands.
-const MOST_ROUNDS: usize = 20_000;
+/// A mask is thin if it has fewer pixels than this for each edge that leaves it.
+const THIN: f64 = 8.0;
 
 /// The height in pixels, with a mean of zero, and zero outside the mask.
 pub fn height(surface: Surface, out: &mut [f32]) -> Result<()> {
@@ -23,8 +22,7 @@ pub fn height(surface: Surface, out: &mut [f32]) -> Result<()> {
 pub fn height_across_holes(surface: Surface, extent: Option<&[bool]>, out: &mut [f32]) -> Result<()> {
     expect_shape("the mask", &[extent.map_or(out.len(), <[bool]>::len)], &[out.len()])?;
     surface.expect_plane(out)?;
-    let (shape, weight) = (surface.shape(), surface.weight());
-    let (poisson, weight) = (Poisson::new(shape), weight.as_ref().map(Plane::view));
+    let poisson = Poisson::new(surface.shape()[1]);
     // Between two pixels the height changes by the mean of their slopes.
     let rightward = |y: usize, out: &mut [f32]| {
         let (here, next) = (surface.p.row(y), &surface.p.row(y)[1..]);
@@ -34,89 +32,112 @@ pub fn height_across_holes(surface: Surface, extent: Option<&[bool]>, out: &mut 
         let (here, next) = (surface.q.row(y), surface.q.row(y + 1));
         each_lane!(out, |here, next| (bounded(here) + bounded(next)) * -0.5);
     };
-    inflow(shape, weight, &rightward, &downward, out);
-    match weight {
+    let energy = inflow(surface, &rightward, &downward, out);
+    match surface.mask {
         None => poisson.solve(out),
-        Some(weight) => solve_within(&poisson, weight, out)?,
+        Some(mask) if is_thin(mask, surface.shape()[1]) => solve_within(&poisson, surface, energy, out)?,
+        Some(mask) => {
+            poisson.transform_rows(out, |_| true);
+            if let Some(rim) = Rim::of(mask, surface.shape()) {
+                rim.add_sources(&poisson, out, energy)?;
+            }
+            poisson.eliminate(out, None);
+            poisson.restore_rows(out, |_| true);
+        }
     }
-    let [all, area] = total(out.len(), GRAIN, |span| match weight {
-        None => [sum(&out[span.clone()]), span.len() as f64],
-        Some(weight) => [dot(&out[span.clone()], &weight.values[span.clone()]), sum(&weight.values[span])],
+    let [all, area] = total(out.len(), GRAIN, |span| {
+        if surface.mask.is_none() {
+            return [sum(&out[span.clone()]), span.len() as f64];
+        }
+        let mut weight = Buffer::scratch(span.len());
+        surface.read_weight(span.start, &mut weight);
+        [dot(&out[span], &weight), sum(&weight)]
     });
     let mean = (all / area.max(1.0)) as f32;
-    for_runs(out, |span, out| match extent {
-        None => each_lane!(out, z, || z - mean),
-        Some(extent) => out
-            .iter_mut()
-            .zip(&extent[span])
-            .for_each(|(z, &inside)| *z = if inside { *z - mean } else { 0.0 }),
+    for_runs(out, |span, out| {
+        each_lane!(&mut *out, z, || z - mean);
+        extent.inspect(|extent| clear_outside(&extent[span], out));
     });
     Ok(())
 }
 
+/// Working on the rim alone saves nothing on a thin mask, and along its paths the rounding there would add up.
+fn is_thin(mask: &[bool], cols: usize) -> bool {
+    let [area, edges] = total(mask.len(), GRAIN, |span| {
+        let (own, from) =
+            (&mask[span.clone()], |reach: usize| mask.get(span.start + reach..).unwrap_or_default());
+        vectorized!(_ => {
+            let (mut area, mut edges) = (0u32, 0u32);
+            for &inside in own {
+                area += u32::from(inside);
+            }
+            for neighbours in [from(1), from(cols)] {
+                for (inside, neighbour) in own.iter().zip(neighbours) {
+                    edges += u32::from(inside != neighbour);
+                }
+            }
+            [area.into(), edges.into()]
+        })
+    });
+    area < THIN * edges
+}
+
+/// Writes the values on the edges that start in one row.
 type Edges<'a> = &'a (dyn Fn(usize, &mut [f32]) + Sync);
 
 /// Minus the divergence of a field given on the edges between pixels. Edges that leave the mask carry nothing.
-fn inflow([rows, cols]: Shape, weight: Option<View>, rightward: Edges, downward: Edges, out: &mut [f32]) {
-    let cut = |edges: &mut [f32], y: usize, [down, right]: [usize; 2]| {
-        if let Some(weight) = weight {
-            let (here, next) = (weight.row(y), &weight.row(y + down)[right..]);
-            each_lane!(edges, edge, |here, next| edge * here * next);
-        }
+///
+/// With a mask, it returns the field's energy: the sum of the squares on the other edges.
+fn inflow(surface: Surface, rightward: Edges, downward: Edges, out: &mut [f32]) -> f64 {
+    let [rows, cols] = surface.shape();
+    // The edges start at the pixels of row `y`, and end `reach` pixels further on.
+    let cut = |edges: &mut [f32], y: usize, reach: usize| {
+        let Some(mask) = surface.mask else { return 0.0 };
+        clear_outside(&mask[y * cols..], edges);
+        clear_outside(&mask[y * cols + reach..], edges);
+        dot(edges, edges)
     };
     let below_row = |y: usize, edges: &mut [f32]| {
         if y + 1 == rows {
-            return edges.fill(0.0);
+            edges.fill(0.0);
+            return 0.0;
         }
         downward(y, edges);
-        cut(edges, y, [1, 0]);
+        cut(edges, y, cols)
     };
-    for_bands(out, cols, |first, band| {
+    let bands = (0..).step_by(band_rows(cols)).zip(out.chunks_mut(band_rows(cols) * cols));
+    let energies = map(bands, |(first, band)| {
         let (mut above, mut below) = (Buffer::filled(cols, 0.0), Buffer::scratch(cols));
-        let mut across = Buffer::filled(cols + 1, 0.0);
+        let (mut across, mut energy) = (Buffer::filled(cols + 1, 0.0), 0.0);
         if first > 0 {
             below_row(first - 1, &mut above);
         }
         for (y, out) in (first..).zip(band.chunks_mut(cols)) {
-            below_row(y, &mut below);
             rightward(y, &mut across[1..cols]);
-            cut(&mut across[1..cols], y, [0, 1]);
+            energy += below_row(y, &mut below) + cut(&mut across[1..cols], y, 1);
             let (left, right) = (&across[..], &across[1..]);
             each_lane!(out, |left, right, above, below| left - right + above - below);
             std::mem::swap(&mut above, &mut below);
         }
+        energy
     });
+    energies.iter().sum()
 }
 
 /// Conjugate gradients on the masked problem, preconditioned by the whole rectangle's.
 ///
 /// Every step solves Poisson's equation with sources in the mask alone, so the result is harmonic outside it.
-fn solve_within(poisson: &Poisson, weight: View, solution: &mut [f32]) -> Result<()> {
-    let shape = weight.shape();
-    let inner = |a: &[f32], b: &[f32]| total(a.len(), GRAIN, |span| [dot(&a[span.clone()], &b[span])])[0];
-    let blend = |out: &mut [f32], keep: f64, other: &[f32], share: f64| {
-        let (keep, share) = (keep as f32, share as f32);
-        for_runs(out, |span, out| {
-            let other = &other[span];
-            each_lane!(out, old, |other| other.mul_add(share, old * keep));
-        });
-    };
+fn solve_within(poisson: &Poisson, surface: Surface, of_slopes: f64, solution: &mut [f32]) -> Result<()> {
+    let shape = surface.shape();
     let mut residual = View::new(shape, solution).to_plane();
     let (mut direction, mut work) = (Plane::filled(shape, 0.0), Plane::scratch(shape));
-    let (mut first, mut previous) = (None, f64::INFINITY);
+    let mut previous = f64::INFINITY;
     solution.fill(0.0);
     for round in 1.. {
-        let allowed = "fewer: the mask is a maze of thin paths, so close its gaps or crop it";
-        expect_range(
-            "the number of rounds that the height needs",
-            round as f64,
-            round <= MOST_ROUNDS,
-            allowed,
-        )?;
         for_runs(&mut work, |span, work| work.copy_from_slice(&residual[span]));
         poisson.solve(&mut work);
-        let energy = inner(&residual, &work);
-        if energy * (round * round) as f64 <= TOLERANCE * *first.get_or_insert(energy) {
+        let energy = inner_product(&residual, &work);
+        if has_converged(energy, of_slopes, round)? {
             break;
         }
         blend(&mut direction, energy / std::mem::replace(&mut previous, energy), &work, 1.0);
@@ -124,14 +145,12 @@ fn solve_within(poisson: &Poisson, weight: View, solution: &mut [f32]) -> Result
             let (here, next) = (direction.row(y), &direction.row(y + down)[right..]);
             each_lane!(out, |here, next| next - here);
         };
-        inflow(
-            shape,
-            Some(weight),
+        let stiffness = inflow(
+            surface,
             &|y, out| difference(y, [0, 1], out),
             &|y, out| difference(y, [1, 0], out),
             &mut work,
         );
-        let stiffness = inner(&direction, &work);
         if stiffness <= 0.0 {
             break;
         }
@@ -168,6 +187,7 @@ pub fn slopes(height: View, p: &mut [f32], q: &mut [f32]) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::image::Shape;
 
     const SHAPE: Shape = [40, 50];
 

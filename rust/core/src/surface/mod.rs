@@ -1,6 +1,7 @@
 //! The surface: lit again, integrated and measured.
 
 mod camera;
+mod conjugate;
 mod cosine;
 mod curvature;
 mod fields;
@@ -9,6 +10,7 @@ mod normals;
 mod prediction;
 pub(crate) mod reflectance;
 mod render;
+mod rim;
 mod roughness;
 mod shadows;
 #[cfg(test)]

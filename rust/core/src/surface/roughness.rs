@@ -2,7 +2,7 @@
 
 use nalgebra::{SMatrix, SVector};
 
-use super::fields::{Surface, bounded};
+use super::fields::{Surface, bounded, clear_outside};
 use super::height::differences;
 use crate::filter::{blurred, blurred_within};
 use crate::image::{Plane, Shape, View};
@@ -13,6 +13,8 @@ use crate::runtime::simd::*;
 
 /// The Gaussian of ISO 16610-61 passes half the amplitude at its cut-off: sigma = sqrt(ln 2 / 2) / pi of it.
 const SIGMA_PER_CUTOFF: f32 = 0.187_39;
+/// Where less of that Gaussian than this lies in the mask, its mean is mostly rounding, and fades to 0.
+const LEAST_COVER: f32 = 1e-4;
 /// Slope histograms have this many bins from -1 to 1 (thesis appendix B).
 const BINS: usize = 256;
 
@@ -41,8 +43,8 @@ pub struct Roughness {
     pub histograms: [Vec<f64>; 2],
 }
 
-/// Writes the height less its least-squares polynomial of `terms` terms from 1, x, y, xx, xy, yy.
-fn without_form(height: View, weight: Option<View>, terms: usize, out: &mut [f32]) {
+/// The least-squares polynomial of a height, with `terms` terms from 1, x, y, xx, xy, yy. It writes the row asked for.
+fn form(surface: Surface, height: View, terms: usize) -> impl Fn(usize, &mut [f32]) + Sync + use<> {
     const POWERS: [[usize; 2]; 6] = [[0, 0], [1, 0], [0, 1], [2, 0], [1, 1], [0, 2]];
     let unit = |at: usize, len: usize| (2 * at + 1) as f32 / len as f32 - 1.0;
     let xs: Vec<Vec<f32>> =
@@ -51,9 +53,9 @@ fn without_form(height: View, weight: Option<View>, terms: usize, out: &mut [f32
         let (mut sums, mut inside) = ([0.0; 42], Buffer::scratch(height.cols));
         for y in band {
             let ys = [0, 1, 2, 3, 4].map(|n| f64::from(unit(y, height.rows)).powi(n));
-            let area = [0, 1, 2, 3, 4].map(|n| dot(weight.map_or(&xs[0], |weight| weight.row(y)), &xs[n]));
-            let (z, weight) = (height.row(y), weight.map_or(&xs[0][..], |weight| weight.row(y)));
-            each_lane!(&mut inside, |z, weight| z * weight);
+            surface.read_weight(y * height.cols, &mut inside);
+            let (area, z) = ([0, 1, 2, 3, 4].map(|n| dot(&inside, &xs[n])), height.row(y));
+            each_lane!(&mut inside, weight, |z| z * weight);
             let moment = [0, 1, 2].map(|n| dot(&inside, &xs[n]));
             for (i, [a, b]) in POWERS.into_iter().enumerate().take(terms) {
                 sums[36 + i] += moment[a] * ys[b];
@@ -69,54 +71,59 @@ fn without_form(height: View, weight: Option<View>, terms: usize, out: &mut [f32
         .cholesky()
         .map_or(SVector::zeros(), |solver| solver.solve(&SVector::from_row_slice(&sums[36..])))
         .cast::<f32>();
-    for_rows(out, height.cols, |row, out| {
-        let (x, y, z) = (&xs[1], unit(row, height.rows), height.row(row));
-        each_lane!(out, |x, z| z - x.mul_add(c[3], c[1] + c[4] * y).mul_add(x, c[0] + (c[2] + c[5] * y) * y));
-    });
+    let rows = height.rows;
+    move |row, out| {
+        let (x, y) = (&xs[1], unit(row, rows));
+        each_lane!(out, |x| x.mul_add(c[3], c[1] + c[4] * y).mul_add(x, c[0] + (c[2] + c[5] * y) * y));
+    }
 }
 
-/// Writes a height map less its trend: its plane, or with a cut-off its quadratic form and its waviness.
-fn detrend(height: View, weight: Option<View>, cutoff: Option<f32>, out: &mut [f32]) -> Result<()> {
+/// Writes the trend of a height map: its plane, or with a cut-off its quadratic form and its waviness.
+fn write_trend(surface: Surface, height: View, cutoff: Option<f32>, out: &mut [f32]) -> Result<()> {
     let Some(cutoff) = cutoff else {
-        without_form(height, weight, 3, out);
+        for_rows(out, height.cols, form(surface, height, 3));
         return Ok(());
     };
     expect_range("the cut-off in pixels", cutoff.into(), cutoff >= 2.0, "at least 2")?;
     // The form goes first, since a mirrored border would leave a dome's rim behind.
-    without_form(height, weight, 6, out);
-    let rest = View::new(height.shape(), out);
-    let waviness = match weight {
-        None => blurred(rest, SIGMA_PER_CUTOFF * cutoff),
-        Some(weight) => blurred_within(rest, weight, SIGMA_PER_CUTOFF * cutoff),
-    };
-    for_runs(out, |span, out| {
-        let waviness = &waviness[span];
-        each_lane!(out, rest, |waviness| rest - waviness);
+    let (form, sigma) = (form(surface, height, 6), SIGMA_PER_CUTOFF * cutoff);
+    // This is `blurred_within`, with `out` for two more planes that it would need.
+    let cover = surface.mask.map(|_| {
+        for_runs(out, |span, out| surface.read_weight(span.start, out));
+        blurred(View::new(height.shape(), out), sigma)
+    });
+    for_rows(out, height.cols, |y, out| {
+        form(y, out);
+        subtract_from(surface, height, y, out);
+    });
+    let waviness = blurred(View::new(height.shape(), out), sigma);
+    for_rows(out, height.cols, |y, out| {
+        form(y, out);
+        match (waviness.row(y), cover.as_ref().map(|cover| cover.row(y))) {
+            (waviness, None) => each_lane!(out, form, |waviness| form + waviness),
+            (waviness, Some(cover)) => {
+                each_lane!(out, form, |waviness, cover| form + waviness / cover.max(LEAST_COVER))
+            }
+        }
     });
     Ok(())
 }
 
-/// What [`detrend`] takes away.
-fn trend(height: View, weight: Option<View>, cutoff: Option<f32>) -> Result<Plane> {
-    let mut trend = Plane::scratch(height.shape());
-    detrend(height, weight, cutoff, &mut trend)?;
-    for_runs(&mut trend, |span, out| {
-        let heights = &height.values[span];
-        each_lane!(out, rest, |heights| heights - rest);
-    });
-    Ok(trend)
+/// Replaces row `y` of a trend by the height less that, and by zero outside the mask.
+fn subtract_from(surface: Surface, height: View, y: usize, trend: &mut [f32]) {
+    let z = height.row(y);
+    each_lane!(&mut *trend, slow, |z| z - slow);
+    if let Some(mask) = surface.mask {
+        clear_outside(&mask[y * height.cols..], trend);
+    }
 }
 
 /// The height of `surface` less its plane and, given a cut-off in pixels, all longer wavelengths.
 pub fn without_trend(surface: Surface, height: View, cutoff: Option<f32>, out: &mut [f32]) -> Result<()> {
     expect_shape("the height", &height.shape(), &surface.shape())?;
     surface.expect_plane(out)?;
-    detrend(height, surface.weight().as_ref().map(Plane::view), cutoff, out)?;
-    if let Some(mask) = surface.mask {
-        for_runs(out, |span, out| {
-            out.iter_mut().zip(&mask[span]).for_each(|(z, &inside)| *z = if inside { *z } else { 0.0 });
-        });
-    }
+    write_trend(surface, height, cutoff, out)?;
+    for_rows(out, height.cols, |y, out| subtract_from(surface, height, y, out));
     Ok(())
 }
 
@@ -142,12 +149,14 @@ pub fn without_slow_slope(shape: Shape, mask: Option<&[bool]>, sigma: f32, slope
 /// Measures what [`without_trend`] leaves. Slopes are the measured ones, less those of the trend.
 pub fn roughness(surface: Surface, height: View, cutoff: Option<f32>) -> Result<Roughness> {
     expect_shape("the height", &height.shape(), &surface.shape())?;
-    let ([rows, cols], weight) = (surface.shape(), surface.weight());
-    let (trend, ones) = (trend(height, weight.as_ref().map(Plane::view), cutoff)?, vec![1.0; cols]);
-    let inside = |y: usize| weight.as_ref().map_or(&ones[..], |weight| weight.row(y));
+    let ([rows, cols], mut trend) = (surface.shape(), Plane::scratch(surface.shape()));
+    write_trend(surface, height, cutoff, &mut trend)?;
     let [area, volume] = total(rows, band_rows(cols), |band| {
-        let volume = band.clone().map(|y| dot(height.row(y), inside(y)) - dot(trend.row(y), inside(y)));
-        [band.map(|y| sum(inside(y))).sum(), volume.sum()]
+        let mut inside = Buffer::scratch(cols);
+        band.fold([0.0; 2], |[area, volume], y| {
+            surface.read_weight(y * cols, &mut inside);
+            [area + sum(&inside), volume + dot(height.row(y), &inside) - dot(trend.row(y), &inside)]
+        })
     });
     if area == 0.0 {
         return Err(Error::Empty("the mask"));
@@ -155,10 +164,11 @@ pub fn roughness(surface: Surface, height: View, cutoff: Option<f32>) -> Result<
     let level = (volume / area) as f32;
     let parts = map(spans(rows, band_rows(cols)), |band| {
         let (mut sums, mut counts) = ([0.0; 9], vec![[0u32; BINS + 2]; 2]);
-        let [mut z, mut p, mut q, mut work] = [(); 4].map(|_| Buffer::scratch(cols));
+        let [mut z, mut p, mut q, mut work, mut inside] = [(); 5].map(|_| Buffer::scratch(cols));
         for y in band {
+            surface.read_weight(y * cols, &mut inside);
             let (inside, raw, slow, raw_p, raw_q) =
-                (inside(y), height.row(y), trend.row(y), surface.p.row(y), surface.q.row(y));
+                (&inside[..], height.row(y), trend.row(y), surface.p.row(y), surface.q.row(y));
             differences(trend.view(), y, &mut p, &mut q);
             each_lane!(&mut z, |raw, slow, inside| (raw - slow - level) * inside);
             each_lane!(&mut p, slow, |raw_p, inside| (bounded(raw_p) - slow) * inside);

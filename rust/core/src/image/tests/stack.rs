@@ -31,7 +31,7 @@ fn assert_reads(stack: Stack, value: impl Fn(usize, usize) -> f32, clipped: impl
     assert_close(&saturated, &grid([1, 75], |_, i| clipped(2, 40 + i).into()), 0.0);
 
     let mut next = 48;
-    stack.for_samples(48..PIXELS, |start, samples| {
+    stack.stream_samples(48..PIXELS, |start, samples| {
         assert_eq!(start, next);
         next += samples.len;
         for k in 0..COUNT {

@@ -6,25 +6,48 @@ use crate::testing::{assert_close, grid, mean_and_spread, plain_gaussian, random
 /// The last two are cut into several bands of rows and strips of columns.
 const SHAPES: [Shape; 7] = [[1, 9], [9, 1], [2, 2], [7, 12], [12, 19], [35, 1100], [400, 90]];
 
+/// Checks the height of random slopes.
+fn assert_least_squares(shape: Shape, mask: Option<&[bool]>) {
+    let mut fields = random_fields(shape);
+    // Stereo has failed here. The slope counts as one of 80 degrees.
+    fields[0][shape[0] * shape[1] - 2] = 1e6;
+    let (mut z, inside) = (Plane::scratch(shape), |pixel: usize| mask.is_none_or(|mask| mask[pixel]));
+    height(surface(&fields, mask), &mut z).unwrap();
+
+    // At the least sum of squares, the errors of the edges around each pixel cancel.
+    let (cols, mut pulls) = (shape[1], vec![0.0; z.len()]);
+    let rightward = (0..z.len()).filter(|a| a % cols + 1 < cols).map(|a| (a, a + 1, &fields[0]));
+    let upward = (cols..z.len()).map(|a| (a, a - cols, &fields[1]));
+    for (a, b, slope) in rightward.chain(upward).filter(|&(a, b, _)| inside(a) && inside(b)) {
+        let error = z[b] - z[a] - (slope[a].min(5.67) + slope[b].min(5.67)) / 2.0;
+        (pulls[a], pulls[b]) = (pulls[a] - error, pulls[b] + error);
+    }
+    assert_close(&pulls, &vec![0.0; z.len()], if mask.is_some() { 0.02 } else { 2e-4 });
+    assert!(z.view().mean().abs() < 1e-4 && (0..z.len()).all(|pixel| inside(pixel) || z[pixel] == 0.0));
+}
+
 #[test]
 fn the_height_is_a_least_squares_fit_to_the_mean_slope_between_neighbours() {
-    for (shape, masked) in SHAPES.into_iter().flat_map(|shape| [(shape, false), (shape, shape[0] > 9)]) {
-        let (mut fields, mask) = (random_fields(shape), ragged_mask(shape));
-        // Stereo has failed here. The slope counts as one of 80 degrees.
-        fields[0][shape[0] * shape[1] - 2] = 1e6;
-        let (mut z, inside) = (Plane::scratch(shape), |pixel: usize| !masked || mask[pixel]);
-        height(surface(&fields, masked.then_some(&mask)), &mut z).unwrap();
-
-        // At the least sum of squares, the errors of the edges around each pixel cancel.
-        let (cols, mut pulls) = (shape[1], vec![0.0; z.len()]);
-        let rightward = (0..z.len()).filter(|a| a % cols + 1 < cols).map(|a| (a, a + 1, &fields[0]));
-        let upward = (cols..z.len()).map(|a| (a, a - cols, &fields[1]));
-        for (a, b, slope) in rightward.chain(upward).filter(|&(a, b, _)| inside(a) && inside(b)) {
-            let error = z[b] - z[a] - (slope[a].min(5.67) + slope[b].min(5.67)) / 2.0;
-            (pulls[a], pulls[b]) = (pulls[a] - error, pulls[b] + error);
+    for shape in SHAPES {
+        assert_least_squares(shape, None);
+        if shape[0] > 9 {
+            assert_least_squares(shape, Some(&ragged_mask(shape)));
         }
-        assert_close(&pulls, &vec![0.0; z.len()], if masked { 0.02 } else { 2e-4 });
-        assert!(z.view().mean().abs() < 1e-4 && (0..z.len()).all(|pixel| inside(pixel) || z[pixel] == 0.0));
+    }
+}
+
+#[test]
+fn so_it_is_wherever_the_edge_of_the_mask_lies() {
+    let masks: [fn(usize, usize) -> bool; 6] = [
+        |y, x| y.abs_diff(20) > 2 || x.abs_diff(100) > 3,
+        |y, x| (y, x) != (0, 0) && (y, x) != (40, 149),
+        |y, x| y.abs_diff(25) < 9 && x.abs_diff(70) < 69,
+        |y, _| !(10..30).contains(&y),
+        |y, x| x % 50 != 20 && y % 13 != 5,
+        |y, x| (y + x) % 2 == 0,
+    ];
+    for mask in masks {
+        assert_least_squares([41, 150], Some(&grid([41, 150], mask)));
     }
 }
 
