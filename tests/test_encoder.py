@@ -35,8 +35,17 @@ def simd_level(request):
 
 
 @pytest.mark.parametrize("channels", [1, 3])
-def test_the_forward_pass_is_the_plain_one(simd_level, channels):
-    planes = np.random.default_rng(0).random((channels, 45, 139), np.float32)
+@pytest.mark.parametrize(("white", "tolerance"), [(1, 3e-3), (1e4, 2e-5)], ids=["whole numbers", "floats"])
+def test_the_forward_pass_is_the_plain_one(simd_level, channels, white, tolerance):
+    """A picture that is far too bright for the whole numbers is not clipped."""
+    planes = white * np.random.default_rng(0).random((channels, 45, 139), np.float32)
     mirrored = np.pad(np.broadcast_to(planes, (3, 45, 139)), [(0, 0), (0, 3), (0, 5)], "symmetric")
     for found, expected in zip(_core.encode(list(planes)), plain_stages(np.dstack(mirrored)), strict=True):
-        np.testing.assert_allclose(found, expected, atol=2e-4)
+        np.testing.assert_allclose(found, expected, atol=tolerance * expected.max())
+
+
+def test_every_simd_level_gives_the_same_bits(simd_level):
+    planes = list(np.random.default_rng(0).random((3, 45, 139), np.float32))
+    found = _core.encode(planes)
+    runtime.set_simd_level(runtime.simd_levels()[0])
+    assert all(map(np.array_equal, found, _core.encode(planes)))

@@ -119,12 +119,17 @@ def test_tiles_leave_no_seam_and_dask_gives_the_same(cracks):
     whole = cracks.segment(image)
     for left in range(0, 1800, 400):  # each of these is one tile
         part = cracks.segment(image[:, left : left + 800]).probabilities[..., 80:-96]
-        np.testing.assert_allclose(
-            whole.probabilities[..., left + 80 :][..., : part.shape[2]], part, atol=1e-3
-        )
+        assert np.array_equal(whole.probabilities[..., left + 80 :][..., : part.shape[2]], part)
     lazy = cracks.segment(da.from_array(image, (64, 700))).compute()
     assert np.array_equal(lazy.labels, whole.labels)
     assert np.array_equal(lazy.confidence, whole.confidence)
+
+
+def test_a_glint_far_brighter_than_any_scene_changes_nothing_away_from_it(cracks):
+    image = np.float32(cracked(24, (160, 400))[0] / 255)
+    plain = cracks.segment(image).probabilities
+    image[80, 10] = 1e9
+    np.testing.assert_allclose(cracks.segment(image).probabilities[..., 96:], plain[..., 96:], atol=0.02)
 
 
 def test_probabilities_are_of_the_frame_as_it_was_and_a_result_can_be_pickled(cracks):
@@ -155,6 +160,7 @@ def test_a_file_of_another_version_learns_the_same_again_on_any_number_of_thread
         lambda header, arrays: header["uses"].update(relief=True),
         lambda header, arrays: header.update(scenes=[]),
         lambda header, arrays: header["network.grey_photographs"].update(scalings=[]),
+        lambda header, arrays: header["network.grey_photographs"].update(ranges=[1.0]),
     ],
 )
 def test_a_damaged_file_is_refused(cracks, tmp_path, damage):

@@ -3,7 +3,6 @@ from typing import TypeAlias, final
 
 from .archive import AcquisitionFields, Archive
 from .arrays import Floats, MaskArgument
-from .samples import Query
 from .segment import Outputs
 
 _Colour: TypeAlias = tuple[int, int, int] | None
@@ -34,10 +33,10 @@ class SceneSegmenter:
     def held_out(self) -> list[list[int]] | None: ...
     def zoom_factor(self, pixel_size: float | None) -> float | None: ...
     def segment(
-        self, source: object, query: Query, inside: MaskArgument, pixel_size: float | None, out: Outputs
+        self, source: object, strictness: float, inside: MaskArgument, pixel_size: float | None, out: Outputs
     ) -> None: ...
     def probabilities(self, source: object, pixel_size: float | None, out: Floats) -> None: ...
     def tiles(self, shape: Sequence[int], has_colour: bool) -> list[list[tuple[int, int, int]]]: ...
     def segment_window(
-        self, window: object, query: Query, place: tuple[Sequence[int], int], out: Outputs
+        self, window: object, strictness: float, place: tuple[Sequence[int], int], out: Outputs
     ) -> None: ...

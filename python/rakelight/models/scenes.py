@@ -83,7 +83,7 @@ class Scenes(Classes[_core.SceneSegmenter]):
     ) -> Segmentation:
         """It needs no light, and estimates none."""
         labels, confidence, novelty = out = blank_outputs(source.shape, 1)
-        self.core.segment(with_room(source), (None, strictness), mask, pixel_size, out)
+        self.core.segment(with_room(source), strictness, mask, pixel_size, out)
         if isinstance(source, Photograph) and source.levels.flags.writeable:
             source = replace(source, levels=source.levels.copy())  # a camera will write its next frame there
         return Segmentation(
@@ -128,4 +128,4 @@ def _label_window(
     shape: tuple[int, ...],
 ) -> None:
     """The network sees past the mask, as it does on one machine."""
-    model.core.segment_window(replace(window, mask=None), (None, strictness), (shape, index), out)
+    model.core.segment_window(replace(window, mask=None), strictness, (shape, index), out)

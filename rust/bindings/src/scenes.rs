@@ -4,13 +4,12 @@ use numpy::{PyReadonlyArray2, PyReadwriteArray3};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use rakelight_core::Shape;
-use rakelight_core::segment::Request;
 use rakelight_core::segment::scenes::{self, PaintedClass};
+use rakelight_core::segment::{Query, Request};
 
 use crate::archive::Archive;
 use crate::arrays::*;
 use crate::runtime::{refusal, run};
-use crate::samples::QueryArg;
 use crate::segment::{OutputsArg, TileArg, tile_argument};
 use crate::source::{AcquisitionFields, PhotographArg, SourceArg, acquisition_fields};
 
@@ -109,13 +108,14 @@ impl SceneSegmenter {
         &self,
         py: Python,
         source: SourceArg,
-        query: QueryArg,
+        strictness: f32,
         inside: MaskArg,
         pixel_size: Option<f64>,
         mut out: OutputsArg,
     ) -> PyResult<()> {
         let (source, out) = (source.get()?, out.get()?);
-        let request = Request { query: query.get(), mask: mask(&inside)?, pixel_size };
+        let query = Query { strictness, ..Query::default() };
+        let request = Request { query, mask: mask(&inside)?, pixel_size };
         run(py, || self.0.segment_into(&source, request, out))
     }
 
@@ -139,14 +139,14 @@ impl SceneSegmenter {
         &self,
         py: Python,
         window: PhotographArg,
-        query: QueryArg,
+        strictness: f32,
         place: (Shape, usize),
         mut out: OutputsArg,
     ) -> PyResult<()> {
         let (window, out) = (window.get()?, out.get()?);
         let tiles = run(py, || self.0.tiles(place.0, window.image().has_colour()))?;
         let tile = tiles.get(place.1).ok_or_else(|| PyIndexError::new_err("no such tile"))?;
-        run(py, || self.0.segment_window(&window, query.get(), tile, out))
+        run(py, || self.0.segment_window(&window, strictness, tile, out))
     }
 }
 

@@ -6,7 +6,8 @@ use fastrand::Rng;
 
 use super::kernels::{Band, Destination, Filters, Tap, Windows, add_weight_gradient, convolve};
 use super::maps::Maps;
-use super::winograd::Winograd;
+use super::whole::WholeLayer;
+use super::winograd::{self, Winograd};
 use crate::filter::transpose::columns_to_rows;
 use crate::image::{Plane, View};
 use crate::runtime::parallel::spans;
@@ -50,8 +51,13 @@ impl Form {
     }
 
     /// How far a window starts before its cell.
-    const fn padding(&self) -> usize {
+    pub const fn padding(&self) -> usize {
         (self.side - 1) / 2
+    }
+
+    /// Whether its rows are mixed as Winograd's are.
+    pub const fn is_mixed(&self) -> bool {
+        self.side == 3 && self.stride == 1
     }
 }
 
@@ -62,6 +68,8 @@ pub(super) struct Convolution {
     values: Plane,
     /// Made from the values when it is first wanted.
     mixed: OnceLock<Winograd>,
+    /// Once it is trained, this takes every band of input that is in its range. Floats take the others.
+    whole: Option<WholeLayer>,
 }
 
 impl Convolution {
@@ -70,7 +78,7 @@ impl Convolution {
     }
 
     fn of(form: Form, values: Plane) -> Self {
-        Self { form, values, mixed: OnceLock::new() }
+        Self { form, values, mixed: OnceLock::new(), whole: None }
     }
 
     pub fn values(&self) -> &Plane {
@@ -78,8 +86,18 @@ impl Convolution {
     }
 
     pub fn values_mut(&mut self) -> &mut Plane {
-        self.mixed.take();
+        (self.mixed, self.whole) = (OnceLock::new(), None);
         &mut self.values
+    }
+
+    /// Has it work in whole numbers on inputs of up to this size, until its values change.
+    pub fn set_range(&mut self, range: f32) {
+        let weights = &self.values[..self.form.fan_in() * self.form.outputs];
+        self.whole = Some(WholeLayer::new(self.form, weights, range));
+    }
+
+    pub fn range(&self) -> Option<f32> {
+        self.whole.as_ref().map(|whole| whole.range)
     }
 
     /// Layers from their values, one after the other.
@@ -113,14 +131,26 @@ impl Convolution {
         let Form { stride, outputs, rectified, .. } = self.form;
         let (weights, biases) = self.values.split_at(self.form.fan_in() * outputs);
         let filters = Filters { weights, biases, floor: if rectified { 0.0 } else { f32::MIN } };
-        if (self.form.side, stride) == (3, 1) {
-            return self.mixed.get_or_init(|| Winograd::new(weights)).apply(self.form, filters, input);
-        }
         let ((taps, run), shape) = (self.taps(input), input.shape().map(|len| len / stride));
         let windows = Windows { taps: &taps, run, step: stride * input.width(), count: shape[1] };
-        Maps::from_rows(shape, outputs, |y, row| {
-            let out = Destination { row: vectors_mut(row), first: 1, step: 1 };
-            convolve(&input.with_rim()[y * stride * input.row_len()..], windows, filters, out);
+        Maps::from_bands(shape, outputs, winograd::OUTPUTS, |first, out| {
+            if self
+                .whole
+                .as_ref()
+                .is_some_and(|whole| whole.fill(self.form, (windows, filters), input, first, out))
+            {
+                return;
+            }
+            if self.form.is_mixed() {
+                return self
+                    .mixed
+                    .get_or_init(|| Winograd::new(weights))
+                    .fill(windows, filters, input, first, out);
+            }
+            for (y, row) in (first..).zip(out.chunks_mut((shape[1] + 2) * outputs)) {
+                let out = Destination { row: vectors_mut(row), first: 1, step: 1 };
+                convolve(&input.with_rim()[y * stride * input.row_len()..], windows, filters, out);
+            }
         })
     }
 

@@ -1,10 +1,12 @@
 //! The encoder that ships with rakelight. `tools/train_encoder.py` makes its weights.
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
+
+use fastrand::Rng;
 
 use super::convolution::{Convolution, Form};
 use super::maps::{Maps, Scaling};
-use crate::image::View;
+use crate::image::{Plane, View};
 use crate::runtime::error::{Error, Result, expect_shape};
 
 /// The channels of each stage. The stages have a half, a quarter, an eighth and a sixteenth of the picture's size.
@@ -57,6 +59,17 @@ impl Encoder {
         Self { layers }
     }
 
+    /// Each layer's range is what a [`harsh_picture`] gives it. That is raised to a power of two, so that the rounding
+    /// of floats, which differs among processors, does not reach it.
+    fn in_whole_numbers(mut self) -> Self {
+        let (picture, mut halved) = (harsh_picture(self.layers[0].form.inputs), Vec::new());
+        let stages = stages_of(&self.layers, &picture, WIDTHS.len(), |maps| halved.push(maps));
+        for (layer, input) in self.layers.iter_mut().zip(inputs_of(&picture, &stages, &halved)) {
+            layer.set_range((input.largest().ceil() as u32).next_power_of_two() as f32);
+        }
+        self
+    }
+
     pub(crate) fn last_stage(&self, picture: &Maps) -> Maps {
         stages_of(&self.layers, picture, WIDTHS.len(), drop).pop().expect("there are stages")
     }
@@ -66,15 +79,32 @@ impl Encoder {
     /// The picture is mirrored at its far edges to a multiple of [`COARSEST_CELL`]. In a stage whose cells are `c` pixels
     /// apart, cell `k` is centred on pixel `c k + 1/2`.
     pub fn features(planes: &[View], stages: usize) -> Result<Vec<Maps>> {
-        static OF_GREY: LazyLock<Encoder> = LazyLock::new(|| Encoder::taught(&GREY));
-        static OF_COLOUR: LazyLock<Encoder> = LazyLock::new(|| Encoder::taught(&COLOUR));
+        static OF_GREY: OnceLock<Encoder> = OnceLock::new();
+        static OF_COLOUR: OnceLock<Encoder> = OnceLock::new();
         let [rows, cols] = planes.first().ok_or(Error::Empty("the picture"))?.shape();
         expect_shape("a pixel", &[planes.len()], &[if planes.len() == 1 { 1 } else { 3 }])?;
         planes.iter().try_for_each(|plane| expect_shape("a channel", &plane.shape(), &[rows, cols]))?;
         let picture = Maps::of_picture(planes, &[AS_TAUGHT; 3]);
-        let encoder = if planes.len() == 1 { &OF_GREY } else { &OF_COLOUR };
+        let (kept, tints) = if planes.len() == 1 { (&OF_GREY, &GREY[..]) } else { (&OF_COLOUR, &COLOUR[..]) };
+        let encoder = kept.get_or_init(|| Self::taught(tints).in_whole_numbers());
         Ok(stages_of(&encoder.layers, &picture, stages, drop))
     }
+}
+
+/// Squares that are at random 0 or 1 in each plane. There is a band of them for each size, from a pixel to a coarsest
+/// cell.
+fn harsh_picture(channels: usize) -> Maps {
+    const BAND: usize = 2 * COARSEST_CELL;
+    let shape = [(WIDTHS.len() + 1) * BAND, 4 * BAND];
+    let plane = |channel: usize| {
+        Plane::from_fn(shape, |y, x| {
+            let side = 1 << (y / BAND);
+            let corner = (y - y % side) * shape[1] + x - x % side;
+            f32::from(Rng::with_seed((corner * channels + channel) as u64).bool())
+        })
+    };
+    let planes: Vec<Plane> = (0..channels).map(plane).collect();
+    Maps::of_picture(&planes.iter().map(Plane::view).collect::<Vec<_>>(), &[AS_TAUGHT; 3])
 }
 
 /// The first `count` stages that an encoder's `layers` give. `spent` gets the maps between them.
@@ -91,4 +121,13 @@ pub(super) fn stages_of(
         spent(halved);
     }
     stages
+}
+
+/// What each of an encoder's layers read, from what [`stages_of`] gave.
+pub(super) fn inputs_of<'a>(
+    picture: &'a Maps,
+    stages: &'a [Maps],
+    halved: &'a [Maps],
+) -> impl Iterator<Item = &'a Maps> {
+    [picture].into_iter().chain(stages.iter().zip(halved).flat_map(<[&Maps; 2]>::from))
 }

@@ -26,6 +26,13 @@ pub(super) struct Windows<'a> {
     pub count: usize,
 }
 
+impl Windows<'_> {
+    /// Just the first of the three rows of a window of 3 x 3.
+    pub fn first_row(self) -> Self {
+        Self { taps: &self.taps[..self.taps.len() / 3], ..self }
+    }
+}
+
 /// What makes one row of output from its windows.
 #[derive(Clone, Copy)]
 pub(super) struct Filters<'a> {
@@ -44,7 +51,7 @@ pub(super) struct Destination<'a> {
 }
 
 /// Only AVX-512 has the registers for large blocks of sums.
-const fn has_many_registers<S: Simd>() -> bool {
+pub(super) const fn has_many_registers<S: Simd>() -> bool {
     size_of::<S::f32s>() == size_of::<Vector>()
 }
 

@@ -164,6 +164,18 @@ impl Maps {
         self.to_cells().to_vec()
     }
 
+    /// The largest size of a value.
+    pub(super) fn largest(&self) -> f32 {
+        let values = self.with_rim();
+        vectorized!(simd => {
+            let mut largest = splat(simd, 0.0);
+            for at in steps(values.len()) {
+                largest = largest.max(load(simd, values, at).abs());
+            }
+            largest.reduce_max()
+        })
+    }
+
     /// Adds `other`, which has the same shape.
     pub(super) fn add(&mut self, other: &Self) {
         let other = other.with_rim();

@@ -10,6 +10,8 @@ mod scores;
 mod tests;
 mod unet;
 mod upsampling;
+mod whole;
+mod whole_kernels;
 mod winograd;
 
 pub(crate) use encoder::Tint;

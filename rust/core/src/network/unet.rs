@@ -5,18 +5,18 @@ use std::ops::Range;
 use fastrand::Rng;
 
 use super::convolution::{Convolution, Form, Transposed};
-use super::encoder::{Encoder, Tint, WIDTHS, stages_of};
+use super::encoder::{Encoder, Tint, WIDTHS, inputs_of, stages_of};
 use super::maps::Maps;
 use super::scores::ScoreRow;
 use super::upsampling::{doubled_onto, gathered};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::error::{Result, expect_shape};
-use crate::runtime::parallel::map;
+use crate::runtime::parallel::{for_each, map};
 use crate::runtime::simd::LANES;
 
 pub(super) const ENCODER_LAYERS: usize = 2 * WIDTHS.len() - 1;
 const DECODER_STEPS: usize = WIDTHS.len() - 1;
-/// Rows of cells that a query takes through the last step together.
+/// Rows of cells that a query takes through one step of the decoder together.
 const BAND: usize = 8;
 
 /// Each step of the decoder narrows the coarser maps, doubles their size, adds the encoder's maps of that size, and
@@ -29,7 +29,7 @@ pub(crate) struct UNet {
 
 /// What a picture gives up to the last step of the decoder.
 ///
-/// That step has the largest maps. So a query takes it a band at a time, which stays in the cache.
+/// A query takes each step a band at a time, which stays in the cache, and never holds all the scores of the last.
 pub(crate) struct Trunk {
     /// The encoder's first stage, and its last.
     pub finest: Maps,
@@ -77,6 +77,25 @@ impl UNet {
         self.layers.iter().flat_map(|layer| layer.values().iter().copied()).collect()
     }
 
+    /// For each layer, the largest size of an input that this picture gives it.
+    pub fn largest_inputs(&self, picture: &Maps) -> Vec<f32> {
+        let Pass { stages, halved, steps, .. } = self.pass(picture);
+        let later = [&stages[DECODER_STEPS]].into_iter().chain(steps.as_flattened());
+        inputs_of(picture, &stages, &halved).chain(later).map(Maps::largest).collect()
+    }
+
+    /// Has each layer work in whole numbers on inputs of up to its range, until it is trained further.
+    pub fn set_ranges(&mut self, ranges: &[f32]) -> Result<()> {
+        expect_shape("the ranges", &[ranges.len()], &[self.layers.len()])?;
+        for_each(self.layers.iter_mut().zip(ranges), |(layer, &range)| layer.set_range(range));
+        Ok(())
+    }
+
+    /// What [`set_ranges`](Self::set_ranges) was given.
+    pub fn ranges(&self) -> Vec<f32> {
+        self.layers.iter().filter_map(Convolution::range).collect()
+    }
+
     /// The narrowing and the spatial layer of each step of the decoder.
     fn steps(&self) -> &[[Convolution; 2]] {
         self.layers[ENCODER_LAYERS..].as_chunks().0
@@ -113,9 +132,13 @@ impl UNet {
         let coarsest = coarser();
         let mut narrowed = self.steps()[0][0].apply(&coarsest);
         for step in 1..DECODER_STEPS {
-            let skipped = coarser();
-            narrowed =
-                self.steps()[step][0].apply(&self.decode(step - 1, &skipped, &narrowed, 0..skipped.rows)[1]);
+            let (skipped, narrowing) = (coarser(), &self.steps()[step][0]);
+            narrowed = Maps::from_bands(skipped.shape(), narrowing.form.outputs, BAND, |first, out| {
+                let [_, output] =
+                    self.decode(step - 1, &skipped, &narrowed, first..skipped.rows.min(first + BAND));
+                let band = narrowing.apply(&output);
+                out.copy_from_slice(&band.with_rim()[band.row_len()..][..out.len()]);
+            });
         }
         Trunk { finest: coarser(), narrowed, coarsest }
     }

@@ -4,14 +4,13 @@
 //! results are mixed into four rows of output. Mixing whole rows needs no shuffles. The form in two dimensions saves
 //! more multiplications, but with so few channels its mixing would cost as much.
 
-use super::convolution::Form;
-use super::kernels::{Destination, Filters, Tap, Windows, convolve};
+use super::kernels::{Destination, Filters, Windows, convolve};
 use super::maps::Maps;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::simd::*;
 
 /// The rows of output that are made together, and those of input that they need.
-const OUTPUTS: usize = 4;
+pub(super) const OUTPUTS: usize = 4;
 const INPUTS: usize = OUTPUTS + 2;
 /// G: each mixed row's weights, from the three rows of the window.
 const WEIGHT_MIX: [[f32; 3]; INPUTS] = [
@@ -39,29 +38,22 @@ impl Winograd {
         Self(mixed)
     }
 
-    /// `filters` gives the biases and the floor.
-    pub fn apply(&self, form: Form, filters: Filters, input: &Maps) -> Maps {
-        let tap = |weights: usize| Tap {
-            input: weights % form.inputs / LANES * input.line_len() + weights / form.inputs * LANES,
-            weights,
-        };
-        let taps: Vec<Tap> = (0..3 * form.inputs).step_by(LANES).map(tap).collect();
-        let windows = Windows { taps: &taps, run: LANES, step: LANES, count: input.cols };
-        let (row_len, no_biases) = ((input.cols + 2) * form.outputs, vec![0.0; form.outputs]);
-        Maps::from_bands(input.shape(), form.outputs, OUTPUTS, |first, out| {
-            let (mut mixed, mut products) =
-                (Buffer::scratch(INPUTS * input.row_len()), Buffer::scratch(INPUTS * row_len));
-            // A row past the rim reaches only outputs that are not kept, so the rim stands in for it.
-            let rows = std::array::from_fn(|k| input.row_from_rim((first + k).min(input.rows + 1)));
-            mix_inputs(rows, &mut mixed);
-            let parts = mixed.chunks(input.row_len()).zip(self.0.chunks(self.0.len() / INPUTS));
-            for (k, ((row, weights), product)) in parts.zip(products.chunks_mut(row_len)).enumerate() {
-                let biases = if k == WITH_BIASES { filters.biases } else { &no_biases };
-                let out = Destination { row: vectors_mut(product), first: 1, step: 1 };
-                convolve(row, windows, Filters { weights, biases, floor: f32::MIN }, out);
-            }
-            mix_outputs(vectors(&products), filters.floor, vectors_mut(out));
-        })
+    /// Writes up to four rows of output from `first`. `filters` gives the biases and the floor.
+    pub fn fill(&self, windows: Windows, filters: Filters, input: &Maps, first: usize, out: &mut [f32]) {
+        let outputs = filters.biases.len();
+        let (row_len, no_biases) = ((input.cols + 2) * outputs, vec![0.0; outputs]);
+        let (mut mixed, mut products) =
+            (Buffer::scratch(INPUTS * input.row_len()), Buffer::scratch(INPUTS * row_len));
+        // A row past the rim reaches only outputs that are not kept, so the rim stands in for it.
+        let rows = std::array::from_fn(|k| input.row_from_rim((first + k).min(input.rows + 1)));
+        mix_inputs(rows, &mut mixed);
+        let parts = mixed.chunks(input.row_len()).zip(self.0.chunks(self.0.len() / INPUTS));
+        for (k, ((row, weights), product)) in parts.zip(products.chunks_mut(row_len)).enumerate() {
+            let biases = if k == WITH_BIASES { filters.biases } else { &no_biases };
+            let out = Destination { row: vectors_mut(product), first: 1, step: 1 };
+            convolve(row, windows.first_row(), Filters { weights, biases, floor: f32::MIN }, out);
+        }
+        mix_outputs(vectors(&products), filters.floor, vectors_mut(out));
     }
 }
 

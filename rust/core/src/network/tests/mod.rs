@@ -74,6 +74,40 @@ fn a_layer_gives_the_sum_over_its_window() {
     }
 }
 
+#[test]
+fn whole_numbers_give_nearly_what_floats_do_and_leave_to_them_what_is_out_of_range() {
+    let odd = (Form::spatial(16, 16, 1), [7, 19]);
+    for (form, shape) in cases().chain([odd]) {
+        let (mut layer, input) = (noisy_layer(form), noisy_maps(shape, form.inputs, 0));
+        let floats = layer.apply(&input).to_vec();
+        layer.set_range(1.0);
+        let whole = layer.apply(&input).to_vec();
+        assert_close(&whole, &floats, 4e-3);
+        assert_ne!(whole, floats);
+        layer.set_range(0.1);
+        assert_eq!(layer.apply(&input).to_vec(), floats);
+    }
+}
+
+#[test]
+fn the_largest_sums_of_whole_numbers_do_not_overflow() {
+    for form in [Form::spatial(96, 16, 1), Form::spatial(64, 16, 2), Form::pointwise(16, 16)] {
+        // Even weights fill the sum, and a lone column of the window fills the weights' own bits.
+        for (spacing, level) in [(1, 1.0), (1, -1.0), (3 * form.inputs * form.outputs, 1.0)] {
+            let values: Vec<f32> = (0..form.len()).map(|at| f32::from(at % spacing == 0)).collect();
+            let mut layer = Convolution::new(Form { rectified: false, ..form }, &values);
+            let input = Maps::from_rows([8, 8], form.inputs, |_, row| row.fill(level));
+            let floats = layer.apply(&input).to_vec();
+            layer.set_range(1.0);
+            assert_close(
+                &layer.apply(&input).to_vec(),
+                &floats,
+                0.02 * form.fan_in() as f32 / spacing.min(form.fan_in()) as f32,
+            );
+        }
+    }
+}
+
 /// For a linear layer, <errors, layer(input)> is <gradient, values>, and also <transposed(errors), input> but for the biases.
 #[test]
 fn the_gradients_of_a_layer_are_its_adjoints() {

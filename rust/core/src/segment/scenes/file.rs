@@ -41,6 +41,8 @@ struct SceneHeader {
 #[derive(Serialize, Deserialize)]
 struct NetworkHeader {
     scalings: Vec<Scaling>,
+    /// For each layer, the largest input that it takes in whole numbers.
+    ranges: Vec<f32>,
     temperature: f32,
     novelty_limit: f32,
     least_detail: f32,
@@ -202,6 +204,7 @@ fn write_network(trained: &Trained, archive: &mut Archive, name: &str) {
         name,
         NetworkHeader {
             scalings,
+            ranges: network.ranges(),
             temperature: *temperature,
             novelty_limit: familiar.limit,
             least_detail: familiar.least_detail,
@@ -214,13 +217,15 @@ fn write_network(trained: &Trained, archive: &mut Archive, name: &str) {
 
 fn read_network(archive: &Archive, form: Form, classes: usize) -> Result<Option<Trained>> {
     let name = name_of(form);
-    let Some(NetworkHeader { scalings, temperature, novelty_limit, least_detail, held_out }) =
+    let Some(NetworkHeader { scalings, ranges, temperature, novelty_limit, least_detail, held_out }) =
         archive.get(&name)?
     else {
         return Ok(None);
     };
-    let network = UNet::from_values(form.channels(), classes, archive.values(&format!("{name}.weights"))?)
-        .map_err(damaged)?;
+    let mut network =
+        UNet::from_values(form.channels(), classes, archive.values(&format!("{name}.weights"))?)
+            .map_err(damaged)?;
+    network.set_ranges(&ranges).map_err(damaged)?;
     let cells = archive.plane(&format!("{name}.familiar"))?;
     let is_square =
         |rows: &Vec<Vec<u64>>| rows.len() == classes && rows.iter().all(|row| row.len() == classes);
@@ -229,6 +234,7 @@ fn read_network(archive: &Archive, form: Form, classes: usize) -> Result<Option<
             .iter()
             .map(|each| each.spread)
             .chain([temperature, novelty_limit])
+            .chain(ranges)
             .all(|size| size.is_normal() && size > 0.0)
         && cells.cols == Encoder::DEPTH
         && held_out.as_ref().is_none_or(is_square);

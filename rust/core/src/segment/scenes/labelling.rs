@@ -15,11 +15,12 @@ use crate::runtime::memory::zeroed;
 use crate::runtime::parallel::{for_each, for_each_large};
 use crate::runtime::simd::*;
 use crate::segment::request::{expect_room_for_texture, reject_outside, views_of, zoom_factor};
-use crate::segment::{Outputs, Query, Request, Segmentation};
+use crate::segment::{Outputs, Request, Segmentation};
 use crate::source::{Photograph, Recovery, Source, SurfaceMaps, Zoom, intersection};
 
-/// No score depends on a pixel further away than the halo, so tiles leave no seam.
-const TILER: Tiler = Tiler::new(1024, 80);
+/// No score depends on a pixel further away than the halo, so tiles leave no seam. The largest maps of a tile are
+/// just small enough for a thread to keep their memory.
+const TILER: Tiler = Tiler::new(1152, 80);
 /// Rows of pixels in one piece of work.
 const BAND: usize = 16;
 
@@ -53,8 +54,8 @@ impl SceneSegmenter {
         out.check(source.shape(), 1)?;
         let mask = intersection(source.mask(), request.mask, source.shape())?;
         self.with_labeller(source, request, |labeller, zoom| {
-            let Some(zoom) = zoom else { return labeller.label(request.query, out.reborrowed()) };
-            let label = |out: Outputs| labeller.label(request.query, out).map(|()| None);
+            let Some(zoom) = zoom else { return labeller.label(request.query.strictness, out.reborrowed()) };
+            let label = |out: Outputs| labeller.label(request.query.strictness, out).map(|()| None);
             Segmentation::filled_by(zoom.shape(), 1, label)?.zoom_into(zoom.reversed(), 1, &mut out);
             Ok(())
         })?;
@@ -100,12 +101,18 @@ impl SceneSegmenter {
     }
 
     /// One tile of a larger photograph, from a `window` that holds just the pixels that the tile reads.
-    pub fn segment_window(&self, window: &Photograph, query: Query, tile: &Tile, out: Outputs) -> Result<()> {
+    pub fn segment_window(
+        &self,
+        window: &Photograph,
+        strictness: f32,
+        tile: &Tile,
+        out: Outputs,
+    ) -> Result<()> {
         expect_shape("the window", &window.shape(), &[tile[0].len, tile[1].len])?;
         out.check([tile[0].core.len(), tile[1].core.len()], 1)?;
         self.labeller(Shown::Photograph(*window))?.label_tile(
             &[tile[0].cut_out(), tile[1].cut_out()],
-            query,
+            strictness,
             out,
         );
         Ok(())
@@ -192,21 +199,21 @@ impl Labeller<'_> {
         });
     }
 
-    fn label(&self, query: Query, out: Outputs) -> Result<()> {
+    fn label(&self, strictness: f32, out: Outputs) -> Result<()> {
         let tiles = TILER.tiles(self.shape());
-        out.fill_tiles(self.shape(), &tiles, 1, |tile, out| self.label_tile(tile, query, out)).map(drop)
+        out.fill_tiles(self.shape(), &tiles, 1, |tile, out| self.label_tile(tile, strictness, out)).map(drop)
     }
 
     fn label_tile(
         &self,
         tile: &Tile,
-        query: Query,
+        strictness: f32,
         Outputs { mut labels, mut confidence, mut novelty }: Outputs,
     ) {
         let trunk = self.trunk(&window_of(tile));
         let cells = self.trained.familiar.novelty(&trunk);
         let (top, core) = (tile[0].inset(), tile[1].inset()..tile[1].inset() + tile[1].core.len());
-        let limit = 0.5 / query.strictness;
+        let limit = 0.5 / strictness;
         let is_any_strange = cells.iter().any(|&cell| cell > limit);
         let maps =
             confidence.axis_chunks_iter_mut(Axis(0), BAND).zip(novelty.axis_chunks_iter_mut(Axis(0), BAND));

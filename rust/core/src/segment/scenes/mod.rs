@@ -59,7 +59,7 @@ pub struct SceneSegmenter {
 
 impl SceneSegmenter {
     /// Raise it with any change of what the method learns or answers. A file of another is learnt again.
-    pub const VERSION: u32 = 2;
+    pub const VERSION: u32 = 3;
 
     /// Without classes. `any_rotation` says whether things may lie at any angle, and not only as in the scenes or
     /// turned from that by right angles.

@@ -12,6 +12,7 @@ use crate::network::{COARSEST_CELL, Encoder, Trunk};
 use crate::runtime::parallel::map;
 use crate::runtime::simd::*;
 use crate::stats::nearest::Neighbours;
+use crate::stats::quantile;
 use crate::stats::random::index;
 
 /// In cells: how far the features are averaged, and then their distances.
@@ -61,10 +62,6 @@ fn detail(trunk: &Trunk) -> Plane {
         })
     }
     detail
-}
-
-fn quantile(values: &mut [f32], share: f32) -> f32 {
-    *values.select_nth_unstable_by((share * values.len() as f32) as usize, f32::total_cmp).1
 }
 
 impl Familiar {

@@ -21,6 +21,10 @@ use crate::runtime::parallel::map;
 const BATCH: usize = 4;
 /// Crops on which the scenes' levels are judged.
 const SCALING_CROPS: usize = 32;
+/// Crops on which the ranges of the layers' inputs are judged. Each range is so many times the largest that they
+/// give. That costs one bit, and what lies beyond is only slower.
+const RANGE_CROPS: usize = 48;
+const HEADROOM: f32 = 2.0;
 /// Each class gets so many steps, and so many more times the root of the number of sources.
 const STEPS_PER_CLASS: [f32; 2] = [35.0, 25.0];
 /// And so many are taken for each two classes that must be told apart.
@@ -108,6 +112,9 @@ pub(super) fn train(scenes: &[Arc<Scene>], classes: usize, form: Form, any_rotat
         while descent.step < part * descent.steps / PARTS {
             descent.take_step(&sampler, rng);
         }
+        if part == PARTS {
+            set_ranges(&mut descent.network, &sampler, classes);
+        }
         let learner = Learner { network: &descent.network, form, scalings: &scalings, classes };
         if part == PARTS {
             break Familiar::of(&sampler, learner, rng);
@@ -161,6 +168,17 @@ impl Descent {
         self.optimiser.step(&mut self.network, &gradients, rates);
         self.step += 1;
     }
+}
+
+/// Has a trained network work in whole numbers, on whatever is like the crops that it learnt from.
+fn set_ranges(network: &mut UNet, sampler: &Sampler, classes: usize) {
+    let of_crops = map(0..RANGE_CROPS.max(classes), |turn| {
+        let crop = sampler.draw(turn, &mut Rng::with_seed(turn as u64));
+        network.largest_inputs(&crop.picture.input(sampler.scalings))
+    });
+    let range = |layer: usize| HEADROOM * of_crops.iter().map(|largest| largest[layer]).fold(0.0, f32::max);
+    let ranges: Vec<f32> = (0..of_crops[0].len()).map(range).collect();
+    network.set_ranges(&ranges).expect("each layer has an input");
 }
 
 /// Pictures from around the labels of every class.
