@@ -8,6 +8,7 @@ use super::extent::Extent;
 use super::fields::{Fields, Pyramid, level_within};
 use super::filters::{Field, HIGH, LEVELS, Measure, Reading, Scorer};
 use super::inspection::Squares;
+use super::levels::Levels;
 use super::limit::CELL;
 use super::peaks::Peak;
 use super::region::Region;
@@ -168,9 +169,9 @@ impl Defect {
 /// Measures the peaks of the filters' map of one part.
 pub struct Gauge<'a> {
     /// The part, less its template if there is one.
-    pub fields: Fields<'a>,
+    pub fields: &'a Levels<'a>,
     /// What the filters saw, what they found, and the strangeness at which they alone would fail it.
-    pub scored: Fields<'a>,
+    pub scored: &'a Levels<'a>,
     pub strangeness: &'a Plane,
     pub limit: f32,
     /// One that sees only shapes in relief, if the part has any.
@@ -182,9 +183,8 @@ impl Gauge<'_> {
         let window = self.window(peak, reading);
         let level = level_within(window.each_ref().map(|span| span.len()), LONGEST_WINDOW);
         let (crop, step, origin) =
-            (self.fields.crop(&window), 1 << level, window.each_ref().map(|span| span.start));
-        let pyramid = Pyramid::with_levels(crop.view(), level + 1);
-        let (piece, cols) = (pyramid.level(level), self.strangeness.cols);
+            (self.fields.crop(&window, level), 1 << level, window.each_ref().map(|span| span.start));
+        let (piece, cols) = (crop.view(), self.strangeness.cols);
         let shape = piece.shape();
         let mut core = Region::from_fn(shape, |y, x| {
             peak.has((origin[0] + step * y) / CELL, (origin[1] + step * x) / CELL)
@@ -227,7 +227,7 @@ impl Gauge<'_> {
             let start = (CELL * top[axis]).saturating_sub(RESCORED) / aligned * aligned;
             start..self.scored.shape()[axis].min(start + 2 * RESCORED)
         });
-        let cells = scorer.strangeness(&Pyramid::new(self.scored.crop(&window).view()))?.cells;
+        let cells = scorer.strangeness(&Pyramid::new(self.scored.crop(&window, 0).view()))?.cells;
         let [rows, cols] = [0, 1].map(|axis| {
             let at = top[axis] - window[axis].start / CELL;
             at.saturating_sub(WALL)..cells.shape()[axis].min(at + WALL + 1)

@@ -137,7 +137,7 @@ impl Example {
             acquisition,
             frame,
             area: fields.area(),
-            condition: Condition::of(&pyramid, &exposures)?,
+            condition: Condition::of(&pyramid, &exposures),
             exposures,
             whole: share.whole.then(|| crop(fields.shape().map(|len| 0..len))),
             overview: share.cropped.map(|_| Piece::rounded(origin, pyramid.reduced(scale))),
@@ -193,7 +193,7 @@ impl Example {
         let crops: Vec<Piece> = self.crops.iter().filter_map(|crop| crop.within(region, 1.0)).collect();
         let sample = whole.as_ref().or(crops.first().filter(|_| overview.is_some()))?;
         let exposures = self.exposures.within(region);
-        let condition = Condition::of(&Pyramid::new(sample.fields.view()), &exposures).ok()?;
+        let condition = Condition::of(&Pyramid::new(sample.fields.view()), &exposures);
         let area = self.area.min(region.count() as f64);
         Some(Self { area, exposures, condition, whole, overview, crops, ..*self })
     }

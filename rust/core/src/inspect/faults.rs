@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::detail::detail;
-use super::fields::Pyramid;
+use super::detail::Detail;
+use super::fields::{Fields, Pyramid};
 use super::region::Region;
 use crate::image::{Plane, View, Window};
 use crate::runtime::error::Result;
@@ -13,7 +13,7 @@ use crate::stats::quantile;
 /// Pixels at which the exposure of each photograph is sampled.
 const SAMPLES: usize = 1024;
 /// A blur of two pixels takes most of the detail of level 0, and little of this level's.
-const COARSE_LEVEL: usize = 2;
+pub const COARSE_LEVEL: usize = 2;
 const TINY: f32 = 1e-6;
 /// A fault lies four standard deviations from the good parts' median, which is so many median deviations.
 const MEDIAN_DEVIATIONS: f32 = 4.0 * 1.4826;
@@ -118,8 +118,8 @@ impl Exposures {
         };
         let in_window =
             |at: usize| (down.start + at / across.len()) * cols + across.start + at % across.len();
-        let pixels: Vec<usize> = match shown.map(|shown| shown.members().collect::<Vec<_>>()) {
-            Some(members) => spread(members.len()).map(|at| members[at]).collect(),
+        let pixels: Vec<usize> = match shown {
+            Some(shown) => shown.nth_members(spread(shown.count())),
             None => spread(down.len() * across.len()).map(in_window).collect(),
         };
         let finite =
@@ -157,29 +157,25 @@ pub struct Condition {
 }
 
 impl Condition {
-    pub fn of(pyramid: &Pyramid, exposures: &Exposures) -> Result<Self> {
-        let detail_at = |level: usize| -> Result<Vec<f32>> {
-            let fields = pyramid.level(level);
-            let mut all = vec![detail(fields.brightness, fields.cover)?];
-            if let Some([p, q]) = fields.slopes {
-                all.push(detail(p, fields.cover)?.hypot(detail(q, fields.cover)?));
-            }
-            Ok(all)
-        };
-        let coarse = pyramid.level(COARSE_LEVEL);
+    pub fn of(pyramid: &Pyramid, exposures: &Exposures) -> Self {
+        Self::new(&Detail::of(pyramid.level(0)), pyramid.level(COARSE_LEVEL), exposures)
+    }
+
+    /// From the detail of level 0, and the fields of [`COARSE_LEVEL`].
+    pub fn new(fine: &Detail, coarse: Fields, exposures: &Exposures) -> Self {
         let total =
             |plane: &View| coarse.cover.map_or(sum(plane.values), |cover| dot(plane.values, cover.values));
-        Ok(Self {
+        Self {
             exposures: exposures.means(),
-            fine: detail_at(0)?,
-            coarse: detail_at(COARSE_LEVEL)?,
+            fine: fine.values(),
+            coarse: Detail::of(coarse).values(),
             colour: coarse
                 .chroma
                 .iter()
                 .flatten()
                 .map(|plane| (total(plane) / coarse.area().max(1.0)) as f32)
                 .collect(),
-        })
+        }
     }
 
     /// Whether it shows nothing at all, by any standard.

@@ -132,11 +132,15 @@ impl<'a> Pyramid<'a> {
 
     /// The part at `scale` times its size, which is at most 1.
     pub fn reduced(&self, scale: f32) -> OwnedFields {
+        self.reduced_to(scale, reduced_shape(self.base.shape(), scale))
+    }
+
+    /// The same in this `shape`, unless the scale is that of a level.
+    pub fn reduced_to(&self, scale: f32, shape: Shape) -> OwnedFields {
         let wanted = (-scale.log2()) as usize;
         let nearest = wanted.min(self.coarser.len());
         let further = Pyramid::with_levels(self.level(nearest), wanted - nearest + 1);
         let (level, rest) = (further.level(wanted - nearest), scale * (1 << wanted) as f32);
-        let shape = self.base.shape().map(|len| (len as f32 * scale).round().max(1.0) as usize);
         level.mapped(|plane| {
             if rest == 1.0 { plane.to_plane() } else { Pose::magnifying(rest.recip()).resample(plane, shape) }
         })
@@ -145,6 +149,10 @@ impl<'a> Pyramid<'a> {
     pub fn levels(&self) -> Vec<Fields<'_>> {
         (0..=self.coarser.len()).map(|level| self.level(level)).collect()
     }
+}
+
+pub fn reduced_shape(shape: Shape, scale: f32) -> Shape {
+    shape.map(|len| (len as f32 * scale).round().max(1.0) as usize)
 }
 
 /// How often a plane must be halved for no side to exceed `longest`.

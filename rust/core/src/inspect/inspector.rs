@@ -10,7 +10,7 @@ use super::knowledge::{Knowledge, Notes};
 use super::learning::{Lesson, learn};
 use super::lines::Lines;
 use super::memory::picture;
-use super::part::{Part, with_part};
+use super::part::{Part, Reader, with_reader};
 use super::region::Region;
 use super::verdict::{Criteria, judge};
 use crate::image::{Plane, Shape};
@@ -180,7 +180,7 @@ impl Inspector {
                 format!("it has {} photographs, and the good parts have {fewest}", capture.lights.len());
             return Err(Error::Refused(format!("{found}; what a missing lamp would show was not seen")));
         }
-        self.with_alike(source, "the good parts", |part| judge(known, part, criteria))
+        self.with_alike(source, "the good parts", |part| judge(known, &part, criteria))
     }
 
     /// What the user chose.
@@ -259,9 +259,14 @@ impl Inspector {
     }
 
     /// Calls `work` on a part, unless it lacks what the `others` have or is seen at another scale.
-    fn with_alike<T>(&self, source: Source, others: &str, work: impl FnOnce(Part) -> Result<T>) -> Result<T> {
+    fn with_alike<T>(
+        &self,
+        source: Source,
+        others: &str,
+        work: impl FnOnce(Reader) -> Result<T>,
+    ) -> Result<T> {
         let Some(first) = self.examples.good.first().map(|part| part.sample()) else {
-            return with_part(source, self.region.as_deref(), work);
+            return with_reader(source, self.region.as_deref(), work);
         };
         let kind = |relief: bool| if relief { "a capture" } else { "a photograph" };
         let (own, usual) = (kind(!matches!(source, Source::Photograph(_))), kind(first.slopes.is_some()));
@@ -275,12 +280,11 @@ impl Inspector {
                 "its pixels are {own} mm, and must be {usual} mm like those of {others}"
             )));
         }
-        with_part(source, self.region.as_deref(), |part| match (first.chroma, part.fields.chroma) {
-            (Some(_), None) => {
-                Err(Error::Refused(format!("it is grey, and must be in colour like {others}")))
+        with_reader(source, self.region.as_deref(), |part| {
+            if first.chroma.is_some() && !part.in_colour {
+                return Err(Error::Refused(format!("it is grey, and must be in colour like {others}")));
             }
-            (None, _) => work(Part { fields: part.fields.shown(false), ..part }),
-            _ => work(part),
+            work(part.shown(first.chroma.is_some()))
         })
     }
 
@@ -323,7 +327,7 @@ impl Training {
         let (examples, expected) = (&self.inspector.examples, self.expected);
         let (number, is_first) = (examples.count, examples.good.is_empty());
         let others = if expected.is_some() { "the first good part" } else { "the good parts" };
-        let (example, scale) = self.inspector.with_alike(source, others, |part| {
+        let keep = |part: Part| {
             let scale = if is_first { overview_scale(part.fields.shape()) } else { examples.scale };
             let share = expected
                 .map_or(Some(Share::WHOLE), |count| Share::of(part.fields, number, count.max(number + 1)));
@@ -333,7 +337,8 @@ impl Training {
                     .transpose()?,
                 scale,
             ))
-        })?;
+        };
+        let (example, scale) = self.inspector.with_alike(source, others, |part| part.with_whole(keep))?;
         if expected.is_some()
             && source.acquisition().channels == 3
             && example.as_ref().is_some_and(|it| it.sample().chroma.is_none())
@@ -361,7 +366,7 @@ impl Training {
         let keep = |part: Part| {
             Example::new(part, source.acquisition(), examples.bad.len(), Share::WHOLE, examples.scale)
         };
-        let part = self.inspector.with_alike(source, "the good parts", keep)?;
+        let part = self.inspector.with_alike(source, "the good parts", |part| part.with_whole(keep))?;
         let mask = mask.map(|mask| Region { shape, inside: mask.to_vec() });
         self.inspector.examples.bad.push(Arc::new(BadExample { part, kind: kind.map(str::to_owned), mask }));
         Ok(())

@@ -1,20 +1,26 @@
 //! All that is learnt from the examples, and the stages that a part goes through.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::faults::Usual;
 use super::fields::{OwnedFields, Pyramid};
-use super::filters::{Scorer, Strangeness};
+use super::filters::{Scorer, Scoring, Strangeness};
 use super::layout::{Variant, place};
+use super::levels::Levels;
 use super::limit::{CELL, Spread, Tail};
-use super::memory::{Described, Emphasis, Memory, Projection, Recall, SPACING, fill_unseen, floor, smoothed};
+use super::memory::{
+    COMPONENTS, Described, Emphasis, Memory, Projection, Recall, SPACING, fill_unseen, floor, smoothed,
+};
+use super::overview::Overview;
 use super::pose::{Place, Placement, Pose};
 use super::teaching::Taught;
 use super::template::{Departure, Template};
-use crate::filter::halved;
-use crate::image::{Plane, Shape};
+use crate::image::{Cells, Plane, Shape};
 use crate::network::COARSEST_CELL;
 use crate::runtime::error::Result;
+use crate::runtime::parallel::spans;
 
 /// The detector that does not lead fails a part only this many times further beyond its usual peak than it would alone.
 /// Below that it stays out of the way: among good parts it would only add its own scatter to the score.
@@ -27,6 +33,10 @@ const USUAL_CHANCE: f64 = 0.01;
 const LEAST_MARGIN: f32 = 0.1;
 /// About as far as the encoder sees, in pixels.
 const NARROWEST_OVERVIEW: usize = 80;
+/// A larger overview is encoded in stripes of about so many pixels, which bounds the memory that it takes.
+const ENCODED_AT_ONCE: usize = 1 << 22;
+/// Rows above and below a stripe that its cells depend on.
+const HALO: usize = 4 * COARSEST_CELL;
 /// Good parts also differ as wholes, so after n of them this over n + 1 more fail than was asked for.
 /// `tools/inspector_false_alarms.py` fits it.
 const UNSEEN_VARIATION: f64 = 0.05;
@@ -115,7 +125,6 @@ pub struct Knowledge {
 
 /// What the stages found on one part.
 pub struct Findings {
-    pub overview: OwnedFields,
     pub placed: Option<(usize, Placement)>,
     pub recalled: Option<(Described, Recall)>,
     pub departure: Option<Departure>,
@@ -123,38 +132,45 @@ pub struct Findings {
 }
 
 impl Knowledge {
-    pub fn examine(&self, part: &Pyramid) -> Result<Findings> {
+    /// `begun` has the filters' scores of the levels that are not held. A part with a template has none such.
+    pub fn examine(&self, part: &Levels, begun: Option<Scoring>) -> Result<Findings> {
         let overview = self.sight.overview(part);
+        let whole = || overview.piece(0..overview.shape()[0], overview.shape()[1]);
         let placed =
-            (!self.variants.is_empty()).then(|| place(&self.variants, overview.view(), self.sight.usual));
-        let recalled = self.recall(&overview, placed)?;
+            (!self.variants.is_empty()).then(|| place(&self.variants, whole().view(), self.sight.usual));
+        let recalled = self.recall(overview.shape(), |rows, cols| overview.piece(rows, cols), placed)?;
         let template = placed.and_then(|(variant, found)| Some((self.templates.get(variant)?, found.pose)));
-        let part = &part.shown(self.sight.coloured_filters);
+        let held = &part.held.shown(self.sight.coloured_filters);
         let departure = template
-            .map(|(it, pose)| it.departure(part, pose.magnified(self.sight.scale.recip())))
+            .map(|(it, pose)| it.departure(held, pose.magnified(self.sight.scale.recip())))
             .transpose()?;
-        let strangeness = match &departure {
-            Some(departure) => self.scorer.strangeness(&Pyramid::new(departure.weighted.view()))?,
-            None => self.scorer.strangeness(part)?,
+        let strangeness = match (&departure, begun) {
+            (Some(departure), _) => self.scorer.strangeness(&Pyramid::new(departure.weighted.view()))?,
+            (None, Some(begun)) => self.scorer.finish(begun, part.first_held, held)?,
+            (None, None) => self.scorer.strangeness(held)?,
         };
-        Ok(Findings { overview, placed, recalled, departure, strangeness })
+        Ok(Findings { placed, recalled, departure, strangeness })
     }
 
+    /// Of an overview of this `shape`, of which `piece` gives what [`Overview::piece`] does.
     pub fn recall(
         &self,
-        overview: &OwnedFields,
+        shape: Shape,
+        piece: impl Fn(Range<usize>, usize) -> OwnedFields,
         placed: Option<(usize, Placement)>,
     ) -> Result<Option<(Described, Recall)>> {
         let Some((projection, memory)) = &self.memory else { return Ok(None) };
         // In a frame much smaller than the good parts', every cell lies nearer to several edges than any of theirs did.
         let least =
             |usual: usize| ((usual * 3 / 4) >> usize::from(self.sight.halved)).min(NARROWEST_OVERVIEW);
-        if placed.is_none()
-            && overview.shape().into_iter().zip(self.sight.usual).any(|(own, usual)| own < least(usual))
+        if placed.is_none() && shape.into_iter().zip(self.sight.usual).any(|(own, usual)| own < least(usual))
         {
             return Ok(None);
         }
-        let described = projection.apply(&self.sight.encode(overview, &self.variants, placed)?)?;
+        let cols = if placed.is_some() { shape[1] } else { encoded_length(shape[1]) };
+        let describe =
+            |rows| projection.apply(&self.sight.encode(&piece(rows, cols), &self.variants, placed)?);
+        let described = if placed.is_some() { describe(0..shape[0]) } else { in_stripes(shape, describe) }?;
         let recall = memory.recall(&described, placed.map(|(variant, _)| variant), None);
         Ok(Some((described, recall)))
     }
@@ -170,15 +186,36 @@ impl Knowledge {
     }
 }
 
+/// Cells show how far they lie from the edge, which must not depend on the size of the frame. So only so much of a
+/// side is encoded.
+fn encoded_length(len: usize) -> usize {
+    if len < COARSEST_CELL { len } else { len / COARSEST_CELL * COARSEST_CELL }
+}
+
+/// The cells of an overview of this `shape`, from what `describe` gives for some of its rows.
+fn in_stripes(shape: Shape, describe: impl Fn(Range<usize>) -> Result<Described>) -> Result<Described> {
+    let [rows, cols] = shape.map(encoded_length);
+    let stripe = (ENCODED_AT_ONCE / cols).next_multiple_of(COARSEST_CELL).max(2 * HALO);
+    if rows <= stripe {
+        return describe(0..shape[0]);
+    }
+    let mut cells = Cells::scratch([rows, cols].map(|len| len.div_ceil(SPACING)), COMPONENTS);
+    let (mut weights, across) = (Vec::new(), cells.cols);
+    for core in spans(rows, stripe) {
+        let top = core.start.saturating_sub(HALO);
+        let piece = describe(top..shape[0].min(core.end + HALO))?;
+        let [first, end] = [core.start, core.end].map(|y| (y - top) / SPACING * across);
+        let own = &piece.cells[first * COMPONENTS..end * COMPONENTS];
+        cells[weights.len() * COMPONENTS..][..own.len()].copy_from_slice(own);
+        weights.extend_from_slice(&piece.weights[first..end]);
+    }
+    Ok(Described { cells, weights })
+}
+
 impl Sight {
     /// As the memory sees it.
-    pub fn overview(&self, part: &Pyramid) -> OwnedFields {
-        match self.halved {
-            true if self.scale.log2().fract() == 0.0 => part.reduced(self.scale / 2.0),
-            // The good parts took these two steps.
-            true => part.reduced(self.scale).view().mapped(halved),
-            false => part.reduced(self.scale),
-        }
+    pub fn overview<'a>(&self, part: &'a Levels<'a>) -> Overview<'a> {
+        Overview::new(part, self.scale, self.halved)
     }
 
     pub fn encode(
@@ -197,10 +234,11 @@ impl Sight {
                 .for_each(|(own, place)| *own *= place);
             return Ok(described);
         }
-        // Cells show how far they lie from the edge, which must not depend on the size of the frame.
-        let whole =
-            |len: usize| 0..if len < COARSEST_CELL { len } else { len / COARSEST_CELL * COARSEST_CELL };
-        let mut shown = overview.view().crop(&overview.shape().map(whole));
+        let shape = overview.shape().map(encoded_length);
+        if shape == overview.shape() && overview.cover.is_none() {
+            return Described::encoded(overview.view(), self.mean, self.emphasis);
+        }
+        let mut shown = overview.view().crop(&shape.map(|len| 0..len));
         if let Some(seen) = &shown.cover {
             fill_unseen(&mut shown.planes, seen);
         }
@@ -272,5 +310,29 @@ impl Scale {
     /// The value that has this score.
     pub fn value(&self, score: f32) -> f32 {
         self.origin + score * (self.limit - self.origin)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stripes_join_to_the_cells_of_the_whole_and_none_is_taken_from_near_an_inner_edge() {
+        let shape = [3 * 2 * HALO + 21, ENCODED_AT_ONCE / HALO];
+        // Each cell holds its row of the overview, and counts unless the stripe was cut near it.
+        let describe = |rows: Range<usize>| {
+            let grid = [rows.len(), shape[1]].map(|len| encoded_length(len) / SPACING);
+            let row = |y: usize| rows.start + y * SPACING;
+            let seen = |y: usize| {
+                row(y).saturating_sub(HALO) >= rows.start && shape[0].min(row(y) + HALO) <= rows.end
+            };
+            Ok(Described {
+                cells: Cells::from_rows(grid, COMPONENTS, |y, cells| cells.fill(row(y) as f32)),
+                weights: (0..grid[0] * grid[1]).map(|at| f32::from(seen(at / grid[1]))).collect(),
+            })
+        };
+        let (joined, whole) = (in_stripes(shape, describe).unwrap(), describe(0..shape[0]).unwrap());
+        assert!(joined.cells[..] == whole.cells[..] && joined.weights == whole.weights);
     }
 }

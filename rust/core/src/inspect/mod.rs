@@ -1,6 +1,7 @@
 //! A verdict on a part, learnt from good ones.
 //!
-//! A part becomes a few fields: its log brightness and, where they were measured, its slopes and its chroma. Then:
+//! A part becomes a few fields: its log brightness and, where they were measured, its slopes and its chroma. Those of a
+//! large part are read in stripes (`levels`). Then:
 //!
 //! 1. `faults`: is the rig at fault?
 //! 2. `layout` and `pose`: if the good parts share a shape, of which variant is this one, and how does it lie?
@@ -26,10 +27,12 @@ mod inspector;
 mod knowledge;
 mod layout;
 mod learning;
+mod levels;
 mod limit;
 mod lines;
 mod memory;
 mod older;
+mod overview;
 mod part;
 mod peaks;
 mod pose;

@@ -40,6 +40,22 @@ impl Region {
         self.inside.iter().enumerate().filter_map(|(at, &inside)| inside.then_some(at))
     }
 
+    /// The members at some places in their order, without a list of all.
+    pub fn nth_members(&self, ranks: impl Iterator<Item = usize>) -> Vec<usize> {
+        let (cols, mut count) = (self.shape[1], 0);
+        let before_row = |row: &[bool]| {
+            let own = row.iter().filter(|&&inside| inside).count();
+            count += own;
+            count - own
+        };
+        let before: Vec<usize> = self.inside.chunks(cols).map(before_row).collect();
+        let member = |rank: usize| {
+            let y = before.partition_point(|&count| count <= rank) - 1;
+            (y * cols..(y + 1) * cols).filter(|&at| self.inside[at]).nth(rank - before[y])
+        };
+        ranks.filter_map(member).collect()
+    }
+
     /// The row and the column of each pixel.
     pub fn places(&self) -> impl Iterator<Item = [usize; 2]> + Clone {
         self.members().map(|at| [at / self.shape[1], at % self.shape[1]])
@@ -62,9 +78,9 @@ impl Region {
     }
 
     pub fn crop(&self, [rows, cols]: &Window) -> Self {
-        Self::from_fn([rows.len(), cols.len()], |y, x| {
-            self.inside[(rows.start + y) * self.shape[1] + cols.start + x]
-        })
+        let pieces: Vec<&[bool]> =
+            rows.clone().map(|y| &self.inside[y * self.shape[1]..][cols.clone()]).collect();
+        Self { shape: [rows.len(), cols.len()], inside: pieces.concat() }
     }
 
     /// The same columns in a frame of so many rows, if it is made of whole columns.

@@ -11,6 +11,8 @@ pub type Affine = [[f64; 3]; 2];
 
 /// The cubic kernel reads this many samples along each axis.
 const SUPPORT: usize = 4;
+/// Columns whose weights are held in registers together. Under a small turn there are no more.
+const COLUMNS: usize = SUPPORT + 1;
 
 /// Fills each output, of `shape`, with its source at the mapped positions, by cubic interpolation.
 /// Outside a source is zero.
@@ -31,7 +33,8 @@ pub fn warp(sources: &[View], map: Affine, shape: Shape, outputs: Vec<&mut [f32]
     for_each(bands.into_iter().enumerate(), |(index, mut band)| {
         let first = index * rows_in_band;
         vectorized!(simd => {
-            let mut weights = [Vec::new(), Vec::new()];
+            let counts = [sample_count(map[0][1]), sample_count(map[1][1] - 1.0).next_multiple_of(COLUMNS)];
+            let mut weights = [vec![splat(simd, 0.0); counts[0]], vec![splat(simd, 0.0); counts[1]]];
             for y in first..shape[0].min(first + rows_in_band) {
                 for x in steps(cols) {
                     let top = axis_weights(simd, map[0], [y, x], 0.0, &mut weights[0]);
@@ -47,6 +50,13 @@ pub fn warp(sources: &[View], map: Affine, shape: Shape, outputs: Vec<&mut [f32]
     Ok(())
 }
 
+/// Along one axis, for sixteen outputs whose positions each lie `drift` further from their lanes.
+///
+/// It is the most that any sixteen need. Loops of one length are far quicker than shorter ones that vary.
+fn sample_count(drift: f64) -> usize {
+    SUPPORT + (drift.abs() * (LANES - 1) as f64).ceil() as usize
+}
+
 /// The first sample along one axis that sixteen outputs from `[y, x]` need, and each sample's weight in each
 /// lane.
 ///
@@ -59,21 +69,21 @@ fn axis_weights<S: Simd>(
     map: [f64; 3],
     [y, x]: Shape,
     lane_step: f64,
-    weights: &mut Vec<Lanes<S>>,
+    weights: &mut [Lanes<S>],
 ) -> isize {
     let start = map[0] * y as f64 + map[1] * x as f64 + map[2];
     let drift = map[1] - lane_step;
     let end = start + drift * (LANES - 1) as f64;
-    let (lowest, highest) = (start.min(end).floor(), start.max(end).floor());
-    let first = lowest - 1.0;
+    let first = start.min(end).floor() - 1.0;
     let positions = ramp(simd).mul_add(drift as f32, (start - first) as f32);
-    weights.clear();
-    for sample in 0..SUPPORT + (highest - lowest) as usize {
+    let mut sample = splat(simd, 0.0);
+    for weight in weights {
         // Keys's kernel, which reproduces quadratics.
-        let distance = (positions - sample as f32).abs().min(2.0);
+        let distance = (positions - sample).abs().min(2.0);
         let near = distance.mul_add(1.5, -2.5).mul_add(distance * distance, 1.0);
         let far = distance.mul_add(-0.5, 2.5).mul_add(distance, -4.0).mul_add(distance, 2.0);
-        weights.push(distance.simd_lt(1.0).select(near, far));
+        *weight = distance.simd_lt(1.0).select(near, far);
+        sample += 1.0;
     }
     first as isize
 }
@@ -92,14 +102,16 @@ fn interpolate<S: Simd>(
     }
     // With no calls in it, this loop keeps its sums in registers.
     let mut total = splat(simd, 0.0);
-    let [by_row, by_column] = [&weights[0][..], &weights[1][..]];
-    for y in 0..down {
-        let run = &source.values[(top as usize + y) * source.cols + left as usize..][..across];
-        let mut along = splat(simd, 0.0);
-        for x in 0..by_column.len() {
-            along = Lanes::from_slice(simd, &run[x..x + LANES]).mul_add(by_column[x], along);
+    for (group, &by_column) in weights[1].as_chunks::<COLUMNS>().0.iter().enumerate() {
+        let mut start = top as usize * source.cols + left as usize + group * COLUMNS;
+        for &by_row in &weights[0] {
+            let run = &source.values[start..][..COLUMNS + LANES - 1];
+            let mut along = splat(simd, 0.0);
+            for x in 0..COLUMNS {
+                along = Lanes::from_slice(simd, &run[x..x + LANES]).mul_add(by_column[x], along);
+            }
+            (total, start) = (along.mul_add(by_row, total), start + source.cols);
         }
-        total = along.mul_add(by_row[y], total);
     }
     total
 }
@@ -118,20 +130,26 @@ fn interpolate_at_edge<S: Simd>(
             continue;
         }
         let (row, mut along) = (source.row(y as usize), splat(simd, 0.0));
-        for (x, &weight) in (left..).zip(&weights[1]) {
-            let values =
-                if x >= 0 { load(simd, row, x as usize) } else { Lanes::load_array(simd, before(row, x)) };
-            along = values.mul_add(weight, along);
+        for (x, by_column) in (left..).step_by(COLUMNS).zip(weights[1].as_chunks::<COLUMNS>().0) {
+            let run = padded_run(row, x);
+            for x in 0..COLUMNS {
+                along = Lanes::from_slice(simd, &run[x..x + LANES]).mul_add(by_column[x], along);
+            }
         }
         total = along.mul_add(row_weight, total);
     }
     total
 }
 
-/// Sixteen values from a place before the start of a row.
-#[cold]
-fn before(row: &[f32], x: isize) -> [f32; LANES] {
-    std::array::from_fn(|lane| lane.checked_add_signed(x).and_then(|at| row.get(at)).copied().unwrap_or(0.0))
+/// The values of a row from `start`, with zeros outside it.
+#[inline(always)]
+fn padded_run(row: &[f32], start: isize) -> [f32; COLUMNS + LANES - 1] {
+    let mut run = [0.0; COLUMNS + LANES - 1];
+    let [first, end] = [start, start + run.len() as isize].map(|at| at.clamp(0, row.len() as isize) as usize);
+    if first < end {
+        run[first.wrapping_sub(start as usize)..][..end - first].copy_from_slice(&row[first..end]);
+    }
+    run
 }
 
 /// Turns `template` into `part - template`, and `trust` into the same with its detail multiplied by `trust`.

@@ -215,7 +215,7 @@ pub fn teach(known: &mut Knowledge, good: &[Evidence], bad: &[&BadExample], chan
 impl Shown {
     fn new(known: &Knowledge, bad: &BadExample, chance: f64) -> Result<Self> {
         let (fields, origin) = (bad.part.sample(), bad.part.pieces()[0].origin);
-        let found = known.examine(&Pyramid::new(fields))?;
+        let found = known.examine(&Pyramid::new(fields).into(), None)?;
         let (cells, to_memory) =
             (&found.strangeness.cells, known.sight.onto_memory(found.placed, Place::ZERO));
         let distances = found.recalled.as_ref().map(|(_, recall)| known.limits.counted(&recall.distances));

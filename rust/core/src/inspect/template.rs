@@ -99,8 +99,7 @@ impl Template {
 /// `pose` takes the template to the part.
 fn departure(mean: &OwnedFields, trust: &[Plane], part: Fields, pose: Pose) -> Result<Departure> {
     let (shape, back) = (part.shape(), pose.inverse());
-    let mut plain = moved_fields(mean.view(), back, shape)?;
-    let mut weighted = moved(&trust.iter().map(Plane::view).collect::<Vec<_>>(), back, shape)?;
+    let (mut plain, mut weighted) = moved_fields(mean.view(), trust, back, shape)?;
     let cover = plain.cover.as_mut().expect("moved fields have a cover");
     if let Some(own) = part.cover.map(|cover| cover.values) {
         each_lane!(cover, seen, |own| seen * own);
@@ -124,13 +123,21 @@ fn moved(planes: &[View], pose: Pose, shape: Shape) -> Result<Vec<Plane>> {
     Ok(outputs)
 }
 
-fn moved_fields(fields: Fields, pose: Pose, shape: Shape) -> Result<OwnedFields> {
-    let planes = moved(&fields.planes().collect::<Vec<_>>(), pose, shape)?;
-
+/// Some `others` of their shape are moved with them, which is quicker than apart.
+fn moved_fields(
+    fields: Fields,
+    others: &[Plane],
+    pose: Pose,
+    shape: Shape,
+) -> Result<(OwnedFields, Vec<Plane>)> {
+    let mut sources: Vec<View> = fields.planes().collect();
+    sources.extend(others.iter().map(Plane::view));
+    let mut planes = moved(&sources, pose, shape)?;
+    let others = planes.split_off(planes.len() - others.len());
     let cover = pose.landing(fields.shape(), fields.cover, REACH, shape);
     let mut moved = OwnedFields { planes, relief: fields.slopes.is_some(), cover: Some(cover) };
     turn_slopes(&mut moved, pose);
-    Ok(moved)
+    Ok((moved, others))
 }
 
 /// A slope is a vector, and turns with a part that was read through `pose`.
@@ -155,8 +162,8 @@ struct Sums {
 impl Sums {
     fn of(part: Fields, pose: Pose, shape: Shape) -> Result<Self> {
         let inner = part.cover.map(eroded);
-        let OwnedFields { planes, relief, cover } =
-            moved_fields(Fields { cover: inner.as_ref().map(Plane::view), ..part }, pose, shape)?;
+        let (OwnedFields { planes, relief, cover }, _) =
+            moved_fields(Fields { cover: inner.as_ref().map(Plane::view), ..part }, &[], pose, shape)?;
         let count = cover.expect("moved fields have a cover");
         let terms = |mut values: Plane| {
             let (mut detail, mut square) =

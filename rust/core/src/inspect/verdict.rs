@@ -1,16 +1,20 @@
 //! From what the stages found to the map, the defects and the verdict.
 
+use std::ops::Range;
+
 use super::defects::{Defect, Gauge, Kind};
-use super::faults::{Condition, Fault};
+use super::faults::{COARSE_LEVEL, Condition, Fault};
 use super::fields::{OwnedFields, Pyramid};
+use super::filters::Scoring;
 use super::inspection::{Inspection, score_of};
 use super::inspector::Settings;
 use super::knowledge::{Findings, Knowledge, Scale};
+use super::levels::{Levels, READ_WHOLE, Sweep};
 use super::limit::CELL;
 use super::memory::{SPACING, fill_unseen};
-use super::part::Part;
+use super::part::Reader;
 use super::peaks::{Peak, filter_peaks, memory_peaks};
-use super::pose::{Place, Pose, bilinear};
+use super::pose::{Place, Pose, interpolated};
 use super::teaching::{gains, nearest_cell, signature};
 use crate::image::{Plane, Shape};
 use crate::runtime::error::Result;
@@ -46,7 +50,7 @@ pub struct Criteria {
 /// One part on its way to a verdict.
 struct Judge<'a> {
     known: &'a Knowledge,
-    part: &'a Pyramid<'a>,
+    part: &'a Levels<'a>,
     found: &'a Findings,
     criteria: Criteria,
     /// Of the memory and of the filters.
@@ -60,10 +64,31 @@ struct Judge<'a> {
     gains: Option<Plane>,
 }
 
-pub fn judge(known: &Knowledge, part: Part, criteria: Criteria) -> Result<Inspection> {
-    let pyramid = Pyramid::new(part.fields);
-    let (condition, found) = (Condition::of(&pyramid, &part.exposures)?, known.examine(&pyramid)?);
-    let judge = Judge::new(known, &pyramid, &found, criteria);
+pub fn judge(known: &Knowledge, part: &Reader, criteria: Criteria) -> Result<Inspection> {
+    // A template is taken away from the whole part at once.
+    if part.shape().iter().product::<usize>() <= READ_WHOLE || !known.templates.is_empty() {
+        return part.with_whole(|whole| {
+            let pyramid = Pyramid::new(whole.fields);
+            let condition = Condition::of(&pyramid, part.exposures);
+            verdict(known, part, &pyramid.into(), condition, None, criteria)
+        });
+    }
+    let (sweep, begun) = Sweep::new(part, &known.scorer, known.sight.coloured_filters)?;
+    let levels = sweep.levels();
+    let condition = Condition::new(&sweep.fine, levels.level(COARSE_LEVEL), part.exposures);
+    verdict(known, part, &levels, condition, Some(begun), criteria)
+}
+
+fn verdict(
+    known: &Knowledge,
+    part: &Reader,
+    levels: &Levels,
+    condition: Condition,
+    begun: Option<Scoring>,
+    criteria: Criteria,
+) -> Result<Inspection> {
+    let (found, origin) = (known.examine(levels, begun)?, part.origin());
+    let judge = Judge::new(known, levels, &found, criteria);
     let of_memory = judge.memory_scores(found.recalled.as_ref().map(|(_, recall)| &recall.distances));
     let of_filters = judge.scores(found.strangeness.cells.view().to_plane(), judge.scales[1]);
     let mut cells = Plane::scratch(of_filters.shape());
@@ -85,12 +110,12 @@ pub fn judge(known: &Knowledge, part: Part, criteria: Criteria) -> Result<Inspec
     }
     defects
         .iter_mut()
-        .for_each(|defect| defect.origin = [0, 1].map(|axis| defect.origin[axis] + part.origin[axis]));
+        .for_each(|defect| defect.origin = [0, 1].map(|axis| defect.origin[axis] + origin[axis]));
     Ok(Inspection {
         score: score_of(fault.as_ref(), &defects, cells[top]),
         defects,
         fault,
-        cells: in_frame(cells, part.origin, part.frame),
+        cells: in_frame(cells, origin, part.frame),
         cell: CELL,
         shape: part.frame,
         first_line: 0,
@@ -101,9 +126,23 @@ pub fn judge(known: &Knowledge, part: Part, criteria: Criteria) -> Result<Inspec
     })
 }
 
+/// The first position of the highest value, of which none is negative.
 fn highest_at(values: &[f32]) -> usize {
-    let highest = values.iter().fold(0.0, |high, &value| if value > high { value } else { high });
-    values.iter().position(|&value| value == highest).unwrap_or(0)
+    vectorized!(simd => {
+        let mut highest = splat(simd, 0.0);
+        for at in steps(values.len()) {
+            let new = load(simd, values, at);
+            highest = new.simd_gt(highest).select(new, highest);
+        }
+        let highest = highest.reduce_max();
+        for at in steps(values.len()) {
+            let found = load(simd, values, at).simd_eq(highest).to_bitmask();
+            if found != 0 {
+                return (at + found.trailing_zeros() as usize).min(values.len() - 1);
+            }
+        }
+        0
+    })
 }
 
 fn in_frame(cells: Plane, origin: [usize; 2], frame: Shape) -> Plane {
@@ -120,29 +159,27 @@ fn in_frame(cells: Plane, origin: [usize; 2], frame: Shape) -> Plane {
 
 /// A plane of the memory's on the `grid` of the map. More than `reach` cells outside, it is 0.
 fn on_map(plane: &Plane, to_memory: Pose, grid: Shape, reach: f32) -> Plane {
-    let last = Place::new(plane.cols as f32 - 1.001, plane.rows as f32 - 1.001);
+    let [last_row, last_col] = plane.shape().map(|len| (len as f32 - 1.001).max(0.0));
     let mut out = Plane::scratch(grid);
     for_rows(&mut out, grid[1], |y, row| {
-        for (x, out) in row.iter_mut().enumerate() {
-            let at = to_memory.of(Place::new(x as f32, y as f32));
-            let within = Place::new(at.re.min(last.re).max(0.0), at.im.min(last.im).max(0.0));
-            let value =
-                bilinear(plane.view(), within).unwrap_or_else(|| plane[nearest_cell(plane.shape(), at)]);
-            *out =
-                if (at.re - within.re).abs().max((at.im - within.im).abs()) <= reach { value } else { 0.0 };
-        }
+        vectorized!(simd => for at in steps(row.len()) {
+            let [down, right] = to_memory.of_lanes([splat(simd, y as f32), ramp(simd) + at as f32]);
+            let within = [down.min(last_row).max(0.0), right.min(last_col).max(0.0)];
+            let is_near = (down - within[0]).abs().max((right - within[1]).abs()).simd_le(reach);
+            store(is_near.select(interpolated(simd, plane.view(), within), splat(simd, 0.0)), row, at);
+        })
     });
     out
 }
 
 impl<'a> Judge<'a> {
-    fn new(known: &'a Knowledge, part: &'a Pyramid<'a>, found: &'a Findings, criteria: Criteria) -> Self {
+    fn new(known: &'a Knowledge, part: &'a Levels<'a>, found: &'a Findings, criteria: Criteria) -> Self {
         let to_memory = known.sight.onto_memory(found.placed, Place::ZERO);
         let sharpened = known.taught.sharpener.as_ref().zip(found.recalled.as_ref());
         let gains = sharpened.map(|(sharpener, (described, _))| {
             on_map(&gains(sharpener, described), to_memory, found.strangeness.cells.shape(), f32::MAX)
         });
-        let area = part.level(0).area() * criteria.frames;
+        let area = part.area() * criteria.frames;
         let scales = known.limits.scales(criteria.false_alarms, area);
         let own_scales = known.limits.scales(Settings::default().false_alarms, known.limits.filters.largest);
         Self { known, part, found, criteria, scales, own_scales, area, to_memory, gains }
@@ -205,7 +242,11 @@ impl<'a> Judge<'a> {
         let (mut defects, ignored) = self.measured(&areas, of_memory, of_filters)?;
         if !ignored.is_empty() && !areas.is_empty() {
             // A speck that is ignored must not fail the part through the memory, nor hide what lies around it.
-            let recalled = self.known.recall(&self.erased(&ignored), self.found.placed)?;
+            let overview = self.known.sight.overview(self.part);
+            let erased = |rows: Range<usize>, cols| {
+                self.erased(overview.piece(rows.clone(), cols), rows.start, &ignored)
+            };
+            let recalled = self.known.recall(overview.shape(), erased, self.found.placed)?;
             areas = memory_peaks(&self.memory_scores(recalled.as_ref().map(|(_, recall)| &recall.distances)));
         }
         let cols = of_memory.cols;
@@ -259,15 +300,18 @@ impl<'a> Judge<'a> {
         of_memory: &Plane,
         of_filters: &Plane,
     ) -> Result<(Vec<Defect>, Vec<Defect>)> {
-        let (strangeness, whole) =
-            (&self.found.strangeness, self.part.level(0).shown(self.known.sight.coloured_filters));
-        let (departure, cols) = (self.found.departure.as_ref(), of_filters.cols);
+        let (strangeness, cols) = (&self.found.strangeness, of_filters.cols);
+        let whole = self.part.shown(self.known.sight.coloured_filters);
+        let departure = self.found.departure.as_ref().map(|it| {
+            [&it.plain, &it.weighted].map(|fields| Levels::from(Pyramid::with_levels(fields.view(), 1)))
+        });
+        let [fields, scored] = departure.as_ref().map_or([&whole; 2], <[_; 2]>::each_ref);
         let gauge = Gauge {
-            fields: departure.map_or(whole, |it| it.plain.view()),
-            scored: departure.map_or(whole, |it| it.weighted.view()),
+            fields,
+            scored,
             strangeness: &strangeness.cells,
             limit: self.known.limits.filters.limit(self.criteria.false_alarms, self.area),
-            of_relief: whole.slopes.map(|_| self.known.scorer.of_relief()),
+            of_relief: whole.held.level(0).slopes.map(|_| self.known.scorer.of_relief()),
         };
         // Where the memory fails the part, a peak of the filters needs no margin to be measured.
         let mut map = of_filters.view().to_plane();
@@ -309,22 +353,21 @@ impl<'a> Judge<'a> {
         Ok((counted, ignored))
     }
 
-    /// The overview, with what lies around some defects continued over them.
-    fn erased(&self, defects: &[Defect]) -> OwnedFields {
-        let (mut overview, scale) = (
-            self.found.overview.view().mapped(|plane| plane.to_plane()),
-            SPACING as f32 / self.known.sight.spacing(),
-        );
+    /// Rows of the overview from `top` on, with what lies around some defects continued over them.
+    fn erased(&self, mut overview: OwnedFields, top: usize, defects: &[Defect]) -> OwnedFields {
+        let scale = SPACING as f32 / self.known.sight.spacing();
         let mut kept = Plane::filled(overview.shape(), 1.0);
         for defect in defects {
-            let around = |start: usize, len: usize| {
+            let around = |start: usize, origin: usize, len: usize| {
                 let [first, last] =
                     [start as f32 * scale - ERASED, (start + defect.step) as f32 * scale + ERASED];
-                (first as usize).min(len)..(last.ceil() as usize).min(len)
+                let [first, last] =
+                    [first, last.ceil()].map(|at| (at as usize).saturating_sub(origin).min(len));
+                first..last
             };
             for [y, x] in defect.corners() {
-                let cols = around(x, kept.cols);
-                around(y, kept.rows).for_each(|y| kept.row_mut(y)[cols.clone()].fill(0.0));
+                let cols = around(x, 0, kept.cols);
+                around(y, top, kept.rows).for_each(|y| kept.row_mut(y)[cols.clone()].fill(0.0));
             }
         }
         fill_unseen(&mut overview.planes, &kept);

@@ -47,7 +47,7 @@ pub struct Capture<'a> {
     pub(crate) mask: Option<&'a [bool]>,
     pub(crate) chroma: Option<[View<'a>; 2]>,
     pub(crate) acquisition: Acquisition,
-    centre: [f32; 2],
+    pub(super) centre: [f32; 2],
 }
 
 impl<'a> Capture<'a> {
@@ -150,7 +150,7 @@ impl<'a> Capture<'a> {
     }
 
     /// The lamps, with their distances in units of `step` pixels. `None` if all are far away.
-    fn near_lamps(&self, step: usize) -> Result<Option<Vec<NearLamp>>> {
+    pub(super) fn near_lamps(&self, step: usize) -> Result<Option<Vec<NearLamp>>> {
         if self.lights.iter().all(|lamp| lamp.distance.is_none()) {
             return Ok(None);
         }

@@ -6,6 +6,7 @@
 
 mod acquisition;
 mod capture;
+mod capture_windows;
 mod crop;
 mod crop_file;
 mod frames;

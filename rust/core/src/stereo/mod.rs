@@ -23,6 +23,7 @@ mod survey;
 #[cfg(test)]
 mod tests;
 mod trend;
+mod windows;
 
 pub use fields::Fields;
 pub(crate) use geometry::Geometry;
@@ -35,3 +36,4 @@ pub use shift::shifted;
 pub use solve::{Method, recover};
 pub use survey::{Survey, survey};
 pub use trend::lighting_trend;
+pub(crate) use windows::WindowSolver;

@@ -66,7 +66,7 @@ pub fn recover(scene: &Scene, method: Method, mut out: Fields) -> Result<bool> {
 }
 
 /// The usual brightness of the sample, against which a pixel is black.
-fn exposure(scene: &Scene) -> Result<f32> {
+pub(super) fn exposure(scene: &Scene) -> Result<f32> {
     let pixels = scene.grid(EXPOSURE_GRID);
     if pixels.is_empty() {
         return Ok(0.0);
@@ -83,16 +83,16 @@ fn exposure(scene: &Scene) -> Result<f32> {
 }
 
 /// What all runs of pixels share.
-struct Job<'a> {
-    scene: &'a Scene<'a>,
-    geometry: &'a Geometry,
-    robust: bool,
-    three: Option<ThreeLights>,
-    exposure: f32,
+pub(super) struct Job<'a> {
+    pub scene: &'a Scene<'a>,
+    pub geometry: &'a Geometry,
+    pub robust: bool,
+    pub three: Option<ThreeLights>,
+    pub exposure: f32,
 }
 
 impl Job<'_> {
-    fn solve_run(&self, samples: Samples, start: usize, out: &mut Fields) {
+    pub fn solve_run(&self, samples: Samples, start: usize, out: &mut Fields) {
         let scene = self.scene;
         if let Some(placement) = scene.placement {
             let lighting = Near::new(self.geometry, |k| scene.gain(k), placement, scene.stack.shape());

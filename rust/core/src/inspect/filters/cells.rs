@@ -2,10 +2,26 @@
 
 use std::ops::Range;
 
-use super::tile::Core;
+use super::pipeline::{Placed, Rows, Tap};
 use crate::filter::{blurred, blurred_within};
 use crate::image::{Plane, Shape};
 use crate::runtime::simd::*;
+
+/// Vectors of a row that are filtered together. So many sums hide the latency of each.
+pub(super) const TOGETHER: usize = 8;
+
+/// A filter whose values are pooled into cells.
+pub(super) struct Filter<T = Tap> {
+    pub taps: Vec<T>,
+    /// It is worked out for the middle one of so many rows.
+    pub row_step: usize,
+}
+
+impl Filter {
+    pub fn of_every_row(taps: Vec<Tap>) -> Self {
+        Self { taps, row_step: 1 }
+    }
+}
 
 /// What each cell keeps of its pixels.
 pub(super) struct Pooled {
@@ -20,12 +36,13 @@ impl Pooled {
         Self { extremes: [(); 2].map(|()| Plane::scratch(shape)), activity: Plane::scratch(shape) }
     }
 
-    /// Fills some `rows` of cells, which are 1, 2 or 4 pixels across, from the pixels of just those.
-    pub fn fill(&mut self, rows: Range<usize>, side: usize, pixels: &Core) {
+    /// Fills the cells, which are 1, 2 or 4 pixels across, of some `rows` of pixels. Those must come in order.
+    pub fn fill(&mut self, side: usize, filter: &Filter<Placed>, pixels: &Rows, rows: &Range<usize>) {
+        let rows = rows.start / side..rows.end.div_ceil(side);
         vectorized!(simd => match side {
-            1 => reduce::<_, 1>(simd, pixels, rows, self),
-            2 => reduce::<_, 2>(simd, pixels, rows, self),
-            _ => reduce::<_, 4>(simd, pixels, rows, self),
+            1 => reduce::<_, 1>(simd, filter, pixels, rows, self),
+            2 => reduce::<_, 2>(simd, filter, pixels, rows, self),
+            _ => reduce::<_, 4>(simd, filter, pixels, rows, self),
         })
     }
 }
@@ -82,42 +99,90 @@ impl Cells {
     }
 }
 
-/// The highest, minus the lowest, and the mean size. Sixteen cells at a time: first down their rows, then between
-/// neighbouring lanes.
 #[inline(always)]
-fn reduce<S: Simd, const SIDE: usize>(simd: S, pixels: &Core, rows: Range<usize>, out: &mut Pooled) {
-    let Pooled { extremes: [highest, deepest], activity: sizes } = out;
-    let (cols, depth) = (sizes.cols, SIDE / pixels.row_step);
-    let share = ((depth * SIDE) as f32).recip();
-    for y in rows.clone() {
-        let (highest, deepest, sizes) = (highest.row_mut(y), deepest.row_mut(y), sizes.row_mut(y));
-        for x in steps(cols) {
-            let corner = (y - rows.start) * depth * pixels.stride + x * SIDE;
-            let (mut high, mut low) = ([splat(simd, f32::MIN); SIDE], [splat(simd, f32::MAX); SIDE]);
-            let mut size = [splat(simd, 0.0); SIDE];
-            for down in 0..depth {
-                let run = &pixels.values[corner + down * pixels.stride..][..SIDE * LANES];
-                for k in 0..SIDE {
-                    let value = load(simd, run, k * LANES);
-                    (high[k], low[k], size[k]) =
-                        (high[k].max(value), low[k].min(value), size[k] + value.abs());
-                }
-            }
-            for round in 1..=SIDE.ilog2() {
-                for k in 0..SIDE >> round {
-                    let (highs, lows) =
-                        (high[2 * k].deinterleave(high[2 * k + 1]), low[2 * k].deinterleave(low[2 * k + 1]));
-                    (high[k], low[k]) = (highs.0.max(highs.1), lows.0.min(lows.1));
-                    size[k] = pair_sums(size[2 * k], size[2 * k + 1]);
-                }
-            }
-            store(high[0], highest, x);
-            store(-low[0], deepest, x);
-            store(size[0] * share, sizes, x);
+fn reduce<S: Simd, const SIDE: usize>(
+    simd: S,
+    filter: &Filter<Placed>,
+    pixels: &Rows,
+    rows: Range<usize>,
+    out: &mut Pooled,
+) {
+    let cols = out.activity.cols;
+    let Pooled { extremes: [highest, deepest], activity } = out;
+    let mut planes = [&mut highest[..], &mut deepest[..], &mut activity[..]];
+    for y in rows {
+        let mut x = 0;
+        while x < cols {
+            // Lanes past the end of a row land in the next, which is written later.
+            let at = y * cols + x;
+            x += if (cols - x) * SIDE > TOGETHER * LANES / 2 {
+                reduce_run::<S, SIDE, TOGETHER>(simd, filter, pixels, [y, x], &mut planes, at)
+            } else {
+                reduce_run::<S, SIDE, { TOGETHER / 2 }>(simd, filter, pixels, [y, x], &mut planes, at)
+            };
         }
     }
 }
 
+/// The highest, minus the lowest, and the mean size of the cells from `[y, x]` that `N` vectors span: first down their
+/// rows, then between neighbouring lanes. It writes them from position `at`, and returns how many they are.
+#[inline(always)]
+fn reduce_run<S: Simd, const SIDE: usize, const N: usize>(
+    simd: S,
+    Filter { taps, row_step }: &Filter<Placed>,
+    pixels: &Rows,
+    [y, x]: Shape,
+    [highest, deepest, sizes]: &mut [&mut [f32]; 3],
+    at: usize,
+) -> usize {
+    let mut row = y * SIDE + row_step / 2;
+    let mut high = filtered::<S, N>(simd, taps, pixels, [row, x * SIDE]);
+    let (mut low, mut size) = (high, high);
+    for k in 0..N {
+        size[k] = size[k].abs();
+    }
+    while row + row_step < (y + 1) * SIDE {
+        row += row_step;
+        let values = filtered::<S, N>(simd, taps, pixels, [row, x * SIDE]);
+        for k in 0..N {
+            (high[k], low[k], size[k]) =
+                (high[k].max(values[k]), low[k].min(values[k]), size[k] + values[k].abs());
+        }
+    }
+    for round in 1..=SIDE.ilog2() {
+        for k in 0..N >> round {
+            let (highs, lows) =
+                (high[2 * k].deinterleave(high[2 * k + 1]), low[2 * k].deinterleave(low[2 * k + 1]));
+            (high[k], low[k]) = (highs.0.max(highs.1), lows.0.min(lows.1));
+            size[k] = pair_sums(size[2 * k], size[2 * k + 1]);
+        }
+    }
+    let share = *row_step as f32 / (SIDE * SIDE) as f32;
+    for k in 0..N / SIDE {
+        store(high[k], highest, at + k * LANES);
+        store(-low[k], deepest, at + k * LANES);
+        store(size[k] * share, sizes, at + k * LANES);
+    }
+    N / SIDE * LANES
+}
+
+/// `N` vectors of a row of pixels.
+#[inline(always)]
+fn filtered<S: Simd, const N: usize>(
+    simd: S,
+    taps: &[Placed],
+    pixels: &Rows,
+    [y, x]: Shape,
+) -> [Lanes<S>; N] {
+    let mut sums = [splat(simd, 0.0); N];
+    for tap in taps {
+        let run = vectors(pixels.core(tap, y, x..x + N * LANES));
+        for k in 0..N {
+            sums[k] = Lanes::load_array(simd, run[k]).mul_add(tap.weight, sums[k]);
+        }
+    }
+    sums
+}
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -5,12 +5,13 @@ use ndarray::{ArrayView3, ArrayViewMut3, s};
 
 use super::channel::{Channel, LEVELS, POOLING, cell_side, channels};
 use super::matched::{MatchedFilters, band_count};
-use super::responses::Responses;
-use super::tile::Tile;
+use super::responses::{Response, Responses};
+use super::tile::{Stripe, Tile};
 use crate::image::{Plane, Shape};
 use crate::inspect::fields::Fields;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::error::{Result, expect_shape};
+use crate::runtime::memory::zeroed;
 use crate::runtime::parallel::{for_each, map};
 use crate::runtime::simd::*;
 
@@ -49,10 +50,31 @@ pub struct Detector {
     filters: Vec<MatchedFilters>,
 }
 
+/// For each cell of a tile, the bytes of its zone's lane in a vector that has a value for each zone.
+type Zones = Vec<[u8; 4]>;
+
+fn lane_bytes(lane: usize) -> [u8; 4] {
+    [0, 1, 2, 3].map(|byte| (4 * lane + byte) as u8)
+}
+
 /// The highest strangeness in each cell, and the reading that gave it.
 struct Worst {
     strangeness: Plane,
     reading: Plane,
+}
+
+/// The worst reading of each cell at each level of one part, as far as its stripes have been scored.
+pub struct Scoring {
+    /// Of level 0.
+    shape: Shape,
+    levels: Vec<Worst>,
+}
+
+impl Scoring {
+    pub fn new(shape: Shape) -> Self {
+        let blank = |level| Worst::blank(shape.map(|len| len.div_ceil(cell_side(level))));
+        Self { shape, levels: (0..LEVELS).map(blank).collect() }
+    }
 }
 
 impl Detector {
@@ -86,8 +108,10 @@ impl Detector {
         let tiles = Tile::covering(fields.shape());
         let measured = map(&tiles, |tile| {
             let responses = Responses::new(fields, level, tile, &self.filters[level]);
-            let mut readings: Vec<Plane> =
-                channels.iter().flat_map(|&channel| responses.of(channel)).collect();
+            let mut readings: Vec<Plane> = channels
+                .iter()
+                .flat_map(|&channel| responses.of(channel).values().to_planes(responses.cells.shape))
+                .collect();
             readings.iter_mut().for_each(|reading| fill_off_part(reading, &responses, f32::NAN));
             readings
         });
@@ -101,46 +125,46 @@ impl Detector {
         Ok(())
     }
 
+    /// Scores some stripes, of any levels. There is a scaling for each level.
+    pub fn score(&self, stripes: &[Stripe], scalings: &[Scaling], scoring: &mut Scoring) -> Result<()> {
+        expect_shape("the list of scalings", &[scalings.len()], &[LEVELS])?;
+        let mut tiles = Vec::new();
+        for stripe @ Stripe { level, fields, rows, .. } in stripes {
+            self.grid(*level, fields)?;
+            for table in [scalings[*level].gain, scalings[*level].offset] {
+                expect_shape("a scaling", table.shape(), &[2 * self.channels(*level).len(), ZONES, ZONES])?;
+            }
+            let all = Tile::covering(scoring.shape.map(|len| len.div_ceil(1 << level))).into_iter();
+            tiles.extend(all.filter(|tile| rows.contains(&tile.rows.start)).map(|tile| (stripe, tile)));
+        }
+        let measured = map(&tiles, |&(&Stripe { level, ref fields, top, .. }, ref tile)| {
+            let in_stripe =
+                Tile { rows: tile.rows.start - top..tile.rows.end - top, cols: tile.cols.clone() };
+            let responses = Responses::new(fields, level, &in_stripe, &self.filters[level]);
+            let grid = scoring.levels[level].strangeness.shape();
+            self.worst_in_tile(&responses, level, first_cell(level, tile), grid, &scalings[level])
+        });
+        for ((stripe, tile), worst) in tiles.iter().zip(measured) {
+            scoring.levels[stripe.level].paste(first_cell(stripe.level, tile), &worst);
+        }
+        Ok(())
+    }
+
     /// The strangeness of each cell of the finest level, which is 0 or more, and the reading that gave it.
     /// Readings are numbered through all levels.
-    pub fn strangeness(
-        &self,
-        pyramid: &[Fields],
-        scalings: &[Scaling],
-        out: &mut [f32],
-        readings: &mut [u16],
-    ) -> Result<()> {
-        expect_shape("the pyramid and its scalings", &[pyramid.len(), scalings.len()], &[LEVELS; 2])?;
-        let (mut grids, mut tiles) = (Vec::new(), Vec::new());
-        for (level, (fields, scaling)) in pyramid.iter().zip(scalings).enumerate() {
-            let halved = pyramid[0].shape().map(|len| len.div_ceil(1 << level));
-            expect_shape("a level of the pyramid", &fields.shape(), &halved)?;
-            for table in [scaling.gain, scaling.offset] {
-                expect_shape("a scaling", table.shape(), &[2 * self.channels(level).len(), ZONES, ZONES])?;
-            }
-            grids.push(self.grid(level, fields)?);
-            tiles.extend(Tile::covering(fields.shape()).into_iter().map(|tile| (level, tile)));
-        }
-        expect_shape("the outputs", &[out.len(), readings.len()], &[grids[0][0] * grids[0][1]; 2])?;
-
-        let measured = map(&tiles, |&(level, ref tile)| {
-            let responses = Responses::new(&pyramid[level], level, tile, &self.filters[level]);
-            self.worst_in_tile(&responses, level, first_cell(level, tile), grids[level], &scalings[level])
-        });
-        let mut levels: Vec<Worst> = grids.iter().map(|&grid| Worst::blank(grid)).collect();
-        for ((level, tile), worst) in tiles.iter().zip(measured) {
-            levels[*level].paste(first_cell(*level, tile), &worst);
-        }
+    pub fn merged(&self, scoring: Scoring) -> (Plane, Vec<u16>) {
+        let mut out = Plane::scratch(scoring.levels[0].strangeness.shape());
+        let (mut readings, cols) = (zeroed(out.len()), out.cols);
         let first_reading = |level| (0..level).map(|finer| 2 * self.channels(finer).len() as u16).sum();
-        let levels: Vec<(Worst, u16)> = levels.into_iter().zip((0..LEVELS).map(first_reading)).collect();
-        let cols = grids[0][1];
+        let levels: Vec<(Worst, u16)> =
+            scoring.levels.into_iter().zip((0..LEVELS).map(first_reading)).collect();
         let bands = out.chunks_mut(MERGED_ROWS * cols).zip(readings.chunks_mut(MERGED_ROWS * cols));
         for_each(bands.enumerate(), |(band, (out, readings))| {
             for (y, (out, readings)) in out.chunks_mut(cols).zip(readings.chunks_mut(cols)).enumerate() {
                 merge_row(&levels, band * MERGED_ROWS + y, out, readings);
             }
         });
-        Ok(())
+        (out, readings)
     }
 
     fn worst_in_tile(
@@ -152,18 +176,25 @@ impl Detector {
         scaling: &Scaling,
     ) -> Worst {
         let [rows, cols] = responses.cells.shape;
-        let row_zones: Vec<usize> = (0..rows).map(|y| edge_zone(level, top + y, grid[0])).collect();
-        let column_zones: Vec<f32> = (0..cols).map(|x| edge_zone(level, left + x, grid[1]) as f32).collect();
+        let across: Vec<usize> = (0..cols).map(|x| edge_zone(level, left + x, grid[1])).collect();
+        let mut zones = Zones::with_capacity(rows * cols);
+        for down in (0..rows).map(|y| edge_zone(level, top + y, grid[0])) {
+            zones.extend(across.iter().map(|across| lane_bytes(down * ZONES + across)));
+        }
+        zones.resize(zones.len().next_multiple_of(LANES), lane_bytes(0));
         let mut worst = Worst::blank([rows, cols]);
-        let readings = self.channels(level).into_iter().flat_map(|channel| responses.of(channel));
-        for (index, values) in readings.enumerate() {
-            let mut y = 0;
-            for same_zone in row_zones.chunk_by(|a, b| a == b) {
-                let tables = [scaling.gain, scaling.offset]
-                    .map(|table| std::array::from_fn(|zone| table[[index, same_zone[0], zone]]));
-                worst.raise(y..y + same_zone.len(), &values, &column_zones, tables, index);
-                y += same_zone.len();
-            }
+        for (index, channel) in self.channels(level).into_iter().enumerate() {
+            let tables = |table: ArrayView3<f32>| {
+                [2 * index, 2 * index + 1]
+                    .map(|reading| std::array::from_fn(|zone| table[[reading, zone / ZONES, zone % ZONES]]))
+            };
+            worst.raise(
+                &responses.of(channel),
+                &zones,
+                tables(scaling.gain),
+                tables(scaling.offset),
+                2 * index,
+            );
         }
         fill_off_part(&mut worst.strangeness, responses, 0.0);
         worst
@@ -188,31 +219,29 @@ impl Worst {
         Self { strangeness: Plane::filled(shape, 0.0), reading: Plane::filled(shape, 0.0) }
     }
 
-    /// Takes reading `index` wherever it is stranger. The gain and the offset are given for each zone of a column.
+    /// Takes each sign of a channel wherever it is stranger. Each has a gain and an offset for each zone.
     fn raise(
         &mut self,
-        rows: std::ops::Range<usize>,
-        values: &Plane,
-        column_zones: &[f32],
-        [gains, offsets]: [[f32; ZONES]; 2],
-        index: usize,
+        response: &Response,
+        zones: &Zones,
+        gains: [Vector; 2],
+        offsets: [Vector; 2],
+        first_reading: usize,
     ) {
-        let (cols, span) = (values.cols, rows.start * values.cols..rows.end * values.cols);
-        let (worst, readings) = (&mut self.strangeness[span.clone()], &mut self.reading[span.clone()]);
-        vectorized!(simd => for x in steps(cols) {
-            let (mut gain, mut offset) = (splat(simd, 0.0), splat(simd, 0.0));
-            for zone in 0..ZONES {
-                let here = load(simd, column_zones, x).simd_eq(zone as f32);
-                gain = here.select(splat(simd, gains[zone]), gain);
-                offset = here.select(splat(simd, offsets[zone]), offset);
+        let (worst, readings) = (&mut self.strangeness[..], &mut self.reading[..]);
+        let (zones, values) = (zones.as_flattened().as_chunks::<{ 4 * LANES }>().0, response.values());
+        vectorized!(simd => for (at, &zones) in steps(worst.len()).zip(zones) {
+            let (mut highest, mut reading) = (load(simd, worst, at), load(simd, readings, at));
+            let values = values.at(simd, at);
+            for sign in 0..2 {
+                let gain = Lanes::load_array(simd, gains[sign]).swizzle_dyn(zones);
+                let new = values[sign].mul_add(gain, Lanes::load_array(simd, offsets[sign]).swizzle_dyn(zones));
+                let worse = new.simd_gt(highest);
+                highest = worse.select(new, highest);
+                reading = worse.select(splat(simd, (first_reading + sign) as f32), reading);
             }
-            let kept = worst.chunks_exact_mut(cols).zip(readings.chunks_exact_mut(cols));
-            for (values, (worst, readings)) in values[span.clone()].chunks_exact(cols).zip(kept) {
-                let (new, old) = (load(simd, values, x).mul_add(gain, offset), load(simd, worst, x));
-                let worse = new.simd_gt(old);
-                store(worse.select(new, old), worst, x);
-                store(worse.select(splat(simd, index as f32), load(simd, readings, x)), readings, x);
-            }
+            store(highest, worst, at);
+            store(reading, readings, at);
         });
     }
 

@@ -6,7 +6,8 @@ use nalgebra::{DMatrix, DVector};
 
 use super::channel::Field;
 use super::derivatives::{BAND_VARIANCES, Derivatives};
-use super::tile::{MARGIN, Tile};
+use super::pipeline::STEP;
+use super::tile::Tile;
 use crate::image::Plane;
 use crate::inspect::fields::Fields;
 use crate::runtime::error::{Error, Result};
@@ -29,12 +30,22 @@ pub fn band_count(relief: bool, colour: bool) -> usize {
 pub fn band_covariance(fields: &Fields) -> DMatrix<f64> {
     let count = band_count(fields.slopes.is_some(), fields.chroma.is_some());
     let sums = map(Tile::covering(fields.shape()), |tile| {
-        let derivatives = Derivatives::read(fields, &tile);
-        let [rows, cols] = tile.shape();
-        let core = |plane: &Plane| plane.view().crop(MARGIN..MARGIN + rows, MARGIN..MARGIN + cols);
-        let bands: Vec<Plane> = derivatives.bands(&derivatives.hessians()).iter().map(core).collect();
-        let pixels = derivatives.inside.as_ref().map_or((rows * cols) as f64, |inside| sum(&core(inside)));
-        (DMatrix::from_fn(count, count, |i, j| dot(&bands[i], &bands[j])), pixels)
+        let Derivatives { pipeline, bands, inside, .. } = Derivatives::of(fields);
+        let taps: Vec<_> = bands.iter().chain(&inside).map(|node| node.times(1.0)).collect();
+        let (mut products, mut pixels, cols) = (DMatrix::zeros(count, count), 0.0, tile.cols.len());
+        let mut cores = Plane::scratch([taps.len(), STEP * cols]);
+        pipeline.run(&pipeline.plan(&tile, taps.iter().copied()), |rows, values| {
+            for (&tap, core) in taps.iter().zip(cores.chunks_mut(STEP * cols)) {
+                for (y, out) in rows.clone().zip(core.chunks_mut(cols)) {
+                    out.copy_from_slice(values.core(&values.place(tap), y, 0..cols));
+                }
+            }
+            let core = |k: usize| &cores.row(k)[..rows.len() * cols];
+            (0..count).for_each(|i| (0..=i).for_each(|j| products[(i, j)] += dot(core(i), core(j))));
+            pixels += if inside.is_some() { sum(core(count)) } else { (rows.len() * cols) as f64 };
+        });
+        products.fill_upper_triangle_with_lower_triangle();
+        (products, pixels)
     });
     let pixels: f64 = sums.iter().map(|(_, pixels)| pixels).sum();
     sums.into_iter().map(|(products, _)| products).sum::<DMatrix<f64>>() / pixels.max(1.0)

@@ -9,10 +9,12 @@ mod channel;
 mod derivatives;
 mod detector;
 mod matched;
+mod pipeline;
 mod priors;
 mod responses;
 mod scorer;
 mod shapes;
+mod stencils;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -20,6 +22,7 @@ mod tile;
 
 pub(super) use channel::{Field, LEVELS, Measure, Reading};
 pub(super) use derivatives::FULL_COVER;
-pub(super) use detector::HIGH;
+pub(super) use detector::{HIGH, Scoring};
 pub(super) use scorer::{Scorer, Strangeness};
 pub(super) use survey::Survey;
+pub(super) use tile::Stripe;

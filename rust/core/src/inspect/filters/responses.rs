@@ -7,7 +7,7 @@ use super::channel::{Channel, Field, Measure, POOLING};
 use super::matched::MatchedFilters;
 use super::shapes::{Shapes, Source};
 use super::tile::Tile;
-use crate::image::Plane;
+use crate::image::{Plane, Shape};
 use crate::inspect::fields::Fields;
 use crate::runtime::simd::*;
 
@@ -53,8 +53,8 @@ impl<'a> Responses<'a> {
         &self.pooled.iter().find(|(known, _)| *known == source).expect("it is of this level").1
     }
 
-    /// How high one of this level's channels goes in each cell, and how far below zero.
-    pub fn of(&self, channel: Channel) -> [Plane; 2] {
+    /// Of one of this level's channels.
+    pub fn of(&self, channel: Channel) -> Response<'_> {
         let Channel { field, measure } = channel;
         let (cells, spread) = (&self.cells, self.filters.spread(field));
         let (shape, curvature) = (|| self.pooled(Source::Shape(channel)), Source::Curvature(field));
@@ -65,19 +65,24 @@ impl<'a> Responses<'a> {
         match measure {
             Measure::Blob(_) => {
                 // A matched filter has unit spread on the good parts.
-                let own = Contrast::new(cells, &shape().activity, 1.0);
-                discounted(shape(), own.typical, &own.discount)
+                let Contrast { typical, discount } = Contrast::new(cells, &shape().activity, 1.0);
+                Response::OverOwnActivity { shape: shape(), typical, discount }
             }
-            Measure::Spot => discounted(shape(), contrast().typical, &contrast().discount),
+            Measure::Spot => Response::OverCurvature {
+                shape: shape(),
+                typical: contrast().typical,
+                discount: &contrast().discount,
+            },
             // Each direction has its own typical activity, so that the stripes of a grain or a weave are no lines,
             // even if they run a little askew.
             Measure::Line(_) | Measure::Step(_) => {
-                discounted(shape(), cells.mean(&shape().activity) + SILENT * spread, &contrast().discount)
+                let typical = cells.mean(&shape().activity) + SILENT * spread;
+                Response::OverCurvature { shape: shape(), typical, discount: &contrast().discount }
             }
-            Measure::Grain(size) => self.change(Source::Grain, PATCHES[size], spread),
-            Measure::Texture(size) => self.change(curvature, PATCHES[size], spread),
-            Measure::Energy => both_signs(self.wide_energy(curvature, spread).view().to_plane()),
-            Measure::Mean => shape().extremes.each_ref().map(|plane| plane.view().to_plane()),
+            Measure::Grain(size) => Response::Signed(self.change(Source::Grain, PATCHES[size], spread)),
+            Measure::Texture(size) => Response::Signed(self.change(curvature, PATCHES[size], spread)),
+            Measure::Energy => Response::Signed(self.wide_energy(curvature, spread).view().to_plane()),
+            Measure::Mean => Response::Plain(shape()),
         }
     }
 
@@ -99,27 +104,68 @@ impl<'a> Responses<'a> {
     }
 
     /// The logarithm of the energy in a patch over that around it.
-    fn change(&self, source: Source, sigma: f32, spread: f32) -> [Plane; 2] {
+    fn change(&self, source: Source, sigma: f32, spread: f32) -> Plane {
         let (mut patch, wide) = (self.energy(source, sigma, spread), self.wide_energy(source, spread));
         each_lane!(&mut patch, patch, |wide| patch - wide);
         self.cells.even_out_noise(&mut patch, sigma);
-        both_signs(patch)
+        patch
     }
 }
 
-fn discounted(shape: &Pooled, typical: f32, discount: &Plane) -> [Plane; 2] {
-    let gain = typical.recip();
-    shape.extremes.each_ref().map(|peaks| {
-        let mut out = Plane::scratch(peaks.shape());
-        each_lane!(&mut out, |peaks, discount| peaks * discount * gain);
-        out
-    })
+/// How high one channel goes in each cell, and how far below zero.
+pub(super) enum Response<'a> {
+    /// The extremes of a shape times the discount, over the typical activity.
+    OverOwnActivity { shape: &'a Pooled, typical: f32, discount: Plane },
+    /// The same with the discount that the field's shapes share.
+    OverCurvature { shape: &'a Pooled, typical: f32, discount: &'a Plane },
+    /// The extremes themselves.
+    Plain(&'a Pooled),
+    /// One value for each cell.
+    Signed(Plane),
 }
 
-fn both_signs(values: Plane) -> [Plane; 2] {
-    let mut negated = Plane::scratch(values.shape());
-    each_lane!(&mut negated, |values| -values);
-    [values, negated]
+/// Any response as two products, which are worked out as they are read.
+pub(super) struct Values<'a> {
+    planes: [&'a [f32]; 2],
+    gains: [f32; 2],
+    discount: Option<&'a [f32]>,
+}
+
+impl Response<'_> {
+    pub fn values(&self) -> Values<'_> {
+        let (shape, typical, discount) = match self {
+            Self::OverOwnActivity { shape, typical, discount } => (shape, *typical, Some(&discount[..])),
+            Self::OverCurvature { shape, typical, discount } => (shape, *typical, Some(&discount[..])),
+            Self::Plain(shape) => (shape, 1.0, None),
+            Self::Signed(plane) => return Values { planes: [plane; 2], gains: [1.0, -1.0], discount: None },
+        };
+        Values { planes: shape.extremes.each_ref().map(|it| &it[..]), gains: [typical.recip(); 2], discount }
+    }
+}
+
+impl Values<'_> {
+    /// Of sixteen cells, the high and then the low.
+    #[inline(always)]
+    pub fn at<S: Simd>(&self, simd: S, at: usize) -> [Lanes<S>; 2] {
+        let discount = match self.discount {
+            Some(discount) => load(simd, discount, at),
+            None => splat(simd, 1.0),
+        };
+        [
+            load(simd, self.planes[0], at) * discount * self.gains[0],
+            load(simd, self.planes[1], at) * discount * self.gains[1],
+        ]
+    }
+
+    pub fn to_planes(&self, shape: Shape) -> [Plane; 2] {
+        let [mut high, mut low] = [(); 2].map(|()| Plane::scratch(shape));
+        vectorized!(simd => for at in steps(high.len()) {
+            let values = self.at(simd, at);
+            store(values[0], &mut high, at);
+            store(values[1], &mut low, at);
+        });
+        [high, low]
+    }
 }
 
 impl Contrast {

@@ -3,9 +3,10 @@
 use nalgebra::DMatrix;
 use ndarray::{Array3, Axis};
 
-use super::channel::{Field, LEVELS, Reading, cell_side};
-use super::detector::{Detector, HIGH, Scaling};
+use super::channel::{Field, LEVELS, Reading};
+use super::detector::{Detector, HIGH, Scaling, Scoring};
 use super::matched::band_count;
+use super::tile::Stripe;
 use crate::image::Plane;
 use crate::inspect::fields::Pyramid;
 use crate::runtime::error::Result;
@@ -46,15 +47,26 @@ impl Scorer {
     }
 
     pub fn strangeness(&self, pyramid: &Pyramid) -> Result<Strangeness> {
-        let levels = pyramid.levels();
-        let mut cells = Plane::scratch(levels[0].shape().map(|len| len.div_ceil(cell_side(0))));
-        let mut winners = vec![0; cells.len()];
+        self.finish(Scoring::new(pyramid.level(0).shape()), 0, pyramid)
+    }
+
+    pub fn score(&self, stripes: &[Stripe], scoring: &mut Scoring) -> Result<()> {
         let scalings: Vec<Scaling> = self
             .scalings
             .iter()
             .map(|[gain, offset]| Scaling { gain: gain.view(), offset: offset.view() })
             .collect();
-        self.detector.strangeness(&levels[..LEVELS], &scalings, &mut cells, &mut winners)?;
+        self.detector.score(stripes, &scalings, scoring)
+    }
+
+    /// Scores the `rest` of the levels, which begin at level `first`, and merges all.
+    pub fn finish(&self, mut scoring: Scoring, first: usize, rest: &Pyramid) -> Result<Strangeness> {
+        let whole = |level: usize| {
+            let fields = rest.level(level - first);
+            Stripe { level, fields, top: 0, rows: 0..fields.shape()[0] }
+        };
+        self.score(&(first..LEVELS).map(whole).collect::<Vec<_>>(), &mut scoring)?;
+        let (cells, winners) = self.detector.merged(scoring);
         Ok(Strangeness { cells, winners })
     }
 

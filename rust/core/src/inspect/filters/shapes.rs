@@ -1,22 +1,18 @@
 //! The filters of every channel on the pixels of one tile, and what its cells keep of them.
-//!
-//! The tile goes through the filters a strip at a time, so that the many planes between them stay in the cache.
 
-use std::f32::consts::{FRAC_1_SQRT_2, PI};
+use std::f32::consts::PI;
 
-use super::cells::Pooled;
+use super::cells::{Filter, Pooled};
 use super::channel::{Channel, DIRECTIONS, Field, LINE_LEVELS, Measure, POOLING, channels};
-use super::derivatives::{BAND_VARIANCES, Derivatives, Hessian};
+use super::derivatives::{Across, Derivatives};
 use super::matched::MatchedFilters;
-use super::tile::{Core, CorePlane, Tap, Tile, combined_cores, filtered_core};
-use crate::image::{Plane, Shape};
+use super::pipeline::{Node, Operation, Tap};
+use super::tile::Tile;
+use crate::image::Shape;
 use crate::inspect::fields::Fields;
-use crate::runtime::simd::*;
 
 /// Half the length of a line at each level, in its pixels: 25, 42 and 68 pixels of the part in all.
 const HALF_LINES: [isize; LINE_LEVELS] = [12, 10, 8];
-/// A spot's curvature must exceed this share of the difference between its two principal curvatures.
-const ELONGATION: f32 = 0.7;
 
 /// What is filtered and pooled.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,137 +32,86 @@ pub(super) struct Shapes {
     pub pooled: Vec<(Source, Pooled)>,
     /// Rows and columns of cells.
     pub grid: Shape,
-    level: usize,
-    /// The rows of cells that the present strip fills.
-    rows: std::ops::Range<usize>,
 }
 
 impl Shapes {
-    pub fn measure(fields: &Fields, level: usize, tile: &Tile, filters: &MatchedFilters) -> Self {
+    pub fn measure(fields: &Fields, level: usize, tile: &Tile, matched: &MatchedFilters) -> Self {
+        let (mut derivatives, side) = (Derivatives::of(fields), POOLING[level]);
         let channels = channels(level, fields.slopes.is_some(), fields.chroma.is_some());
-        let blob_weights = |&channel: &Channel| match channel.measure {
-            Measure::Blob(size) => Some((channel, filters.weights(channel.field, size))),
-            _ => None,
+        let filters = filters_of(&channels, level, matched, &mut derivatives);
+        let grid = tile.shape().map(|len| len.div_ceil(side));
+        let mut pooled: Vec<_> = filters.iter().map(|&(source, _)| (source, Pooled::scratch(grid))).collect();
+        let plan =
+            derivatives.pipeline.plan(tile, filters.iter().flat_map(|(_, it)| it.taps.iter().copied()));
+        let placed = |(_, Filter { taps, row_step }): (Source, Filter)| Filter {
+            taps: taps.into_iter().map(|tap| plan.place(tap)).collect(),
+            row_step,
         };
-        let (blobs, weights): (Vec<_>, Vec<_>) = channels.iter().filter_map(blob_weights).unzip();
-        let grid = tile.shape().map(|len| len.div_ceil(POOLING[level]));
-        let mut shapes = Self { pooled: Vec::new(), grid, level, rows: 0..0 };
-        for strip in tile.strips() {
-            shapes.rows = shapes.rows.end..shapes.rows.end + strip.rows.len().div_ceil(POOLING[level]);
-            let derivatives = Derivatives::read(fields, &strip);
-            shapes.keep_plain(&derivatives, &channels);
-            let hessians = derivatives.hessians();
-            let bands = derivatives.bands(&hessians);
-            for (&channel, blobs) in blobs.iter().zip(combined_cores(&bands, &weights)) {
-                shapes.keep(Source::Shape(channel), &blobs);
+        let filters: Vec<_> = filters.into_iter().map(placed).collect();
+        derivatives.pipeline.run(&plan, |rows, pixels| {
+            for (filter, (_, cells)) in filters.iter().zip(&mut pooled) {
+                cells.fill(side, filter, pixels, &rows);
             }
-            let laplacians = bands.into_iter().step_by(BAND_VARIANCES.len());
-            for ((hessian, laplacian), field) in
-                hessians.into_iter().zip(laplacians).zip([Field::Brightness, Field::Relief])
-            {
-                shapes.keep_curvatures(field, hessian, laplacian);
-            }
-        }
-        shapes
-    }
-
-    fn keep<'a>(&mut self, source: Source, pixels: impl Into<Core<'a>>) {
-        let at = self.pooled.iter().position(|(known, _)| *known == source).unwrap_or_else(|| {
-            self.pooled.push((source, Pooled::scratch(self.grid)));
-            self.pooled.len() - 1
         });
-        self.pooled[at].1.fill(self.rows.clone(), POOLING[self.level], &pixels.into());
-    }
-
-    /// What needs no Hessian: the cover, the grain, the steps and the fields themselves.
-    fn keep_plain(&mut self, derivatives: &Derivatives, channels: &[Channel]) {
-        if let Some(inside) = &derivatives.inside {
-            self.keep(Source::Cover, inside);
-        }
-        for &channel in channels {
-            match channel.measure {
-                Measure::Grain(0) => self.keep(Source::Grain, &derivatives.grain()),
-                Measure::Step(0) => {
-                    self.keep_lines(channel.field, Measure::Step, &steps_across(derivatives.gradient()))
-                }
-                Measure::Mean => self.keep(Source::Shape(channel), derivatives.values(channel.field)),
-                _ => {}
-            }
-        }
-    }
-
-    fn keep_curvatures(&mut self, field: Field, hessian: Hessian, laplacian: Plane) {
-        let (spot, size) = spot_and_size(&hessian);
-        self.keep(Source::Shape(Channel { field, measure: Measure::Spot }), &spot);
-        self.keep(Source::Curvature(field), &size);
-        if self.level < LINE_LEVELS {
-            self.keep_lines(field, Measure::Line, &curvatures_across(hessian, laplacian));
-        }
-    }
-
-    /// The mean along a line in each direction, of what lies `across` lines at 0, 45, 90 and 135 degrees.
-    fn keep_lines(&mut self, field: Field, measure: fn(usize) -> Measure, across: &[Plane; 4]) {
-        for direction in 0..DIRECTIONS {
-            // A line crosses every row, unless it runs along them. So the steeper it is, the fewer rows need a look.
-            let turns_from_level = direction.min(DIRECTIONS - direction);
-            let row_step = (1 << turns_from_level).min(POOLING[self.level]);
-            let taps = line(direction, HALF_LINES[self.level]);
-            let means = filtered_core(&across[nearest_of_four(direction)], &taps, row_step);
-            self.keep(Source::Shape(Channel { field, measure: measure(direction) }), &means);
-        }
+        Self { pooled, grid }
     }
 }
 
-/// The diagonals take the place of two planes that are no longer needed.
-fn curvatures_across(Hessian { xx, yy, xy }: Hessian, laplacian: Plane) -> [Plane; 4] {
-    let (mut falling, mut rising) = (laplacian, xy);
-    vectorized!(simd => for (falling, rising) in vectors_mut(&mut falling).iter_mut().zip(vectors_mut(&mut rising)) {
-        let (mean, twist) = (Lanes::load_array(simd, *falling) * 0.5, Lanes::load_array(simd, *rising));
-        (*falling, *rising) = ((mean - twist).to_array(), (mean + twist).to_array());
-    });
-    [yy, falling, xx, rising]
+/// The filter of each source that some channels need.
+fn filters_of(
+    channels: &[Channel],
+    level: usize,
+    matched: &MatchedFilters,
+    derivatives: &mut Derivatives,
+) -> Vec<(Source, Filter)> {
+    let itself = |node: Node| Filter::of_every_row(vec![node.times(1.0)]);
+    let mut filters = Vec::from_iter(derivatives.inside.map(|inside| (Source::Cover, itself(inside))));
+    let steps = derivatives.steps();
+    for &channel in channels {
+        let (shape, field) = (Source::Shape(channel), channel.field);
+        let curvatures = derivatives.curvatures[usize::from(field == Field::Relief)];
+        match channel.measure {
+            Measure::Blob(size) => {
+                let weighted = derivatives.bands.iter().zip(matched.weights(field, size));
+                let taps = weighted.map(|(band, weight)| band.times(weight)).collect();
+                filters.push((shape, Filter::of_every_row(taps)));
+            }
+            Measure::Spot => {
+                filters.push((shape, itself(derivatives.pipeline.add(Operation::Spot(curvatures)))));
+                let size = derivatives.pipeline.add(Operation::Size(curvatures));
+                filters.push((Source::Curvature(field), itself(size)));
+            }
+            Measure::Line(direction) => filters.push((shape, line(curvatures, direction, level))),
+            Measure::Step(direction) => filters.push((shape, line(steps, direction, level))),
+            Measure::Mean => filters.push((shape, itself(derivatives.values(field)))),
+            Measure::Grain(0) => {
+                filters.push((Source::Grain, Filter::of_every_row(derivatives.grain.clone())))
+            }
+            // These read the cells of the grain or of the curvature.
+            Measure::Grain(_) | Measure::Texture(_) | Measure::Energy => {}
+        }
+    }
+    // Those that read the same rows follow one another, and find them in the nearest cache.
+    filters.sort_by_key(|(_, filter)| filter.taps[0].node);
+    filters
+}
+
+/// The mean along a line of what lies `across` it. The plane is smooth, so every other pixel is enough.
+fn line(across: Across, direction: usize, level: usize) -> Filter {
+    // From the x axis towards the bottom of the frame.
+    let (sin, cos) = (PI * direction as f32 / DIRECTIONS as f32).sin_cos();
+    let (node, half_length) = (across[nearest_of_four(direction)], HALF_LINES[level]);
+    let tap = |along: isize| {
+        let [down, right] = [sin, cos].map(|share| (along as f32 * share).round() as isize);
+        Tap { node, down, right, weight: ((half_length + 1) as f32).recip() }
+    };
+    // A line crosses every row, unless it runs along them. So the steeper it is, the fewer rows need a look.
+    let turns_from_level = direction.min(DIRECTIONS - direction);
+    let row_step = (1 << turns_from_level).min(POOLING[level]);
+    Filter { taps: (-half_length..=half_length).step_by(2).map(tap).collect(), row_step }
 }
 
 /// Which of 0, 45, 90 and 135 degrees is nearest. A derivative 15 degrees off loses under a tenth.
 fn nearest_of_four(direction: usize) -> usize {
     (4 * direction + DIRECTIONS / 2) / DIRECTIONS % 4
-}
-
-fn steps_across([x, y]: [Plane; 2]) -> [Plane; 4] {
-    let [mut falling, mut rising] = [(); 2].map(|()| Plane::scratch(x.shape()));
-    each_lane!(&mut falling, |x, y| (y - x) * FRAC_1_SQRT_2);
-    each_lane!(&mut rising, |x, y| (y + x) * FRAC_1_SQRT_2);
-    [y, falling, x, rising]
-}
-
-/// From the x axis towards the bottom of the frame, in radians.
-fn angle(direction: usize) -> f32 {
-    PI * direction as f32 / DIRECTIONS as f32
-}
-
-/// Every other pixel of a line. The plane is smooth, so those between add nothing.
-fn line(direction: usize, half_length: isize) -> Vec<Tap> {
-    let (sin, cos) = angle(direction).sin_cos();
-    let weight = ((half_length + 1) as f32).recip();
-    let places = (-half_length..=half_length).step_by(2).map(|along| along as f32);
-    places.map(|along| ((along * sin).round() as isize, (along * cos).round() as isize, weight)).collect()
-}
-
-/// How far each pixel is curved the same way in every direction, and how much it is curved at all.
-fn spot_and_size(Hessian { xx, yy, xy }: &Hessian) -> (CorePlane, CorePlane) {
-    let (mut spot, mut size) = (CorePlane::like(xx, 1), CorePlane::like(xx, 1));
-    let cores = [xx, yy, xy].map(Core::from);
-    vectorized!(simd => for y in 0..spot.rows {
-        let (spot, size) = (spot.row_mut(y), size.row_mut(y));
-        let [xx, yy, xy] = cores.each_ref().map(|core| &core.values[y * core.stride..][..spot.len()]);
-        for x in steps(spot.len()) {
-            let (xx, yy, xy) = (load(simd, xx, x), load(simd, yy, x), load(simd, xy, x));
-            // The sum of the principal curvatures, and the square of their difference.
-            let (sum, square) = (xx + yy, (xx - yy).mul_add(xx - yy, xy * xy * 4.0) + f32::MIN_POSITIVE);
-            let (difference, total) = (square * inverse_root(square), sum.mul_add(sum, square));
-            store((sum.abs() - difference * ELONGATION).max(0.0).copysign(sum), spot, x);
-            store(total * inverse_root(total), size, x);
-        }
-    });
-    (spot, size)
 }

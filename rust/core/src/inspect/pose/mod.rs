@@ -9,10 +9,11 @@ use fearless_simd::i32x16;
 use num_complex::Complex32;
 
 use super::fields::{Fields, Pyramid, level_within};
+use super::filters::FULL_COVER;
 use crate::filter::warp::sample_line;
 use crate::filter::{blurred, blurred_within};
 use crate::image::{Plane, Shape, View};
-use crate::runtime::parallel::for_rows;
+use crate::runtime::parallel::{for_each, for_rows};
 use crate::runtime::simd::*;
 use crate::stats::quantile;
 use crate::surface::differences;
@@ -56,6 +57,13 @@ impl Pose {
 
     pub fn of(&self, place: Place) -> Place {
         self.turn * place + self.shift
+    }
+
+    /// Of sixteen places, as rows and columns.
+    #[inline(always)]
+    pub fn of_lanes<S: Simd>(&self, [y, x]: [Lanes<S>; 2]) -> [Lanes<S>; 2] {
+        let Self { turn, shift } = self;
+        [x.mul_add(turn.im, y.mul_add(turn.re, shift.im)), x.mul_add(turn.re, y.mul_add(-turn.im, shift.re))]
     }
 
     /// `first`, and then this.
@@ -104,26 +112,46 @@ impl Pose {
     pub fn landing(&self, frame: Shape, cover: Option<View>, margin: f32, shape: Shape) -> Plane {
         let mut out = Plane::scratch(shape);
         for_rows(&mut out, shape[1], |y, row| {
-            let start = self.of(Place::new(0.0, y as f32));
+            let last = frame.map(|len| (len - 1) as f32);
             vectorized!(simd => for x in steps(row.len()) {
-                let along = ramp(simd) + x as f32;
-                let (down, right) = (along.mul_add(self.turn.im, start.im), along.mul_add(self.turn.re, start.re));
-                let from_edge = down.min(right).min(-down + (frame[0] - 1) as f32).min(-right + (frame[1] - 1) as f32);
-                store(from_edge.simd_ge(margin).select(splat(simd, 1.0), splat(simd, 0.0)), row, x);
+                let [down, right] = self.of_lanes([splat(simd, y as f32), ramp(simd) + x as f32]);
+                let mut lands = down.min(right).min(-down + last[0]).min(-right + last[1]).simd_ge(margin);
+                if let Some(cover) = cover {
+                    let down = (down + 0.5).max(0.0).min(last[0]).to_int::<i32x16<_>>();
+                    let right = (right + 0.5).max(0.0).min(last[1]).to_int::<i32x16<_>>();
+                    lands &= gathered(cover.values, down * frame[1] as i32 + right).simd_gt(FULL_COVER);
+                }
+                store(lands.select(splat(simd, 1.0), splat(simd, 0.0)), row, x);
             });
-            if let Some(cover) = cover {
-                let last = frame.map(|len| (len - 1) as f32);
-                vectorized!(simd => for x in steps(row.len()) {
-                    let along = ramp(simd) + x as f32;
-                    let down = along.mul_add(self.turn.im, start.im + 0.5).max(0.0).min(last[0]).to_int::<i32x16<_>>();
-                    let right = along.mul_add(self.turn.re, start.re + 0.5).max(0.0).min(last[1]).to_int::<i32x16<_>>();
-                    let covered = Lanes::load_array(simd, (down * frame[1] as i32 + right).to_array().map(|at| cover.values[at as usize]));
-                    store(covered.simd_gt(super::filters::FULL_COVER).select(load(simd, row, x), splat(simd, 0.0)), row, x);
-                });
-            }
         });
         out
     }
+}
+
+/// The values at sixteen positions. One that lies past the end gives the last.
+#[inline(always)]
+fn gathered<S: Simd>(values: &[f32], positions: i32x16<S>) -> Lanes<S> {
+    let (mut found, at) = ([0.0; LANES], positions.to_array());
+    if let Some(last) = values.len().checked_sub(1) {
+        for lane in 0..LANES {
+            found[lane] = values[(at[lane] as u32 as usize).min(last)];
+        }
+    }
+    Lanes::load_array(positions.simd, found)
+}
+
+/// [`bilinear`] at sixteen rows and columns. What it gives outside the plane means nothing.
+#[inline(always)]
+pub fn interpolated<S: Simd>(simd: S, plane: View, [y, x]: [Lanes<S>; 2]) -> Lanes<S> {
+    let (top, left) = (y.floor(), x.floor());
+    let at = top.to_int::<i32x16<S>>() * i32x16::splat(simd, plane.cols as i32) + left.to_int::<i32x16<S>>();
+    let mut rows = [splat(simd, 0.0); 2];
+    for (down, row) in rows.iter_mut().enumerate() {
+        let at = at + (down * plane.cols) as i32;
+        let first = gathered(plane.values, at);
+        *row = (gathered(plane.values, at + 1) - first).mul_add(x - left, first);
+    }
+    (rows[1] - rows[0]).mul_add(y - top, rows[0])
 }
 
 /// The value between four pixels, or None outside the plane.
@@ -232,7 +260,7 @@ pub fn band_passed(fields: &Fields) -> Plane {
     };
     // Pixels near the outline hold some of what lies outside it.
     let mut inside = blurred(cover, DETAIL[0]);
-    inside.iter_mut().for_each(|cover| *cover = f32::from(*cover > super::filters::FULL_COVER));
+    inside.iter_mut().for_each(|cover| *cover = f32::from(*cover > FULL_COVER));
     let [mut fine, wide] = DETAIL.map(|sigma| blurred_within(marks.view(), inside.view(), sigma));
     each_lane!(&mut fine, fine, |wide, inside| (fine - wide) * inside);
     fine
@@ -266,10 +294,10 @@ impl Registrar {
         let mut contenders: Vec<(Pose, f32)> = starts.into_iter().map(|pose| (pose, 0.0)).collect();
         let (mut coarse_match, mut rival) = (0.0, 0.0);
         for (step, (landmarks, plane)) in self.landmarks.iter().zip(&part.0).enumerate() {
-            for (pose, fit) in &mut contenders {
+            for_each(&mut contenders, |(pose, fit)| {
                 *pose = landmarks.refine(plane.view(), if step > 0 { pose.magnified(2.0) } else { *pose });
                 *fit = landmarks.correlation(plane.view(), *pose);
-            }
+            });
             contenders.sort_by(|a, b| b.1.total_cmp(&a.1));
             let best = contenders.first()?.1;
             if step == 0 {

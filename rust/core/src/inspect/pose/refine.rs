@@ -3,8 +3,9 @@
 use nalgebra::{Matrix4, Vector4};
 use num_complex::Complex32;
 
-use super::{Place, Pose, bilinear};
+use super::{Place, Pose, interpolated};
 use crate::image::View;
+use crate::runtime::simd::*;
 
 /// About so many landmarks are kept of a plane.
 const LANDMARKS: usize = 400;
@@ -24,18 +25,45 @@ const DAMPING: f32 = 1e-3;
 /// A part may seem larger or smaller by this share, for lying higher or lower. More would hide a wrong size.
 const PLAY_OF_SCALE: f32 = 0.02;
 
-struct Landmark {
-    place: Place,
-    value: f32,
-    /// How the value changes with a shift right, a shift down, a change of scale and a turn.
-    jacobian: Vector4<f32>,
+/// Pixels of the reference. Each list is filled up to whole vectors with places that no part shows.
+struct Points {
+    rows: Vec<f32>,
+    cols: Vec<f32>,
+    values: Vec<f32>,
+}
+
+impl Points {
+    fn new(plane: View, pixels: &[[usize; 2]]) -> Self {
+        Self {
+            rows: in_vectors(pixels, f32::NAN, |[y, _]| y as f32),
+            cols: in_vectors(pixels, f32::NAN, |[_, x]| x as f32),
+            values: in_vectors(pixels, 0.0, |[y, x]| plane.row(y)[x]),
+        }
+    }
+
+    /// The part's detail where a pose takes sixteen of them. It is 0 where the part was not seen.
+    #[inline(always)]
+    fn seen<S: Simd>(&self, simd: S, at: usize, part: View, pose: Pose) -> Lanes<S> {
+        let [y, x] = pose.of_lanes([load(simd, &self.rows, at), load(simd, &self.cols, at)]);
+        let [last_row, last_col] = [part.rows as f32 - 1.0, part.cols as f32 - 1.0];
+        let inside = y.simd_ge(0.0) & x.simd_ge(0.0) & y.simd_lt(last_row) & x.simd_lt(last_col);
+        let zero = splat(simd, 0.0);
+        inside.select(interpolated(simd, part, [inside.select(y, zero), inside.select(x, zero)]), zero)
+    }
+}
+
+fn in_vectors(pixels: &[[usize; 2]], filling: f32, value: impl Fn([usize; 2]) -> f32) -> Vec<f32> {
+    let mut values: Vec<f32> = pixels.iter().copied().map(value).collect();
+    values.resize(pixels.len().next_multiple_of(LANES), filling);
+    values
 }
 
 /// The steepest pixels of one plane of the reference, spread over it.
 pub(super) struct Landmarks {
-    marks: Vec<Landmark>,
-    /// Places and values.
-    grid: Vec<(Place, f32)>,
+    marks: Points,
+    /// How the value of each changes with a shift right, a shift down, a change of scale and a turn.
+    jacobian: [Vec<f32>; 4],
+    grid: Points,
     pub middle: Place,
     radius: f32,
 }
@@ -63,21 +91,19 @@ impl Landmarks {
         };
         let mut steep: Vec<_> = squares(side).filter_map(steepest).collect();
         steep.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let landmark = |&(_, at @ [y, x]): &(f32, [usize; 2])| {
-            let (place, slope) = (Place::new(x as f32, y as f32), gradient(at));
-            let about_middle = slope * ((place - middle) / radius).conj();
-            Landmark {
-                place,
-                value: plane.row(y)[x],
-                jacobian: [slope.re, slope.im, about_middle.re, about_middle.im].into(),
-            }
+        let marks: Vec<[usize; 2]> = steep.iter().take(LANDMARKS).map(|&(_, at)| at).collect();
+        let changes = |at @ [y, x]: [usize; 2]| {
+            let slope = gradient(at);
+            let about_middle = slope * ((Place::new(x as f32, y as f32) - middle) / radius).conj();
+            [slope.re, slope.im, about_middle.re, about_middle.im]
         };
         // Detail is exactly 0 off the part.
         let grid =
             squares((rows * cols / GRID_POINTS).isqrt().max(1)).filter(|&[y, x]| plane.row(y)[x] != 0.0);
         Self {
-            marks: steep.iter().take(LANDMARKS).map(landmark).collect(),
-            grid: grid.map(|[y, x]| (Place::new(x as f32, y as f32), plane.row(y)[x])).collect(),
+            marks: Points::new(plane, &marks),
+            jacobian: std::array::from_fn(|k| in_vectors(&marks, 0.0, |at| changes(at)[k])),
+            grid: Points::new(plane, &grid.collect::<Vec<_>>()),
             middle,
             radius,
         }
@@ -85,10 +111,16 @@ impl Landmarks {
 
     /// Of the reference with a part that lies at `pose`, where both are seen.
     pub fn correlation(&self, part: View, pose: Pose) -> f32 {
-        let pairs = self.grid.iter().filter_map(|&(place, own)| Some((own, seen(part, pose.of(place))?)));
-        let [both, first, second] =
-            pairs.fold([0.0; 3], |sums, (a, b)| [sums[0] + a * b, sums[1] + a * a, sums[2] + b * b]);
-        both / (first * second).sqrt().max(f32::MIN_POSITIVE)
+        vectorized!(simd => {
+            let zero = splat(simd, 0.0);
+            let (mut both, mut first, mut second) = (zero, zero, zero);
+            for at in steps(self.grid.values.len()) {
+                let seen = self.grid.seen(simd, at, part, pose);
+                let own = seen.simd_eq(0.0).select(zero, load(simd, &self.grid.values, at));
+                (both, first, second) = (own.mul_add(seen, both), own.mul_add(own, first), seen.mul_add(seen, second));
+            }
+            both.reduce_sum() / (first.reduce_sum() * second.reduce_sum()).sqrt().max(f32::MIN_POSITIVE)
+        })
     }
 
     pub fn refine(&self, part: View, mut pose: Pose) -> Pose {
@@ -110,27 +142,49 @@ impl Landmarks {
 
     /// The change of the reference that makes it most like the part.
     fn step(&self, part: View, pose: Pose) -> Option<Vector4<f32>> {
-        let found: Vec<(&Landmark, f32)> =
-            self.marks.iter().filter_map(|mark| Some((mark, seen(part, pose.of(mark.place))?))).collect();
-        let misfit: f32 = found.iter().map(|(mark, value)| (value - mark.value).abs()).sum();
-        let usual = OUTLIER * misfit / found.len().max(1) as f32 + 1e-6;
-        let (mut normal, mut right_side) = (Matrix4::zeros(), Vector4::zeros());
-        for (mark, value) in found {
-            let misfit = value - mark.value;
-            let weighted = mark.jacobian / (1.0 + (misfit / usual).powi(2));
-            normal += weighted * mark.jacobian.transpose();
-            right_side += weighted * misfit;
-        }
+        let (normal, right_side) = vectorized!(simd => self.normal_equations(simd, part, pose));
         let damped = normal + Matrix4::identity() * (DAMPING * normal.trace());
         let step = damped.cholesky()?.solve(&right_side);
         step.iter()
             .all(|each| each.is_finite())
             .then(|| step.map(|each| each.clamp(-LONGEST_STEP, LONGEST_STEP)))
     }
-}
 
-/// The part's detail at a place, if it was seen there.
-#[inline(always)]
-fn seen(part: View, place: Place) -> Option<f32> {
-    bilinear(part, place).filter(|&value| value != 0.0)
+    /// Of the least squares for that change, over the landmarks that the part shows.
+    #[inline(always)]
+    fn normal_equations<S: Simd>(&self, simd: S, part: View, pose: Pose) -> (Matrix4<f32>, Vector4<f32>) {
+        let (zero, len) = (splat(simd, 0.0), self.marks.values.len());
+        let (mut misfits, mut counted) =
+            ([0.0; LANDMARKS.next_multiple_of(LANES)], [0.0; LANDMARKS.next_multiple_of(LANES)]);
+        let (mut total, mut count) = (zero, zero);
+        for at in steps(len) {
+            let seen = self.marks.seen(simd, at, part, pose);
+            let counts = seen.simd_eq(0.0).select(zero, splat(simd, 1.0));
+            let misfit = (seen - load(simd, &self.marks.values, at)) * counts;
+            store(misfit, &mut misfits, at);
+            store(counts, &mut counted, at);
+            (total, count) = (total + misfit.abs(), count + counts);
+        }
+        let usual = OUTLIER * total.reduce_sum() / count.reduce_sum().max(1.0) + 1e-6;
+        let (mut products, mut with_misfit) = ([[zero; 4]; 4], [zero; 4]);
+        for at in steps(len) {
+            let (misfit, mut jacobian) = (load(simd, &misfits, at), [zero; 4]);
+            let weight = load(simd, &counted, at) / (misfit / usual).mul_add(misfit / usual, 1.0);
+            for i in 0..4 {
+                jacobian[i] = load(simd, &self.jacobian[i], at);
+                with_misfit[i] = (jacobian[i] * weight).mul_add(misfit, with_misfit[i]);
+                for j in 0..=i {
+                    products[i][j] = (jacobian[i] * weight).mul_add(jacobian[j], products[i][j]);
+                }
+            }
+        }
+        let (mut normal, mut right_side) = (Matrix4::zeros(), Vector4::zeros());
+        for i in 0..4 {
+            right_side[i] = with_misfit[i].reduce_sum();
+            for j in 0..4 {
+                normal[(i, j)] = products[i.max(j)][i.min(j)].reduce_sum();
+            }
+        }
+        (normal, right_side)
+    }
 }

@@ -6,7 +6,7 @@ use nalgebra::DMatrix;
 use ndarray::{Array3, s};
 
 use super::channel::{Channel, cell_side, channels};
-use super::detector::{Detector, Scaling, ZONES};
+use super::detector::{Detector, ZONES};
 use super::matched::{band_count, band_covariance};
 use super::priors::{RANDOM_BLOBS, RANDOM_SPOTS};
 use super::*;
@@ -139,26 +139,17 @@ fn every_band_of_a_large_template_is_moved_and_an_absurd_pose_is_refused() {
 
 #[test]
 fn a_defect_far_down_a_tall_part_is_strange_in_its_own_cell() {
-    let detector = Detector::new(vec![DMatrix::identity(3, 3); LEVELS], false, false).unwrap();
-    let mut planes: Vec<Plane> =
-        (0..LEVELS).map(|level| Plane::filled([640 >> level, 32 >> level], 0.0)).collect();
-    planes[0].row_mut(4 * 150 + 2)[4 * 5 + 2] = 100.0;
-    let pyramid: Vec<Fields> =
-        planes.iter().map(|plane| Fields::new(plane.view(), None, None, None).unwrap()).collect();
+    let mut plane = Plane::filled([640, 32], 0.0);
+    plane.row_mut(4 * 150 + 2)[4 * 5 + 2] = 100.0;
     // Only the first reading counts: how high the narrow blob goes.
-    let tables = [1.0, 0.0].map(|first| {
-        let table = |level| {
-            Array3::from_shape_fn((2 * detector.channels(level).len(), ZONES, ZONES), |(k, _, _)| {
-                first * f32::from(k == 0)
-            })
-        };
-        (0..LEVELS).map(table).collect::<Vec<_>>()
-    });
-    let scalings: Vec<Scaling> = (0..LEVELS)
-        .map(|level| Scaling { gain: tables[0][level].view(), offset: tables[1][level].view() })
-        .collect();
-    let (mut found, mut winners) = ([0.0; 160 * 8], [9; 160 * 8]);
-    detector.strangeness(&pyramid, &scalings, &mut found, &mut winners).unwrap();
+    let scaling = |level: usize| {
+        let shape = (2 * channels(level, false, false).len(), ZONES, ZONES);
+        [Array3::from_shape_fn(shape, |(k, _, _)| f32::from(level + k == 0)), Array3::zeros(shape)]
+    };
+    let scorer =
+        Scorer::new(vec![DMatrix::identity(3, 3); LEVELS], (0..LEVELS).map(scaling).collect(), false);
+    let pyramid = Pyramid::new(Fields::new(plane.view(), None, None, None).unwrap());
+    let found = scorer.unwrap().strangeness(&pyramid).unwrap().cells;
     assert_eq!((0..found.len()).max_by(|&a, &b| found[a].total_cmp(&found[b])), Some(150 * 8 + 5));
 }
 

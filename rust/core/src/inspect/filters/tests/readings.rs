@@ -4,7 +4,7 @@ use nalgebra::{DMatrix, Matrix2, Vector2};
 use ndarray::{Array3, Axis};
 
 use crate::image::{Plane, Shape};
-use crate::inspect::detail::detail;
+use crate::inspect::detail::Detail;
 use crate::inspect::fields::Fields;
 use crate::inspect::filters::channel::{Channel, cell_side, channels};
 use crate::inspect::filters::detector::Detector;
@@ -288,6 +288,7 @@ fn detail_is_the_rms_of_each_square_less_its_four_neighbours_on_a_sample_of_the_
     });
     let expected =
         (differences.iter().map(|each| each * each).sum::<f32>() / differences.len() as f32).sqrt();
-    assert_close(&[detail(plane.view(), None).unwrap()], &[expected], 1e-5);
-    assert_eq!(detail(plane.view().crop(0..9, 0..5).view(), None), Ok(0.0));
+    let detail = |plane: &Plane| Detail::of(Fields::new(plane.view(), None, None, None).unwrap()).values();
+    assert_close(&detail(&plane), &[expected], 1e-5);
+    assert_eq!(detail(&plane.view().crop(0..9, 0..5)), [0.0]);
 }
