@@ -91,9 +91,12 @@ mod tests {
     fn detail_is_curvature_within_the_cover() {
         // The mean of the four neighbours of a square lies 4 above it on this bowl.
         let bowl = |y: usize, x: usize| (y * y + x * x) as f32;
-        assert!((detail(Plane::from_fn([20, 40], bowl).view(), None).unwrap() - 4.0).abs() < 1e-3);
+        let detail = |plane: &Plane, cover: Option<View>| {
+            Detail::of(Fields::new(plane.view(), None, None, cover).unwrap()).values()[0]
+        };
+        assert!((detail(&Plane::from_fn([20, 40], bowl), None) - 4.0).abs() < 1e-3);
         let cover = Plane::from_fn([20, 40], |_, x| f32::from(x < 25));
         let cut = Plane::from_fn([20, 40], |y, x| if x < 25 { bowl(y, x) } else { 0.0 });
-        assert!((detail(cut.view(), Some(cover.view())).unwrap() - 4.0).abs() < 1e-3);
+        assert!((detail(&cut, Some(cover.view())) - 4.0).abs() < 1e-3);
     }
 }

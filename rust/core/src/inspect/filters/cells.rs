@@ -183,24 +183,28 @@ fn filtered<S: Simd, const N: usize>(
     }
     sums
 }
+
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::inspect::filters::pipeline::{Operation, Pipeline};
     use crate::inspect::filters::tile::Tile;
 
-    fn pooled(pixels: &Plane, shape: Shape, side: usize) -> Pooled {
-        let mut pooled = Pooled::scratch(shape.map(|len| len / side));
-        pooled.fill(0..shape[0] / side, side, &pixels.into());
+    fn pooled(pixels: &Plane, side: usize) -> Pooled {
+        let (mut pipeline, mut pooled) =
+            (Pipeline::default(), Pooled::scratch(pixels.shape().map(|len| len / side)));
+        let tap = pipeline.add(Operation::Read(pixels.view())).times(1.0);
+        let plan = pipeline.plan(&Tile { rows: 0..pixels.rows, cols: 0..pixels.cols }, [tap].into_iter());
+        let filter = Filter { taps: vec![plan.place(tap)], row_step: 1 };
+        pipeline.run(&plan, |rows, pixels| pooled.fill(side, &filter, pixels, &rows));
         pooled
     }
 
     #[test]
     fn cells_keep_the_extremes_and_the_mean_size_of_their_pixels() {
         let source = Plane::from_fn([24, 72], |y, x| ((y * 31 + x * 17) % 23) as f32 - 9.0);
-        let tile = Tile { rows: 0..24, cols: 0..72 };
         for side in [1, 2, 4] {
-            let Pooled { extremes: [highest, deepest], activity } =
-                pooled(&tile.read(source.view()), tile.shape(), side);
+            let Pooled { extremes: [highest, deepest], activity } = pooled(&source, side);
             let found = [highest, deepest, activity];
             for (y, x) in (0..24 / side).flat_map(|y| (0..72 / side).map(move |x| (y, x))) {
                 let own = source.view().crop(y * side..(y + 1) * side, x * side..(x + 1) * side);
@@ -233,9 +237,8 @@ mod tests {
 
     #[test]
     fn what_lies_off_the_part_does_not_dilute_a_mean() {
-        let tile = Tile { rows: 0..32, cols: 0..32 };
-        let inside = tile.read(Plane::from_fn([32, 32], |_, x| f32::from(x < 18)).view());
-        let [cover, mut activity] = [(); 2].map(|()| pooled(&inside, tile.shape(), 4).activity);
+        let inside = Plane::from_fn([32, 32], |_, x| f32::from(x < 18));
+        let [cover, mut activity] = [(); 2].map(|()| pooled(&inside, 4).activity);
         let cells = Cells::new([8, 8], 4, Some(cover));
         cells.undilute(&mut activity);
         assert!((cells.mean(&activity) - 1.0).abs() < 1e-6);

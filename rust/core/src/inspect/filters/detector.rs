@@ -316,8 +316,11 @@ mod tests {
         }
         let scalings: Vec<Scaling> =
             gains.iter().map(|gain| Scaling { gain: gain.view(), offset: gain.view() }).collect();
-        let (mut found, mut winners) = (vec![0.0; 18 * 75], vec![0; 18 * 75]);
-        detector.strangeness(&pyramid, &scalings, &mut found, &mut winners).unwrap();
+        let whole =
+            |level: usize| Stripe { level, fields: pyramid[level], top: 0, rows: 0..planes[level].rows };
+        let mut scoring = Scoring::new([70, 300]);
+        detector.score(&Vec::from_iter((0..LEVELS).map(whole)), &scalings, &mut scoring).unwrap();
+        let (found, winners) = detector.merged(scoring);
 
         for (cell, &found) in found.iter().enumerate() {
             let (mut all, mut squares) = (Vec::new(), 0.0);

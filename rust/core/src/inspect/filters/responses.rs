@@ -206,7 +206,8 @@ mod tests {
         let fields = Fields::new(plane.view(), None, None, None).unwrap();
         let responses = Responses::new(&fields, level, &Tile { rows: 0..96, cols: 0..96 }, &filters);
         let middle = 50 / POOLING[level];
-        responses.of(Channel { field: Field::Brightness, measure }).map(|cells| cells.row(middle)[middle])
+        let response = responses.of(Channel { field: Field::Brightness, measure });
+        response.values().to_planes(responses.cells.shape).map(|cells| cells.row(middle)[middle])
     }
 
     #[test]
