@@ -15,12 +15,12 @@ use crate::surface::reflectance::{Lobe, NARROWEST, indirect_share};
 
 /// The steps from each guess before the better is chosen, as multiples of Gauss-Newton's. From the matte normal
 /// the new weights lead on in the same direction, and from the mirror a narrow lobe makes the steps overshoot.
-const STEPS_FROM_TYPICAL: [f32; 2] = [1.3; 2];
+const STEPS_FROM_TYPICAL: [f32; 3] = [1.3; 3];
 const STEPS_FROM_MIRROR: [f32; 3] = [0.85; 3];
 /// The one step after that.
 const LAST_STEP: f32 = 1.3;
 /// A step measures the errors from before its own change. The linear step, which comes first, leaves this share.
-const LEFT_BY_LINEAR_STEP: f32 = 0.5;
+const LEFT_BY_LINEAR_STEP: f32 = 0.3;
 /// Cauchy's weight is as wide as this many mean errors.
 const WIDTH_IN_ERRORS: f32 = 1.7;
 /// A pixel whose matte fit misses by less than this share is matte: the rest is noise and flicker.
