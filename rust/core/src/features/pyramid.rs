@@ -73,9 +73,17 @@ impl Level {
         Around([row(0), row(1), row(2), row(3), row(4), row(3 + ROWS)])
     }
 
-    /// Fetches some rows and those around them. The processor does not foresee reads down the columns.
-    pub fn prefetch(&self, rows: Range<usize>) {
-        prefetch(&self.values[rows.start * self.stride..(rows.end + 2 * MIRRORED) * self.stride]);
+    /// Fetches what lies a few vectors after column `x` in some `rows`, and in those around them. The processor
+    /// does not foresee reads down the columns.
+    #[inline(always)]
+    pub fn prefetch_ahead(&self, rows: Range<usize>, x: usize) {
+        const AHEAD: usize = 5 * LANES;
+        // Past the end of these rows comes the start of as many more.
+        let (down, x) =
+            if x + AHEAD < self.stride { (0, x + AHEAD) } else { (rows.len(), x + AHEAD - self.stride) };
+        for y in rows.start + down..rows.end + down + 2 * MIRRORED {
+            prefetch(self.values.get(y * self.stride + x..=y * self.stride + x).unwrap_or_default());
+        }
     }
 
     /// The next level. Both sides are even.

@@ -144,11 +144,11 @@ fn measure_level<'a, const ROWS: usize>(
 ) {
     let banks: Vec<usize> = (0..BANKS.len()).filter(|&index| BANKS[index].1 == level).collect();
     let (side, top) = (NODE >> level, node_row * (NODE >> level));
-    plane.prefetch(top..top + side);
     vectorized!(simd => {
         // The banks share the derivatives. Apart, each loop also keeps its sums in registers.
         let mut column = [Derivatives::at(simd, plane.around::<ROWS>(top, 0)); NODE];
         for x in steps(plane.cols) {
+            plane.prefetch_ahead(top..top + side, x);
             for y in 0..side / ROWS {
                 column[y] = Derivatives::at(simd, plane.around::<ROWS>(top + ROWS * y, x));
             }

@@ -75,7 +75,6 @@ pub struct ColourSums<'a> {
 pub(super) fn split_channels<T: Level>(levels: &[T], encoding: Encoding, planes: [&mut [f32]; 3]) {
     let (pixels, scale) = (levels.as_chunks::<3>().0, encoding.white.recip());
     let [red, green, blue] = planes.map(|plane| &mut plane[..pixels.len()]);
-    prefetch(levels);
     vectorized!(_ => for i in 0..pixels.len() {
         let [r, g, b] = pixels[i];
         (red[i], green[i], blue[i]) = (r.to_f32() * scale, g.to_f32() * scale, b.to_f32() * scale);
@@ -198,9 +197,10 @@ impl Reduction {
         out: &mut [Out],
         mut sums: Option<[&mut [f32]; 3]>,
     ) {
-        let mut planes = [[0.0; RUN]; 5];
+        let (mut planes, mut runs_ahead) = ([[0.0; RUN]; 5], rgb.chunks(3 * RUN).skip(2));
         for (run, (rgb, out)) in rgb.chunks(3 * RUN).zip(out.chunks_mut(RUN)).enumerate() {
             let sums = sums.as_mut().map(|all| all.each_mut().map(|sum| &mut sum[run * RUN..][..out.len()]));
+            runs_ahead.next().into_iter().for_each(prefetch);
             self.apply_to_run(rgb, out, sums, &mut planes);
         }
     }

@@ -202,6 +202,7 @@ impl<'a> Image<'a> {
                 let [mut red, mut blue] = [(); 2].map(|_| Plane::scratch([2, shape[1]]));
                 for (i, grey) in greys.chunks_mut(shape[1]).enumerate() {
                     let y = Border::Reflect.index((top + band * ROWS + i) as isize, rows);
+                    self.prefetch(y + 1, left..left + width);
                     let [r, b] = [red.row_mut(i % 2), blue.row_mut(i % 2)];
                     any_pixels!(self.pixels, array => self.decode_colour(array, y, left, [&mut r[..width], &mut grey[..width], &mut b[..width]]));
                     if matches!(self.pixels, Pixels::F32(_) | Pixels::F64(_))
@@ -233,6 +234,13 @@ impl<'a> Image<'a> {
         let is_grey = reds.chunks(ROWS * half[1]).zip(blues.chunks(ROWS * half[1])).all(alike)
             && (reds.view().mean() - luminance.view().mean()).abs() <= NEUTRAL * reds.view().mean();
         (luminance, (!is_grey).then_some([reds, blues]))
+    }
+
+    /// Fetches some `columns` of a row, if the image has that row and they lie side by side.
+    fn prefetch(&self, y: usize, columns: std::ops::Range<usize>) {
+        any_pixels!(self.pixels, array => if y < array.dim().0 {
+            prefetch(array.slice(s![y, columns, ..]).as_slice_memory_order().unwrap_or_default());
+        })
     }
 
     fn read_run(&self, y: usize, x: usize, out: &mut [f32]) {

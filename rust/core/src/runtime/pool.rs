@@ -176,7 +176,10 @@ impl Pool {
                     // Rayon may hand this to a worker that waits within another piece, and holds locks there.
                     if !ALONE.get() {
                         let _within_loop = enter_loop(&team);
-                        while !stopped.load(Relaxed) && step(false) {}
+                        let mut more = true;
+                        while more && !stopped.load(Relaxed) {
+                            more = step(false);
+                        }
                         rayon::spawn(spin_for_next_loop);
                     }
                     working.fetch_sub(1, Release);

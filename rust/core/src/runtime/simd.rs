@@ -25,13 +25,35 @@ pub(crate) fn vectors_mut(values: &mut [f32]) -> &mut [Vector] {
     values.as_chunks_mut().0
 }
 
-/// Brings the values into the cache. Reads that nothing waits for overlap, so that is quicker than meeting each miss.
+/// Asks for the values to be brought into the cache. The work goes on meanwhile, and the fetches overlap.
 #[inline(always)]
 pub(crate) fn prefetch<T: bytemuck::NoUninit>(values: &[T]) {
     const CACHE_LINE: usize = 64;
     for line in bytemuck::cast_slice::<T, u8>(values).chunks(CACHE_LINE) {
-        std::hint::black_box(line[0]);
+        prefetch_line(&line[0]);
     }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn prefetch_line(byte: &u8) {
+    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+    fearless_simd::kernel!(
+        #[inline(always)]
+        fn hint(_level: Sse2, byte: &u8) {
+            _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(byte).cast());
+        }
+    );
+    if let Some(level) = Level::baseline().as_sse2() {
+        hint(level, byte);
+    }
+}
+
+/// Stable Rust has no such hint for other processors. A read that nothing waits for is the next best.
+#[cfg(not(target_arch = "x86_64"))]
+#[inline(always)]
+fn prefetch_line(byte: &u8) {
+    std::hint::black_box(*byte);
 }
 
 /// Index into `ladder()` of the level in use.

@@ -17,8 +17,9 @@ pub(super) fn read(source: View, tile: &Tile, mut out: Due) {
     let mirror = |x: usize| (x, Border::Reflect.index(left + x as isize, source.cols));
     let mirrored: Vec<(usize, usize)> = (0..inside.start).chain(inside.end..width).map(mirror).collect();
     let row_of = |y: isize| source.row(Border::Reflect.index(tile.rows.start as isize + y, source.rows));
-    out.rows.clone().for_each(|y| prefetch(&row_of(y)[left.max(0) as usize..][..inside.len()]));
     for y in out.rows.clone() {
+        // The next step's rows arrive while this one's are filtered.
+        prefetch(&row_of(y + out.rows.len() as isize)[left.max(0) as usize..][..inside.len()]);
         let row = row_of(y);
         let out = out.row_mut(y).as_flattened_mut();
         out[inside.clone()].copy_from_slice(&row[left.max(0) as usize..][..inside.len()]);
@@ -53,10 +54,10 @@ fn sum_of<S: Simd, const N: usize>(
         for k in 0..N {
             rows[k] = &inputs.whole(&placed[k], y)[..out.len()];
         }
-        let within = match &within {
-            Some(node) => Some(&inputs.whole(node, y)[..out.len()]),
-            None => None,
-        };
+        let within = within.as_ref().map(
+            #[inline(always)]
+            |node| &inputs.whole(node, y)[..out.len()],
+        );
         for at in 0..out.len() {
             let mut total = Lanes::load_array(simd, rows[0][at]) * weights[0];
             for k in 1..N {

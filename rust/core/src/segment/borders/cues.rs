@@ -3,8 +3,8 @@
 use nalgebra::{SMatrix, SVector};
 
 use super::patch::{PER_CELL, Patch, WINDOW};
-use crate::features::pyramid::{Level, Slot, column_sums, write_means};
-use crate::image::{Border, Cells};
+use crate::features::pyramid::Level;
+use crate::image::Border;
 use crate::runtime::simd::*;
 
 /// The most cues: brightness, three of contrast, and two of colour.
@@ -16,115 +16,73 @@ const SPREAD_FLOOR: f32 = 0.015;
 /// Student's degrees of freedom.
 const FREEDOM: f32 = 5.0;
 
-/// The cues of a frame, and their first and second moments in each cell.
-pub(super) struct Cues<'a> {
-    pub planes: Vec<&'a Level>,
-    /// Subtracted from each cue, so that its moments keep their digits.
-    pub origins: [f32; CUES],
-    pub moments: Cells,
+/// The cells along a side of a window.
+const CELLS: usize = WINDOW / PER_CELL;
+/// The entries in the lower triangle of the outer product of 1 and the cues.
+const MOMENTS: usize = (CUES + 1) * (CUES + 2) / 2;
+
+/// One value for each two pixels. It is worked out only where a border runs.
+#[derive(Clone, Copy)]
+pub(super) enum Cue<'a> {
+    /// The samples of a plane.
+    Plain(&'a Level),
+    /// The logarithm of the curvature at each sample of a plane.
+    Detail(&'a Level),
+    /// The logarithm of the steepness of a plane that has a sample for each pixel.
+    Contrast(&'a Level),
 }
 
-/// The logarithm of the steepness around each sample of a plane that has one for each two pixels.
-pub(super) fn contrast(fine: &Level) -> Level {
-    Level::from_rows([fine.rows / 2, fine.cols / 2], |y, out| {
-        let lines = [fine.line(2 * y, -1), fine.line(2 * y, 0), fine.line(2 * y, 1), fine.line(2 * y, 2)];
-        vectorized!(simd => for x in steps(out.len()) {
-            let mut halves = [splat(simd, 0.0); 2];
-            for (half, total) in halves.iter_mut().enumerate() {
-                let at = 2 * x + half * LANES;
-                for row in 1..3 {
-                    let across = lines[row].at(simd, at, 1) - lines[row].at(simd, at, -1);
-                    *total += across.abs() + (lines[row + 1].at(simd, at, 0) - lines[row - 1].at(simd, at, 0)).abs();
-                }
+impl Cue<'_> {
+    /// The window whose first sample is at `[top, left]`, mirrored past the frame's edges.
+    pub fn patch(self, [top, left]: [isize; 2]) -> Patch {
+        let [rows, cols] = match self {
+            Self::Plain(plane) | Self::Detail(plane) => plane.shape(),
+            Self::Contrast(fine) => fine.shape().map(|len| len / 2),
+        };
+        // The window is moved inside the frame, where it holds all that its mirrored part needs.
+        let (first, mut patch) = (left.min(cols as isize - WINDOW as isize).max(0) as usize, Patch::ZERO);
+        vectorized!(simd => for (y, out) in (top..).zip(&mut patch.0) {
+            let y = Border::Reflect.index(y, rows);
+            for x in steps(WINDOW.min(cols)) {
+                store(self.at(simd, y, first + x), out, x);
             }
-            store(ln(pair_sums(halves[0], halves[1]).mul_add(0.125, CONTRAST_FLOOR)), out, x);
-        })
-    })
-}
-
-/// The logarithm of the curvature at each sample of a plane.
-pub(super) fn detail(plane: &Level) -> Level {
-    Level::from_rows(plane.shape(), |y, out| {
-        let [above, here, below] = [plane.line(y, -1), plane.line(y, 0), plane.line(y, 1)];
-        vectorized!(simd => for x in steps(out.len()) {
-            let twice = here.at(simd, x, 0) * 2.0;
-            let across = here.at(simd, x, -1) + here.at(simd, x, 1) - twice;
-            let down = above.at(simd, x, 0) + below.at(simd, x, 0) - twice;
-            store(ln((across.abs() + down.abs()).mul_add(0.5, CONTRAST_FLOOR)), out, x);
-        })
-    })
-}
-
-impl<'a> Cues<'a> {
-    pub fn new(planes: Vec<&'a Level>) -> Self {
-        let mut origins = [0.0; CUES];
-        for (origin, plane) in origins.iter_mut().zip(&planes) {
-            *origin = plane.row(plane.rows / 2)[plane.cols / 2];
-        }
-        let moments = Cells::from_rows(
-            planes[0].shape().map(|len| len / PER_CELL),
-            2 * LANES,
-            |cell_row, cells| {
-                // Every other row gives a region's moments well enough.
-                let (top, rows, depth) = (cell_row * PER_CELL, 0..PER_CELL / 2, 2 * LANES);
-                vectorized!(simd => for (x, cells) in steps(planes[0].cols).zip(cells.chunks_mut(LANES / PER_CELL * depth)) {
-                    let values = [centred(simd, &planes, &origins, top, x), centred(simd, &planes, &origins, top + 2, x)];
-                    let first = column_sums(simd, rows.clone(), #[inline(always)] |row| products::<_, 0>(values[row]));
-                    write_means(first, [rows.len(), PER_CELL], Slot { cells, depth, offset: 0 });
-                    let second = column_sums(simd, rows.clone(), #[inline(always)] |row| products::<_, LANES>(values[row]));
-                    write_means(second, [rows.len(), PER_CELL], Slot { cells, depth, offset: LANES });
-                })
-            },
-        );
-        Self { planes, origins, moments }
-    }
-
-    /// The window whose first sample is at `corner`, mirrored past the frame's edges.
-    pub fn patch(&self, cue: usize, corner: [isize; 2]) -> Patch {
-        let (plane, mut patch) = (self.planes[cue], Patch::ZERO);
-        for (y, out) in (corner[0]..).zip(&mut patch.0) {
-            let row = plane.row(Border::Reflect.index(y, plane.rows));
-            match row.get(corner[1] as usize..).and_then(<[f32]>::first_chunk) {
-                Some(whole) => *out = *whole,
-                None => (corner[1]..)
-                    .zip(out)
-                    .for_each(|(x, out)| *out = row[Border::Reflect.index(x, plane.cols)]),
-            }
+        });
+        if first as isize != left || cols < WINDOW {
+            let sources: [usize; WINDOW] =
+                std::array::from_fn(|x| Border::Reflect.index(left + x as isize, cols) - first);
+            patch.0.iter_mut().for_each(|row| *row = sources.map(|x| row[x]));
         }
         patch
     }
-}
 
-/// 1, and then each cue less its origin, for sixteen samples.
-#[inline(always)]
-fn centred<S: Simd>(
-    simd: S,
-    planes: &[&Level],
-    origins: &[f32; CUES],
-    y: usize,
-    x: usize,
-) -> [Lanes<S>; CUES + 1] {
-    let mut values = [splat(simd, 0.0); CUES + 1];
-    values[0] = splat(simd, 1.0);
-    for cue in 0..CUES {
-        if let Some(plane) = planes.get(cue) {
-            values[cue + 1] = plane.line(y, 0).at(simd, x, 0) - origins[cue];
+    /// Sixteen samples from column `x`.
+    #[inline(always)]
+    fn at<S: Simd>(self, simd: S, y: usize, x: usize) -> Lanes<S> {
+        match self {
+            Self::Plain(plane) => plane.line(y, 0).at(simd, x, 0),
+            Self::Detail(plane) => {
+                let [above, here, below] = [plane.line(y, -1), plane.line(y, 0), plane.line(y, 1)];
+                let twice = here.at(simd, x, 0) * 2.0;
+                let across = here.at(simd, x, -1) + here.at(simd, x, 1) - twice;
+                let down = above.at(simd, x, 0) + below.at(simd, x, 0) - twice;
+                ln((across.abs() + down.abs()).mul_add(0.5, CONTRAST_FLOOR))
+            }
+            Self::Contrast(fine) => {
+                let lines =
+                    [fine.line(2 * y, -1), fine.line(2 * y, 0), fine.line(2 * y, 1), fine.line(2 * y, 2)];
+                let mut halves = [splat(simd, 0.0); 2];
+                for (half, total) in halves.iter_mut().enumerate() {
+                    let at = 2 * x + half * LANES;
+                    for row in 1..3 {
+                        let across = lines[row].at(simd, at, 1) - lines[row].at(simd, at, -1);
+                        let down = lines[row + 1].at(simd, at, 0) - lines[row - 1].at(simd, at, 0);
+                        *total += across.abs() + down.abs();
+                    }
+                }
+                ln(pair_sums(halves[0], halves[1]).mul_add(0.125, CONTRAST_FLOOR))
+            }
         }
     }
-    values
-}
-
-/// Sixteen entries, from `FIRST`, of the lower triangle of the outer product of the `values`.
-#[inline(always)]
-fn products<S: Simd, const FIRST: usize>(values: [Lanes<S>; CUES + 1]) -> [Lanes<S>; LANES] {
-    let mut all = [splat(values[0].simd, 0.0); 2 * LANES];
-    macro_rules! rows {
-        ($($i:literal),*) => {$(for j in 0..$i + 1 {
-            all[$i * ($i + 1) / 2 + j] = values[$i] * values[j];
-        })*};
-    }
-    rows!(0, 1, 2, 3, 4, 5, 6);
-    std::array::from_fn(|i| all[FIRST + i])
 }
 
 /// The cues of one region near one block.
@@ -134,11 +92,41 @@ pub(super) struct Side {
 }
 
 impl Side {
-    pub fn from_moments(sums: &[f32], origins: &[f32; CUES]) -> Self {
+    /// From the `cues` of a window, where each of its cells counts by one of the `weights`.
+    pub fn fitted(cues: &[Patch], weights: &[f32]) -> Self {
+        // A cue's own level is taken off, so that its moments keep their digits.
+        let origins = SVector::<f32, CUES>::from_fn(|i, _| {
+            cues.get(i).map_or(0.0, |cue| cue.0[WINDOW / 2][WINDOW / 2])
+        });
+        let mut sums = [0.0; MOMENTS];
+        vectorized!(simd => {
+            let mut totals = [splat(simd, 0.0); MOMENTS];
+            for (run, weights) in weights.as_chunks::<{ LANES / PER_CELL }>().0.iter().enumerate() {
+                if weights.iter().all(|&weight| weight == 0.0) {
+                    continue;
+                }
+                let cell = run * weights.len();
+                let weight = Lanes::load_array(simd, std::array::from_fn(|lane| weights[lane / PER_CELL]));
+                // Every other row gives a region's moments well enough.
+                for y in (cell / CELLS * PER_CELL..).step_by(2).take(PER_CELL / 2) {
+                    let mut values = [splat(simd, 0.0); CUES + 1];
+                    values[0] = splat(simd, 1.0);
+                    for i in 0..CUES {
+                        if let Some(cue) = cues.get(i) {
+                            values[i + 1] = load(simd, &cue.0[y], cell % CELLS * PER_CELL) - origins[i];
+                        }
+                    }
+                    add_products(values, weight, &mut totals);
+                }
+            }
+            for i in 0..MOMENTS {
+                sums[i] = totals[i].reduce_sum();
+            }
+        });
         let moment = |i: usize, j: usize| sums[i.max(j) * (i.max(j) + 1) / 2 + i.min(j)] / sums[0];
         let mean = SVector::<f32, CUES>::from_fn(|i, _| moment(i + 1, 0));
         let covariance = SMatrix::from_fn(|i, j| moment(i + 1, j + 1) - mean[i] * mean[j]);
-        Self { mean: mean + SVector::from(*origins), covariance }
+        Self { mean: mean + origins, covariance }
     }
 
     /// The log likelihood of each sample under Student's t, whose long tails forgive a highlight or a shadow.
@@ -171,5 +159,19 @@ impl Side {
             }
             store(ln(square.mul_add(FREEDOM.recip(), 1.0)).mul_add(weight, -spread), out.flat_mut(), at);
         })
+    }
+}
+
+/// Adds the lower triangle of the outer product of the `values`, times `weight`, to the `totals`.
+#[inline(always)]
+fn add_products<S: Simd>(values: [Lanes<S>; CUES + 1], weight: Lanes<S>, totals: &mut [Lanes<S>; MOMENTS]) {
+    // Loops of a fixed length are unrolled, which keeps the totals in registers.
+    for i in 0..CUES + 1 {
+        let (weighted, first) = (values[i] * weight, i * (i + 1) / 2);
+        for j in 0..CUES + 1 {
+            if j <= i {
+                totals[first + j] = weighted.mul_add(values[j], totals[first + j]);
+            }
+        }
     }
 }

@@ -10,7 +10,7 @@ mod tests;
 
 use ndarray::{ArrayViewMut2, Axis};
 
-use self::cues::{Cues, Side, contrast, detail};
+use self::cues::{Cue, Side};
 use self::patch::{
     BLOCK, MARGIN, Neighbours, PER_CELL, Patch, Spreading, soften, softmax_patches, write_labels,
 };
@@ -36,7 +36,7 @@ const SOFTENING_SIGMA: f32 = 1.0;
 struct Refiner<'a> {
     regions: &'a Regions,
     tuning: &'a Tuning,
-    cues: Cues<'a>,
+    cues: Vec<Cue<'a>>,
     /// The beliefs, averaged over the distance that a border may move.
     nearby: Cells,
     from_cells: Spreading,
@@ -62,16 +62,13 @@ pub(super) fn label_pixels(
     if regions.winners.iter().all(|&lane| regions.labels[lane] == regions.labels[regions.winners[0]]) {
         return out.fill(regions.labels[regions.winners[0]]);
     }
-    let last = &frame.pyramids[frame.pyramids.len() - 1].0;
-    let mut contrasts = vec![contrast(&frame.pyramids[0].0[0]), detail(&last[1])];
-    if frame.pyramids.len() > 1 {
-        contrasts.push(detail(&frame.pyramids[0].0[1]));
-    }
-    let planes = [&frame.pyramids[0].0[1]].into_iter().chain(&contrasts).chain(frame.colour.iter().flatten());
+    let mut cues = vec![Cue::Plain(&frame.pyramids[0].0[1]), Cue::Contrast(&frame.pyramids[0].0[0])];
+    cues.extend(frame.pyramids.iter().map(|pyramid| Cue::Detail(&pyramid.0[1])));
+    cues.extend(frame.colour.iter().flatten().map(Cue::Plain));
     let refiner = Refiner {
         regions,
         tuning,
-        cues: Cues::new(planes.collect()),
+        cues,
         nearby: pooled_cells(&regions.beliefs, tuning.border_reach),
         from_cells: Spreading::from_squares(PER_CELL, Kernel::Tent(1.0)),
         neighbours: Neighbours::new(tuning.border_smoothing.sigma),
@@ -110,23 +107,17 @@ impl Refiner<'_> {
             return out.fill(regions.labels[rivals[0]]);
         }
         let first_sample = corner.map(|cell| (cell as isize - MARGIN as isize) * PER_CELL as isize);
-        let cues: Vec<Patch> =
-            (0..self.cues.planes.len()).map(|cue| self.cues.patch(cue, first_sample)).collect();
+        let cues: Vec<Patch> = self.cues.iter().map(|cue| cue.patch(first_sample)).collect();
         let (mut evidence, mut beliefs) = (vec![Patch::ZERO; rivals.len()], vec![Patch::ZERO; rivals.len()]);
         for (&lane, fit) in rivals.iter().zip(&mut evidence) {
-            let mut sums = [0.0; 2 * LANES];
-            vectorized!(simd => {
-                let mut totals = [splat(simd, 0.0); 2];
-                for &cell in cells.iter().filter(|&&cell| regions.winners[cell] == lane) {
-                    let weight = self.nearby.cell(cell)[lane].powi(PURITY_POWER) + 1e-6;
-                    for half in 0..2 {
-                        totals[half] = load(simd, self.cues.moments.cell(cell), half * LANES).mul_add(weight, totals[half]);
-                    }
+            let weight = |&cell: &usize| {
+                if regions.winners[cell] == lane {
+                    self.nearby.cell(cell)[lane].powi(PURITY_POWER) + 1e-6
+                } else {
+                    0.0
                 }
-                store(totals[0], &mut sums, 0);
-                store(totals[1], &mut sums, LANES);
-            });
-            Side::from_moments(&sums, &self.cues.origins).log_likelihood(&cues, fit);
+            };
+            Side::fitted(&cues, &Vec::from_iter(cells.iter().map(weight))).log_likelihood(&cues, fit);
         }
         let mut best = evidence[0];
         for fit in &evidence[1..] {

@@ -1,6 +1,6 @@
 use ndarray::Array2;
 
-use super::cues::{Cues, Side, contrast, detail};
+use super::cues::{Cue, Side};
 use super::label_pixels;
 use super::patch::{Neighbours, Patch, Spreading, WINDOW, soften, softmax_patches, write_labels};
 use crate::features::frame::Frame;
@@ -10,7 +10,7 @@ use crate::image::Plane;
 use crate::segment::tests::planted_regions;
 use crate::segment::tuning::{COARSE, DETAILED};
 use crate::surface::Surface;
-use crate::testing::{assert_close, grid, random_plane};
+use crate::testing::{assert_close, grid, mirrored, random_plane};
 
 fn level(shape: [usize; 2], value: impl Fn(usize, usize) -> f32 + Sync) -> Level {
     Level::from_rows(shape, |y, row| row.iter_mut().enumerate().for_each(|(x, out)| *out = value(y, x)))
@@ -47,23 +47,43 @@ fn a_border_moves_from_the_cells_to_a_step_in_brightness_or_in_contrast() {
 #[test]
 fn contrast_measures_slope_and_detail_measures_curvature() {
     let slope = |steepness: f32| {
-        contrast(&level([8, 80], |y, x| steepness * (3.0 * x as f32 - 2.0 * y as f32))).row(1)[20]
+        Cue::Contrast(&level([8, 80], |y, x| steepness * (3.0 * x as f32 - 2.0 * y as f32))).patch([0, 0]).0
+            [1][20]
     };
     let bend = |size: f32, slope: f32| {
-        detail(&level([8, 20], |y, x| size * (y * y) as f32 + slope * x as f32)).row(3)[9]
+        Cue::Detail(&level([8, 20], |y, x| size * (y * y) as f32 + slope * x as f32)).patch([0, 0]).0[3][9]
     };
     assert_close(&[slope(3.0) - slope(1.0), bend(6.0, 5.0) - bend(2.0, 0.0)], &[3f32.ln(); 2], 0.01);
 }
 
 #[test]
+fn a_window_is_mirrored_past_every_edge_of_a_frame_of_any_size() {
+    for [rows, cols] in [[8, 8], [40, 24], [64, 48], [56, 104]] {
+        let plane = level([rows, cols], |y, x| (1000 * y + x) as f32);
+        for (top, left) in
+            [(-8, -8), (0, 0), (rows as isize - 12, cols as isize - 12), (3, cols as isize / 2 - 8)]
+        {
+            let expected = patch(|y, x| {
+                (1000 * mirrored(top + y as isize, rows) + mirrored(left + x as isize, cols)) as f32
+            });
+            assert_eq!(Cue::Plain(&plane).patch([top, left]).0, expected.0);
+        }
+    }
+}
+
+#[test]
 fn a_side_is_likeliest_at_the_mean_of_its_cues_and_less_likely_across_their_correlation_than_along_it() {
-    let (a, b) = (random_plane([4, 4], 1), random_plane([4, 4], 2));
-    let planes =
-        [level([4, 4], |y, x| 5.0 + a.row(y)[x]), level([4, 4], |y, x| a.row(y)[x] + 0.1 * b.row(y)[x])];
-    let (cues, mut found) = (Cues::new(planes.iter().collect()), Patch::ZERO);
+    let (a, b) = (random_plane([WINDOW; 2], 1), random_plane([WINDOW; 2], 2));
+    // The right half of the window is another region, which has no weight.
+    let other = |x: usize| if x < WINDOW / 2 { 0.0 } else { 9.0 };
+    let cues = [
+        patch(|y, x| 5.0 + a.row(y)[x] - other(x)),
+        patch(|y, x| a.row(y)[x] + 0.1 * b.row(y)[x] + other(x)),
+    ];
+    let (weights, mut found) = (grid([WINDOW / 4; 2], |_, x| f32::from(x < WINDOW / 8)), Patch::ZERO);
     let gaps = [[0.0, 0.0], [0.6, 0.6], [0.6, -0.6]];
     let queries = [0, 1].map(|cue| patch(|_, x| [5.5, 0.55][cue] + gaps[x % 3][cue]));
-    Side::from_moments(cues.moments.cell(0), &cues.origins).log_likelihood(&queries, &mut found);
+    Side::fitted(&cues, &weights).log_likelihood(&queries, &mut found);
     assert!(found.0[0][0] > found.0[0][1] && found.0[0][1] > found.0[0][2] + 3.0);
 }
 
