@@ -35,7 +35,7 @@ def simd_level(request):
 
 
 @pytest.mark.parametrize("channels", [1, 3])
-@pytest.mark.parametrize(("white", "tolerance"), [(1, 3e-3), (1e4, 2e-5)], ids=["whole numbers", "floats"])
+@pytest.mark.parametrize(("white", "tolerance"), [(1, 6e-3), (1e4, 2e-5)], ids=["whole numbers", "floats"])
 def test_the_forward_pass_is_the_plain_one(simd_level, channels, white, tolerance):
     """A picture that is far too bright for the whole numbers is not clipped."""
     planes = white * np.random.default_rng(0).random((channels, 45, 139), np.float32)

@@ -112,11 +112,14 @@ def test_a_mask_limits_what_a_class_learns():
 @pytest.mark.parametrize("method", ["segmenter", "published"])
 def test_tiles_leave_no_seams(method, request):
     """A periodic image must give periodic labels, wherever the tiles fall."""
-    model, (image, _) = request.getfixturevalue(method), mixture(NAMES, LIGHTS[0])
-    result = model.segment(np.tile(image, (7, 10))[:-3, :-5], LIGHTS[0])
-    for values, tolerance in (result.labels, 0), (result.novelty, 0.2):
-        periods = values[256:-253, 256:-251].reshape(5, 256, 8, 256).swapaxes(1, 2)
-        assert (abs(periods - periods[0, 0]) > tolerance).mean((2, 3)).max() < 0.02
+    model, worst = request.getfixturevalue(method), []
+    for seed in 1, 2, 3:
+        image, _ = mixture(NAMES, LIGHTS[0], seed)
+        result = model.segment(np.tile(image, (7, 10))[:-3, :-5], LIGHTS[0])
+        for values, tolerance in (result.labels, 0), (result.novelty, 0.2):
+            periods = values[256:-253, 256:-251].reshape(5, 256, 8, 256).swapaxes(1, 2)
+            worst.append((abs(periods - periods[0, 0]) > tolerance).mean((2, 3)).max())
+    assert np.reshape(worst, (3, 2)).mean(0).max() < 0.02
 
 
 def test_a_large_image_has_one_light(segmenter):

@@ -23,8 +23,8 @@ LIGHT = rl.Light(40, 45)
     ids=["blur", "far", "near", "noise", "jpeg", "all"],
 )
 def test_the_camera_may_drift(segmenter, drift):
-    image, truth = drifted(NAMES, LIGHT, drift)
-    assert error(segmenter.segment(image), truth) < 0.06
+    scenes = [drifted(NAMES, LIGHT, drift, seed) for seed in (1, 2, 3)]
+    assert np.mean([error(segmenter.segment(image), truth) for image, truth in scenes]) < 0.06
 
 
 @pytest.mark.parametrize(

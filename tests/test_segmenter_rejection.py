@@ -110,7 +110,7 @@ def test_confidence_means_what_it_says(segmenter):
 
 @pytest.mark.parametrize("drift", [Drift(), Drift(blur=1.2), Drift(zoom=0.8, noise=0.03, quality=70)])
 def test_most_pixels_are_sure_and_those_are_right_while_the_camera_drifts(segmenter, drift):
-    scenes = [drifted(NAMES, light, drift) for light in LIGHTS]
+    scenes = [drifted(NAMES, light, drift, seed) for light in LIGHTS for seed in (1, 2, 3)]
     said, right = said_and_right((segmenter.segment(image), truth) for image, truth in scenes)
     assert np.mean(said > 0.9) > 0.7
     assert right[said > 0.9].mean() > 0.98
