@@ -86,5 +86,9 @@ def large():
             if model:
                 model.save(saved)
             (taken, before, held), peak = in_fresh_process(LARGE, verb, tile, *[saved] * bool(model))
-            rows.append([job, figure(taken), *(f"{size:.2f}" for size in (before, held, peak - before - held))])
-    return table(["105 megapixels", "seconds", "before the call, GB", "more after it", "the peak, beyond both"], rows)
+            rows.append(
+                [job, figure(taken), *(f"{size:.2f}" for size in (before, held, peak - before - held))]
+            )
+    return table(
+        ["105 megapixels", "seconds", "before the call, GB", "more after it", "the peak, beyond both"], rows
+    )
