@@ -1,6 +1,7 @@
 """How each task uses a second thread, and the memory that it needs for 100 megapixels. All in colour."""
 
 import tempfile
+import time
 from functools import cache, partial
 from pathlib import Path
 
@@ -10,16 +11,19 @@ import rakelight as rl
 from inputs import NAMES
 from rakelight.synthetic import sample
 from scenes import quantised, srgb
-from timing import figure, in_fresh_process, ms, seconds, table
+from timing import figure, in_fresh_process, ms, table
 
 LAMPS = [(tilt, 45) for tilt in (0, 90, 180, 270)]
+EXPOSURE = 0.7
+"""At 1, a third of the pixels of one material are saturated in red."""
+PAIRS = 31
 
 
 @cache
 def photographs(name, seed=0):
     """One for each lamp, as a camera's bytes."""
     piece = sample(name, seed, colour=True)
-    return quantised(srgb(np.array([piece.photograph(lamp) for lamp in LAMPS])), "u1")
+    return quantised(srgb(EXPOSURE * np.array([piece.photograph(lamp) for lamp in LAMPS])), "u1")
 
 
 def capture(levels):
@@ -51,14 +55,18 @@ def threads():
 
     def on(count, call):
         rl.set_threads(count)
+        start = time.perf_counter()
         call()
+        return time.perf_counter() - start
 
     rows = []
     for job, (model, verb, levels) in jobs().items():
         large = np.tile(levels, (4, 5, 1))[..., :2448, :].copy()
         call = partial(getattr(model or rl, verb), capture(large) if large.ndim == 4 else large)
-        one, two = seconds(partial(on, 1, call), partial(on, 2, call), least=3)
-        rows.append([job, ms(one), ms(two), f"{one / two:.2f}", f"{2 * two / one - 1:.0%}"])
+        # A shared machine changes its speed within seconds, so each gain is that of two calls in a row.
+        one, two = np.transpose([(on(1, call), on(2, call)) for _ in range(PAIRS)])
+        gain = np.median(one / two)
+        rows.append([job, ms(np.median(one)), ms(np.median(two)), f"{gain:.2f}", f"{2 / gain - 1:.0%}"])
     rl.set_threads()
     return table(["2448 x 2048", "one thread, ms", "two, ms", "gain", "serial share"], rows)
 
