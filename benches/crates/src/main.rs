@@ -8,6 +8,7 @@ mod product;
 #[path = "../../../rust/core/src/runtime"]
 mod runtime {
     mod contention;
+    mod helping;
     mod interrupt;
     pub mod parallel;
     pub mod placement;

@@ -10,7 +10,7 @@ use super::tiling::{Span, Tile, Tiler, split_cores};
 use crate::image::Image;
 use crate::image::{Border, Plane, Shape, View};
 use crate::runtime::error::{Error, Result, expect_range, expect_shape};
-use crate::runtime::parallel::{for_each, for_each_large, map};
+use crate::runtime::parallel::{for_each, map};
 use crate::runtime::simd::*;
 
 /// Standard deviations of each channel's gain that its window of the spectrum holds.
@@ -100,7 +100,7 @@ impl GaborBank {
             return Err(Error::Layout("the output"));
         }
         let (tiles, mean) = (self.tiles(image.shape()), image.mean());
-        for_each_large(tiles.iter().zip(split_cores(out, &tiles, 1)).collect(), |(tile, mut out)| {
+        for_each(tiles.iter().zip(split_cores(out, &tiles, 1)), |(tile, mut out)| {
             let (cells, taps) = (self.cells(image, mean, tile), self.enlarging(tile));
             for_each(cells.iter().zip(out.outer_iter_mut()), |(cells, out)| {
                 enlarge_into(cells.view(), &taps, out)

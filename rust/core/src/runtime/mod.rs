@@ -5,6 +5,7 @@ pub(crate) mod cache;
 mod contention;
 pub(crate) mod deferred;
 pub(crate) mod error;
+mod helping;
 mod interrupt;
 pub mod memory;
 pub mod parallel;

@@ -11,14 +11,12 @@ pub use super::pool::{set_threads, stop_workers, threads, work_alone};
 
 /// Pixels in one piece of per-pixel work. Less than this is not worth a second thread.
 pub(crate) const GRAIN: usize = 1 << 15;
-/// With this many items for each thread, an odd one left over costs little.
-const ITEMS_PER_THREAD: usize = 4;
 /// From this many pixels on, an output spans several huge pages.
 const LARGE_IMAGE: usize = 1 << 22;
 /// Pixels that fill a huge page of floats.
 const LARGE_GRAIN: usize = 1 << 19;
 
-/// Calls `work` on every item. The caller works too; loops within `work` get the threads that are left over.
+/// Calls `work` on every item. The caller works too; loops within `work` get the threads that are idle.
 pub(crate) fn for_each<T: Send>(items: impl IntoIterator<Item = T>, work: impl Fn(T) + Sync) {
     let items: Vec<T> = items.into_iter().collect();
     let count = items.len();
@@ -46,16 +44,6 @@ pub(crate) fn map<T: Send, R: Send>(
 /// [`map`] on two items.
 pub(crate) fn map_pair<T: Send, R: Send>(items: [T; 2], work: impl Fn(T) -> R + Sync) -> [R; 2] {
     map(items, work).try_into().ok().expect("each item gives one result")
-}
-
-/// [`for_each`] for big items that are parallel within. Those that do not divide among the threads come last,
-/// and share them.
-pub(crate) fn for_each_large<T: Send>(mut items: Vec<T>, work: impl Fn(T) + Sync) {
-    let are_few = items.len() < ITEMS_PER_THREAD * threads();
-    let rest = items.split_off(items.len() - if are_few { items.len() % threads() } else { 0 });
-    for share in [items, rest] {
-        for_each(share, &work);
-    }
 }
 
 /// The piece for kernels that memory bounds. On large images each thread takes whole huge pages of the

@@ -5,8 +5,9 @@
 //! processor (`placement`). Spinning always yields, and both end when other processes want the processors
 //! (`contention`).
 //!
-//! A loop of fewer pieces than threads leaves workers over. Those join the loops within its pieces, so the serial
-//! steps of a few large tiles run side by side, and their parallel steps still use every thread.
+//! Threads that run out of pieces, or that a loop of few pieces leaves over, join the loops within the pieces of
+//! the others (`helping`). So the serial steps of a few large tiles run side by side, and their parallel steps
+//! still use every thread.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
@@ -17,13 +18,11 @@ use std::time::{Duration, Instant};
 use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 
 use super::contention::Contention;
-use super::interrupt::poll_interrupt;
+use super::helping::{OnDrop, Step, Team, run_on_caller, spin_until};
 use super::placement::Placement;
 
 /// How long a worker spins for the next loop: a few times what waking it would cost.
 const WORKER_SPIN: Duration = Duration::from_micros(250);
-/// How long the caller spins for the workers' last pieces before it sleeps: about one piece.
-const CALLER_SPIN: Duration = Duration::from_millis(1);
 
 pub(super) struct Pool {
     workers: ThreadPool,
@@ -38,17 +37,19 @@ pub(super) struct Pool {
 static POOL: Mutex<Option<Arc<Pool>>> = Mutex::new(None);
 static THREADS: AtomicUsize = AtomicUsize::new(0);
 
-/// The workers that may join the loops within one piece of an outer loop.
+/// A thread's part in an outer loop.
 #[derive(Clone)]
-struct Team {
-    pool: Arc<Pool>,
-    workers: usize,
+struct Member {
+    team: Arc<Team>,
+    number: usize,
+    /// Workers that the outer loop left asleep. The first loop within this thread's pieces calls them.
+    reserve: Option<(Arc<Pool>, usize)>,
 }
 
 thread_local! {
     /// Whether this thread runs its loops without the pool: it is within a loop, or was told to.
     static ALONE: Cell<bool> = const { Cell::new(false) };
-    static TEAM: Cell<Option<Team>> = const { Cell::new(None) };
+    static MEMBER: Cell<Option<Member>> = const { Cell::new(None) };
 }
 
 /// Sets the number of threads; 0 means one for each processor that this process may use.
@@ -96,13 +97,15 @@ fn current_pool() -> Option<Arc<Pool>> {
 }
 
 /// Calls `step(is_caller)` on the caller and on the workers that are free, until it returns false.
-pub(super) fn run_shared(pieces: usize, step: &(dyn Fn(bool) -> bool + Sync)) {
+pub(super) fn run_shared(pieces: usize, step: Step) {
     if pieces > 1
-        && let Some(team) = TEAM.take()
+        && let Some(mut member) = MEMBER.take()
     {
-        let _restore = OnDrop(|| TEAM.set(Some(team.clone())));
-        team.pool.run(team.workers.min(pieces - 1), None, step);
-        return;
+        if let Some((pool, workers)) = member.reserve.take() {
+            (0..workers).for_each(|_| pool.send_helper(member.team.clone()));
+        }
+        let _restore = OnDrop(|| MEMBER.set(Some(member.clone())));
+        return member.team.run_inner(member.number, step);
     }
     let pool = if pieces > 1 && !ALONE.get() { current_pool() } else { None };
     let Some(pool) = pool else { return run_on_caller(step) };
@@ -112,12 +115,6 @@ pub(super) fn run_shared(pieces: usize, step: &(dyn Fn(bool) -> bool + Sync)) {
         Err(TryLockError::WouldBlock) => return run_on_caller(step),
     };
     pool.share(&mut contention, pieces, step);
-}
-
-fn run_on_caller(step: &dyn Fn(bool) -> bool) {
-    while step(true) {
-        poll_interrupt();
-    }
 }
 
 impl Pool {
@@ -133,12 +130,7 @@ impl Pool {
     }
 
     /// With as many workers as `contention` allows. A long loop outlasts a pause, and then goes on with all of them.
-    pub(super) fn share(
-        self: &Arc<Self>,
-        contention: &mut Contention,
-        pieces: usize,
-        step: &(dyn Fn(bool) -> bool + Sync),
-    ) {
+    pub(super) fn share(self: &Arc<Self>, contention: &mut Contention, pieces: usize, step: Step) {
         let finished = AtomicBool::new(false);
         while !finished.load(Relaxed) {
             let now = Instant::now();
@@ -155,83 +147,75 @@ impl Pool {
                 run_on_caller(&step_within_pause);
             } else {
                 let workers = allowed.min(pieces - 1);
-                let for_each_piece = (allowed - workers) / pieces;
-                let team = (for_each_piece > 0).then(|| Team { pool: self.clone(), workers: for_each_piece });
                 self.placement.keep_clear_of_caller();
-                let delay = self.run(workers, team, &step_within_pause);
+                let delay = self.run(workers, allowed - workers, &step_within_pause);
                 contention.record(delay, allowed, Instant::now());
             }
         }
     }
 
     /// Returns the longest wait for a processor: the first worker's, or the caller's when it yielded.
-    fn run(&self, workers: usize, team: Option<Team>, step: &(dyn Fn(bool) -> bool + Sync)) -> Duration {
-        let _within_loop = enter_loop(&team);
+    fn run(self: &Arc<Self>, workers: usize, left_over: usize, step: Step) -> Duration {
+        let team = Arc::new(Team::of(workers + 1));
+        let take_part = |number: usize, take_pieces: &dyn Fn()| {
+            let reserve = (left_over + number) / (workers + 1);
+            let reserve = (reserve > 0).then(|| (self.clone(), reserve));
+            let _alone = run_loops_alone();
+            MEMBER.set(Some(Member { team: team.clone(), number, reserve }));
+            let leave = OnDrop(|| {
+                MEMBER.set(None);
+                team.leave_outer();
+            });
+            take_pieces();
+            drop(leave);
+            team.help()
+        };
         let (working, stopped) = (AtomicUsize::new(workers), AtomicBool::new(false));
         let (start, first_wake) = (Instant::now(), OnceLock::new());
+        let work = |number| {
+            first_wake.get_or_init(|| start.elapsed());
+            team.enter_outer();
+            take_part(number, &|| {
+                let mut more = true;
+                while more && !stopped.load(Relaxed) {
+                    more = step(false);
+                }
+            });
+            rayon::spawn(spin_for_next_loop);
+            working.fetch_sub(1, Release);
+        };
         let longest_yield = self.workers.in_place_scope(|scope| {
-            for _ in 0..workers {
-                scope.spawn(|_| {
-                    first_wake.get_or_init(|| start.elapsed());
-                    // Rayon may hand this to a worker that waits within another piece, and holds locks there.
-                    if !ALONE.get() {
-                        let _within_loop = enter_loop(&team);
-                        let mut more = true;
-                        while more && !stopped.load(Relaxed) {
-                            more = step(false);
-                        }
-                        rayon::spawn(spin_for_next_loop);
-                    }
-                    working.fetch_sub(1, Release);
-                });
-            }
+            (1..=workers).for_each(|number| scope.spawn(move |_| work(number)));
             let _stop_workers = OnDrop(|| stopped.store(true, Relaxed));
-            run_on_caller(step);
-            spin_until(|| working.load(Acquire) == 0)
+            take_part(0, &|| run_on_caller(step)).max(spin_until(|| working.load(Acquire) == 0))
         });
         longest_yield.max(first_wake.into_inner().unwrap_or_default())
     }
-}
 
-/// Until the result is dropped, this thread's loops have only the `team`.
-fn enter_loop(team: &Option<Team>) -> OnDrop<impl FnMut()> {
-    let was_alone = ALONE.replace(true);
-    TEAM.set(team.clone());
-    OnDrop(move || {
-        ALONE.set(was_alone);
-        TEAM.set(None);
-    })
-}
-
-/// Spins for at most [`CALLER_SPIN`], and returns the longest that one yield took.
-fn spin_until(done: impl Fn() -> bool) -> Duration {
-    let (start, mut longest) = (Instant::now(), Duration::ZERO);
-    while !done() && start.elapsed() < CALLER_SPIN {
-        let before = Instant::now();
-        std::thread::yield_now();
-        longest = longest.max(before.elapsed());
+    fn send_helper(&self, team: Arc<Team>) {
+        self.workers.spawn(move || {
+            let _alone = run_loops_alone();
+            team.help();
+            rayon::spawn(spin_for_next_loop);
+        });
     }
-    longest
+}
+
+/// Until the result is dropped, this thread's loops do not ask for the pool.
+fn run_loops_alone() -> OnDrop<impl FnMut()> {
+    let was_alone = ALONE.replace(true);
+    OnDrop(move || ALONE.set(was_alone))
 }
 
 /// Keeps a worker awake. Called again from within its own spin, it only restarts the clock.
 fn spin_for_next_loop() {
     thread_local!(static IDLE_SINCE: Cell<Option<Instant>> = const { Cell::new(None) });
-    if !ALONE.get() && IDLE_SINCE.replace(Some(Instant::now())).is_none() {
+    if IDLE_SINCE.replace(Some(Instant::now())).is_none() {
         while IDLE_SINCE.get().is_some_and(|since| since.elapsed() < WORKER_SPIN) {
             if rayon::yield_now() != Some(rayon::Yield::Executed) {
                 std::thread::yield_now();
             }
         }
         IDLE_SINCE.set(None);
-    }
-}
-
-/// Runs its function when dropped, so on unwinding too.
-struct OnDrop<F: FnMut()>(F);
-
-impl<F: FnMut()> Drop for OnDrop<F> {
-    fn drop(&mut self) {
-        self.0();
     }
 }

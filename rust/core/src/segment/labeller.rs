@@ -8,7 +8,7 @@ use crate::filter::tiling::split_cores;
 use crate::image::Image;
 use crate::image::{Plane, Shape, View};
 use crate::runtime::error::{Error, Result, expect_shape};
-use crate::runtime::parallel::for_each_large;
+use crate::runtime::parallel::for_each;
 
 /// A label for each pixel, and two values for each cell.
 pub struct Outputs<'a> {
@@ -49,8 +49,8 @@ impl Outputs<'_> {
         let parts = split_cores(self.labels, tiles, 1).into_iter().zip(cells);
         let parts = parts.map(|(labels, (confidence, novelty))| Outputs { labels, confidence, novelty });
         let mut results: Vec<Option<T>> = tiles.iter().map(|_| None).collect();
-        let work = tiles.iter().zip(parts).zip(&mut results).collect();
-        for_each_large(work, |((tile, out), result)| *result = Some(label(tile, out)));
+        let work = tiles.iter().zip(parts).zip(&mut results);
+        for_each(work, |((tile, out), result)| *result = Some(label(tile, out)));
         Ok(results.into_iter().flatten().collect())
     }
 

@@ -15,12 +15,3 @@ fn two_arrays_are_cut_into_the_same_bands() {
     assert!((0..a.len()).all(|at| a[at] == at as f32 && b[at] == -a[at]));
     assert_eq!(firsts.into_inner().unwrap().len(), 70usize.div_ceil(band_rows(cols)));
 }
-
-#[test]
-fn large_items_are_each_visited_once_however_many_there_are() {
-    for count in 0..20 {
-        let mut visits = vec![0; count];
-        for_each_large(visits.iter_mut().collect(), |visits| *visits += 1);
-        assert_eq!(visits, vec![1; count]);
-    }
-}

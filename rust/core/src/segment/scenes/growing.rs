@@ -9,7 +9,7 @@ use super::crops::{SIDE, window_around};
 use super::targets::{Example, GROWN, NONE, Place, is_painted};
 use super::training::Learner;
 use crate::runtime::memory::filled;
-use crate::runtime::parallel::{for_bands, for_each_large, map};
+use crate::runtime::parallel::{for_bands, for_each, map};
 use crate::source::set_outside;
 use crate::stats::components::{Run, Touching, runs};
 use crate::stats::random::index;
@@ -33,7 +33,7 @@ pub(super) fn grow(examples: &mut [Example], learner: Learner, sources: usize, r
     let offsets: Vec<f32> = shares.iter().map(|share| weight * share.ln()).collect();
     let unfinished =
         examples.iter_mut().filter(|example| !example.targets.iter().all(|&target| is_painted(target)));
-    for_each_large(unfinished.map(|example| (example, rng.fork())).collect(), |(example, mut rng)| {
+    for_each(unfinished.map(|example| (example, rng.fork())), |(example, mut rng)| {
         let answers = sure_answers(example, learner, &offsets, &mut rng);
         keep_joined(&answers, example.scene.shape()[1], &mut example.targets);
     });

@@ -12,7 +12,7 @@ use crate::image::{Plane, Shape, Window};
 use crate::network::{COARSEST_CELL, ScoreRow, Trunk};
 use crate::runtime::error::{Error, Result, expect_range, expect_shape};
 use crate::runtime::memory::zeroed;
-use crate::runtime::parallel::{for_each, for_each_large};
+use crate::runtime::parallel::for_each;
 use crate::runtime::simd::*;
 use crate::segment::request::{expect_room_for_texture, reject_outside, views_of, zoom_factor};
 use crate::segment::{Outputs, Request, Segmentation};
@@ -237,7 +237,7 @@ impl Labeller<'_> {
 
     fn write_chances(&self, out: ArrayViewMut3<f32>) {
         let tiles = TILER.tiles(self.shape());
-        for_each_large(tiles.iter().zip(split_cores(out, &tiles, 1)).collect(), |(tile, mut out)| {
+        for_each(tiles.iter().zip(split_cores(out, &tiles, 1)), |(tile, mut out)| {
             let trunk = self.trunk(&window_of(tile));
             let bands = (tile[0].inset()..).step_by(BAND).zip(out.axis_chunks_iter_mut(Axis(1), BAND));
             for_each(bands, |(first, mut out)| {
