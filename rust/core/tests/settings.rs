@@ -76,20 +76,17 @@ fn by_default_there_is_a_thread_for_each_processor() {
 }
 
 #[test]
-fn a_loop_within_a_shared_loop_stays_on_its_thread() {
+fn loops_within_a_loop_use_the_same_threads_and_no_more() {
     let _turn = with_threads(3);
-    // While the pool rests, the outer loop is not shared, and an inner one may then get the workers.
+    let seen = Mutex::new(HashSet::new());
     assert_soon(|| {
-        let inner = Mutex::new(Vec::new());
         slow_loop(|| {
             let used = threads_of_a_loop();
-            inner.lock().unwrap().push((this_thread(), used));
+            seen.lock().unwrap().extend(used);
         });
-        let inner = inner.into_inner().unwrap();
-        let was_shared = inner.iter().any(|(own, _)| *own != this_thread());
-        assert!(!was_shared || inner.iter().all(|(own, used)| own == used));
-        was_shared
+        seen.lock().unwrap().len() >= 3
     });
+    assert_eq!(seen.into_inner().unwrap().len(), 3);
 }
 
 #[test]
