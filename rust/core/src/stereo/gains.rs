@@ -9,7 +9,7 @@ use super::matte::{MatteSolver, Weights};
 use crate::image::{Light, Plane, Samples};
 use crate::runtime::error::Result;
 use crate::runtime::simd::*;
-use crate::stats::median;
+use crate::stats::{median, quantile};
 
 /// From this many lights, a trend with slant can be told from odd lamps. It belongs to the material, not the lamps.
 const ENOUGH_FOR_TREND: usize = 9;
@@ -36,6 +36,9 @@ const WELL_LIT: f32 = 0.15;
 const WELL_LIT_PLANE: f32 = 0.2;
 /// A lamp that lights fewer pixels than this is taken to be usual.
 const FEWEST_RATIOS: usize = 16;
+/// A sample is in a cast shadow below this share of what its lamp gives at that quantile of the pixels.
+const IN_SHADOW: f32 = 0.5;
+const SURELY_LIT: f32 = 0.75;
 /// Samples of less weight are skipped.
 const LEAST_WEIGHT: f32 = 1e-3;
 /// These keep the equations solvable: of one pixel, and of the explanations when the lights lie in one ring.
@@ -169,8 +172,7 @@ pub(super) fn odd_lamps(fits: &[Vector3<f32>], samples: &Plane, lights: &[Light]
     let excess = crate::runtime::parallel::map(lights.iter().enumerate(), |(k, light)| {
         let light = Vector3::from(light.0);
         let lit = (0..fits.len()).filter(|&i| normals[i].dot(&light) > WELL_LIT && samples.row(k)[i] > 0.0);
-        let mut ratios: Vec<f64> = lit.map(|i| (samples.row(k)[i] / fits[i].dot(&light)).into()).collect();
-        if ratios.len() < FEWEST_RATIOS { 0.0 } else { median(&mut ratios).clamp(1e-3, 1e3).ln() }
+        usual_excess(lit.map(|i| samples.row(k)[i] / fits[i].dot(&light)).collect())
     });
     let lights: Vec<Vector3<f32>> = lights.iter().map(|light| light.0.into()).collect();
     let unexplained = unexplained(DVector::from_vec(excess), explanations(&lights, mean_normal(fits)));
@@ -179,6 +181,18 @@ pub(super) fn odd_lamps(fits: &[Vector3<f32>], samples: &Plane, lights: &[Light]
         ODD_IN_MEDIANS * median(&mut unexplained.iter().map(|e| e.abs()).collect::<Vec<_>>()) + LEAST_ODD;
     let credence = |excess: f64| (excess.abs() / scatter - 1.0).clamp(0.0, 1.0);
     unexplained.iter().map(|&e| (e * credence(e)).clamp(-LARGEST, LARGEST).exp() as f32).collect()
+}
+
+/// The logarithm of the median of one lamp's samples over their predictions, without those in cast shadows.
+///
+/// Under a low lamp half of them may be. Their median would then lie in the gap between lit and dark, and jump.
+fn usual_excess(mut ratios: Vec<f32>) -> f64 {
+    if ratios.len() < FEWEST_RATIOS {
+        return 0.0;
+    }
+    let darkest = IN_SHADOW * quantile(&mut ratios, SURELY_LIT);
+    let mut lit: Vec<f64> = ratios.into_iter().filter(|&ratio| ratio >= darkest).map(f64::from).collect();
+    median(&mut lit).clamp(1e-3, 1e3).ln()
 }
 
 /// What is left of `excess` by the columns of `basis`, fitted by least absolute deviations.

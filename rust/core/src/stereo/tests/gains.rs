@@ -58,6 +58,16 @@ fn a_lamp_that_lights_too_little_is_taken_to_be_usual() {
 }
 
 #[test]
+fn cast_shadows_over_more_than_half_of_the_sample_make_no_lamp_odd_and_hide_none() {
+    let (lights, gains) = (dome(12), odd_gains(12, &[(4, 0.6)]));
+    let samples = Plane::from_fn([12, 100], |k, i| {
+        let in_shadow = [4, 9].contains(&k) && i < 60;
+        0.5 * gains[k] * lights[k].0[2] * if in_shadow { 0.2 } else { 1.0 }
+    });
+    assert_close(&odd_lamps(&[Vector3::z() * 0.5; 100], &samples, &lights), &gains, 0.01);
+}
+
+#[test]
 fn a_tilt_is_no_odd_lamp_and_from_nine_lights_nor_is_a_trend_with_slant() {
     for (count, trend) in [(8, 0.0), (9, 0.8), (15, -0.8)] {
         let lights = dome(count);
