@@ -25,7 +25,7 @@ impl PixelSample {
         self.0.means()
     }
 
-    fn quantiles(&self, share: f64) -> Vec<f32> {
+    fn quantiles(&self, share: f32) -> Vec<f32> {
         self.0.quantiles(share)
     }
 

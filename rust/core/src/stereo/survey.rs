@@ -11,6 +11,7 @@ use crate::image::{Gathered, Plane};
 use crate::runtime::error::Result;
 use crate::runtime::parallel::{map, spans};
 use crate::runtime::simd::*;
+use crate::stats::quantile;
 
 /// With fewer lights, an odd lamp or a highlight cannot be told from a lean of the facet.
 const FEWEST_LIGHTS: usize = 6;
@@ -195,8 +196,7 @@ const QUARTILES: [f32; 3] = [0.25, 0.5, 0.75];
 
 fn quantiles<const N: usize>(values: impl Iterator<Item = f32>, shares: [f32; N]) -> [f32; N] {
     let mut values: Vec<f32> = values.collect();
-    values.sort_unstable_by(f32::total_cmp);
-    shares.map(|share| values[(share * (values.len() - 1) as f32) as usize])
+    shares.map(|share| quantile(&mut values, share))
 }
 
 #[cfg(test)]

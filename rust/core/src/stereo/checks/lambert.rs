@@ -3,10 +3,10 @@
 //! [`recover`](crate::stereo::recover) is no judge of that: it explains away gloss and odd lamps, which are what is
 //! being looked for.
 
-use super::sample::quantile;
 use crate::image::light::dot3;
 use crate::image::{Light, Plane, View};
 use crate::runtime::simd::*;
+use crate::stats::quantile;
 use crate::stereo::equations::Equations;
 
 const ROUNDS: usize = 4;

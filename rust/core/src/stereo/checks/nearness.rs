@@ -2,10 +2,11 @@
 
 use nalgebra::{Matrix3, Vector3};
 
-use super::sample::{level, quantile};
+use super::sample::level;
 use crate::image::Stack;
 use crate::runtime::error::{Result, expect_range, expect_shape};
 use crate::runtime::simd::sum;
+use crate::stats::quantile;
 
 /// The plastic number. Steps of its powers spread points evenly over a square, and follow no period of the sample.
 const PLASTIC: f64 = 1.324_717_957_244_746;

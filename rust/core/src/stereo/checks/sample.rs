@@ -6,13 +6,14 @@ use super::lambert::LambertFit;
 use crate::image::{Light, Plane, Response, View, linear_to_srgb};
 use crate::runtime::error::{Result, expect_range, expect_shape};
 use crate::runtime::simd::*;
+use crate::stats::quantile;
 
 /// Of the median albedo: darker pixels are background.
 const LIT: f32 = 0.2;
 /// The share of a photograph's pixels that its darkest shading is taken from.
-const DARKEST: f64 = 0.01;
+const DARKEST: f32 = 0.01;
 /// The share of the pixels that must agree on a lamp's gain. Highlights may cover half of them.
-const AGREEING: f64 = 0.75;
+const AGREEING: f32 = 0.75;
 
 /// Linear values, with a row for each photograph and NaN where it is saturated.
 pub struct Sample {
@@ -46,7 +47,7 @@ impl Sample {
     }
 
     /// Likewise the level that this `share` of its pixels lie below.
-    pub fn quantiles(&self, share: f64) -> Vec<f32> {
+    pub fn quantiles(&self, share: f32) -> Vec<f32> {
         self.levels().map(|mut row| quantile(&mut row, share)).collect()
     }
 
@@ -130,10 +131,4 @@ impl Sample {
 /// A saturated value is white, and an infinite one is black.
 pub(super) fn level(value: f32) -> f32 {
     if value.is_finite() { value } else { f32::from(value.is_nan()) }
-}
-
-/// The value that this `share` of them lie below. Reorders `values`, which must not be empty.
-pub(super) fn quantile(values: &mut [f32], share: f64) -> f32 {
-    let rank = ((share * values.len() as f64) as usize).min(values.len() - 1);
-    *values.select_nth_unstable_by(rank, f32::total_cmp).1
 }

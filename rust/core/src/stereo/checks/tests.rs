@@ -117,7 +117,7 @@ fn the_quick_fit_sees_through_a_highlight_and_missing_values() {
     spoiled.chunks_mut(PIXELS).for_each(|image| image[0] = f32::INFINITY);
     let fit = LambertFit::new(View::new([12, PIXELS], &spoiled), &lights);
     let mut misses: Vec<f32> = fit.predicted.iter().zip(&exact).map(|(a, b)| (a - b).abs()).collect();
-    assert!(super::sample::quantile(&mut misses, 0.75) < 0.01);
+    assert!(crate::stats::quantile(&mut misses, 0.75) < 0.01);
     assert_eq!([fit.albedo[0], fit.predicted[0]], [0.0; 2]);
 }
 
