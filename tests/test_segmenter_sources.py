@@ -72,6 +72,13 @@ def test_photographs_that_cannot_be_learnt_from_are_refused_by_class():
             rl.Segmenter(method).fit({"a": photograph})
 
 
+def test_a_capture_that_is_saturated_but_for_a_corner_is_refused_with_that_cause(captures):
+    levels = quantised(captures["seeds"].images, "u1").copy()
+    levels[:, 20:], levels[:, :, 20:] = 255, 255
+    with pytest.raises(rl.InputError, match=r"class 'a'.*saturated pixels, is too small"):
+        rl.Segmenter().add("a", rl.Capture(levels, captures["seeds"].lights, response="linear"))
+
+
 def test_a_capture_of_another_rig_is_labelled_better_than_its_photographs(segmenter):
     truth = cells(4)
     capture = joined_capture([piece(name, 1) for name in NAMES], truth, DOME[::2])

@@ -131,7 +131,11 @@ impl SampleSegmenter {
             ));
         }
         if usable(class).map(Crop::area).sum::<usize>() < SMALLEST_CLASS * SMALLEST_CLASS {
-            return Err(Error::TooSmall { what: "the sample", side: SMALLEST_CLASS });
+            let what = match class.has_relief() {
+                true => "the sample, without any black or saturated pixels,",
+                false => "the sample",
+            };
+            return Err(Error::TooSmall { what, side: SMALLEST_CLASS });
         }
         if usable(class).all(is_blank) {
             return Err(Error::Refused("is blank: every pixel has the same value".into()));
