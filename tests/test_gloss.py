@@ -125,3 +125,12 @@ def test_a_false_dome_casts_no_shadow_and_a_true_one_does():
     integrated, light = rl.Surface(bowl.p, bowl.q), rl.Light(0, 80)
     assert abs(bowl.render(light) - bowl.render(light, "self")).max() > 0.1
     assert np.allclose(integrated.render(light), oracle.lambert(bowl.p, bowl.q, 1, light).clip(0), atol=1e-5)
+
+
+def test_sharp_highlights_far_brighter_than_the_paint_do_not_bend_the_normals():
+    """In an HDR capture they draw the matte fit far away, so the glossy fit needs more steps."""
+    relief = hills(depth=0.6)
+    truth = rl.Surface(relief.p, relief.q, np.full(relief.shape, 0.08))
+    lights = [rl.Light(18 * k, slant) for slant in (15, 45) for k in range(20)]
+    surface = rl.recover(rl.Capture(blinn_phong(truth, lights, 8, 300), lights))
+    assert degrees(surface.normals, truth.normals) < 1.3

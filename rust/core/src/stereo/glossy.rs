@@ -17,8 +17,11 @@ use crate::surface::reflectance::{Lobe, NARROWEST, indirect_share};
 /// the new weights lead on in the same direction, and from the mirror a narrow lobe makes the steps overshoot.
 const STEPS_FROM_TYPICAL: [f32; 3] = [1.3; 3];
 const STEPS_FROM_MIRROR: [f32; 3] = [0.85; 3];
-/// The one step after that.
+/// The steps after that. Most pixels need one, and those beside a sharp, bright highlight more.
 const LAST_STEP: f32 = 1.3;
+const MOST_LAST_STEPS: usize = 4;
+/// A pixel goes on while a step turns its normal by more than this, in radians.
+const SETTLED_TURN: f32 = 0.06;
 /// A step measures the errors from before its own change. The linear step, which comes first, leaves this share.
 const LEFT_BY_LINEAR_STEP: f32 = 0.3;
 /// Cauchy's weight is as wide as this many mean errors.
@@ -310,7 +313,7 @@ impl GlossySolver {
     }
 
     /// Refines both guesses of the `searched` parts, and leaves the better estimate in place of the `typical`.
-    /// Returns its misfit from before the last step, which changes that little.
+    /// Returns its misfit from before the last steps, which seldom change that much.
     #[inline(always)]
     fn search<S: Simd>(
         &mut self,
@@ -340,8 +343,39 @@ impl GlossySolver {
             (typical[i], misfits[i]) =
                 (mirrors[i].or(is_mirror, typical[i]), is_mirror.select(misfit, to_beat));
         }
-        self.step::<S, ALL>(simd, lighting, searched, room, typical, LAST_STEP);
+        self.settle(simd, lighting, searched, room, typical);
         misfits
+    }
+
+    /// Takes the last steps. A pixel that has settled stays, so that its result does not depend on its neighbours.
+    #[inline(always)]
+    fn settle<S: Simd>(
+        &mut self,
+        simd: S,
+        lighting: &impl Lighting,
+        searched: &[usize],
+        room: &mut [Equations<S, UNKNOWNS>; PARTS],
+        estimates: &mut [Estimate<S>; PARTS],
+    ) {
+        let (mut unsettled, mut count) = ([0; PARTS], searched.len());
+        unsettled[..count].copy_from_slice(searched);
+        let mut moving = [Flags::from_bitmask(simd, u64::MAX); PARTS];
+        for _ in 0..MOST_LAST_STEPS {
+            let (mut stepped, parts) = (*estimates, unsettled);
+            self.step::<S, ALL>(simd, lighting, &parts[..count], room, &mut stepped, LAST_STEP);
+            for &i in &parts[..std::mem::take(&mut count)] {
+                let cosine = dot3(stepped[i].normal, estimates[i].normal);
+                estimates[i] = stepped[i].or(moving[i], estimates[i]);
+                moving[i] &= cosine.simd_lt(SETTLED_TURN.cos());
+                if moving[i].any_true() {
+                    unsettled[count] = i;
+                    count += 1;
+                }
+            }
+            if count == 0 {
+                break;
+            }
+        }
     }
 
     /// `length` times a Gauss-Newton step in the `FREE` unknowns. `room` holds the equations on the way.
