@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from timing import figure, in_fresh_process, ms, table
 LAMPS = [(tilt, 45) for tilt in (0, 90, 180, 270)]
 EXPOSURE = 0.7
 """At 1, a third of the pixels of one material are saturated in red."""
-PAIRS = 31
+ROUNDS = 41
 
 
 @cache
@@ -51,24 +52,37 @@ def jobs():
 
 
 def threads():
-    """The serial share is Karp and Flatt's: the one for which Amdahl's law gives the measured gain."""
+    """The serial share is Karp and Flatt's: the one for which Amdahl's law gives the measured gain.
 
-    def on(count, call):
+    Two calls at once, on one thread each, share no work. So their gain shows what the machine itself allows.
+    """
+
+    def on(count, call, copies=1):
         rl.set_threads(count)
         start = time.perf_counter()
+        others = [beside.submit(call) for _ in range(copies - 1)]
         call()
-        return time.perf_counter() - start
+        for other in others:
+            other.result()
+        return (time.perf_counter() - start) / copies
 
     rows = []
-    for job, (model, verb, levels) in jobs().items():
-        large = np.tile(levels, (4, 5, 1))[..., :2448, :].copy()
-        call = partial(getattr(model or rl, verb), capture(large) if large.ndim == 4 else large)
-        # A shared machine changes its speed within seconds, so each gain is that of two calls in a row.
-        one, two = np.transpose([(on(1, call), on(2, call)) for _ in range(PAIRS)])
-        gain = np.median(one / two)
-        rows.append([job, ms(np.median(one)), ms(np.median(two)), f"{gain:.2f}", f"{2 / gain - 1:.0%}"])
+    with ThreadPoolExecutor(1) as beside:
+        for job, (model, verb, levels) in jobs().items():
+            large = np.tile(levels, (4, 5, 1))[..., :2448, :].copy()
+            call = partial(getattr(model or rl, verb), capture(large) if large.ndim == 4 else large)
+            # A shared machine changes its speed within seconds, so each ratio is that of calls in a row.
+            one, two, unshared = np.transpose(
+                [(on(1, call), on(2, call), on(1, call, 2)) for _ in range(ROUNDS)]
+            )
+            gain, unshared_gain = np.median(one / two), np.median(one / unshared)
+            rows.append(
+                [job, ms(np.median(two)), f"{gain:.2f}", f"{2 / gain - 1:.0%}", f"{unshared_gain:.2f}"]
+            )
     rl.set_threads()
-    return table(["2448 x 2048", "one thread, ms", "two, ms", "gain", "serial share"], rows)
+    return table(
+        ["2448 x 2048", "two threads, ms", "gain over one", "serial share", "gain of two calls at once"], rows
+    )
 
 
 LARGE = f"""
