@@ -3,7 +3,7 @@
 //! The second term makes a rare class count as much as a common one (Milletari and others 2016). It needs sums over
 //! many crops, which come from the steps before, so each crop's gradient takes one pass and no other thread.
 
-use std::sync::Mutex;
+use std::sync::OnceLock;
 
 use super::crops::Crop;
 use super::targets::GROWN;
@@ -65,18 +65,23 @@ impl Loss {
             [2.0 * overlap / total / both, 1.0 / (both * count as f32)]
         };
         let terms: Vec<[f32; 2]> = classes.iter().map(terms).collect();
-        // Loops within the work on a crop stay on its thread, so the rows come in order.
-        let sums = Mutex::new(vec![[[0.0; LANES]; 3]; count]);
+        // Threads take the rows in any order, so each row has sums of its own.
+        let of_rows = vec![OnceLock::<Vec<[Vector; 3]>>::new(); scores.shape()[0]];
         let no_offsets = vec![0.0; count];
         let errors = Maps::from_scores(scores.shape(), count, |y, rows| {
             scores.read_scores(y, rows);
-            let mut sums = sums.lock().expect("no row panics");
+            let mut sums = vec![[[0.0; LANES]; 3]; count];
             for (y, row) in (2 * y..).zip(rows) {
                 row.soften(1.0, &no_offsets);
                 differentiate(row, crop.target_row(y), grown_weight, &terms, &mut sums);
             }
+            of_rows[y].get_or_init(|| sums);
         });
-        let sums = sums.into_inner().expect("no row panics");
+        let mut sums = vec![[[0.0; LANES]; 3]; count];
+        for row in of_rows.iter().filter_map(OnceLock::get) {
+            let terms = row.as_flattened().as_flattened();
+            each_lane!(sums.as_flattened_mut().as_flattened_mut(), sum, |terms| sum + terms);
+        }
         let tally = Tally {
             pixels: crop.targets.len() as f32,
             painted: crop.targets.iter().filter(|target| (0.0..GROWN.into()).contains(*target)).count()
