@@ -143,11 +143,11 @@ def test_probabilities_are_of_the_frame_as_it_was_and_a_result_can_be_pickled(cr
 def test_a_file_of_another_version_learns_the_same_again_on_any_number_of_threads(cracks, tmp_path, count):
     """Seven are more than a batch has crops, so they share the loops within a crop."""
     cracks.save(path := tmp_path / "m.npz")
-    with pytest.warns(rl.InputWarning, match="learnt again"):
-        again = rl.load_model(rewritten(path, lambda header, _: header.update(method_version=0)))
     image, threads = cracked(23)[0], rl.get_threads()
     rl.set_threads(count)
     try:
+        with pytest.warns(rl.InputWarning, match="learnt again"):
+            again = rl.load_model(rewritten(path, lambda header, _: header.update(method_version=0)))
         assert np.array_equal(again.segment(image).confidence, cracks.segment(image).confidence)
     finally:
         rl.set_threads(threads)
